@@ -1,0 +1,1 @@
+"""From tidy tables to tests, fits, figures and reports."""

@@ -1,0 +1,1 @@
+"""Study files and their pure rules: validation, assignment, wording and bonuses."""

@@ -1,0 +1,1 @@
+"""The sampling model of probability judgment: arrays in, arrays out."""

@@ -1,0 +1,28 @@
+"""Online probability-judgment experiments, from study file to report.
+
+Each analysis command is a function of the same name here. They load on first use, so that the
+command line and the server pay only for the libraries that they need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hunchlab.experiments.errors import HunchlabError as HunchlabError
+    from hunchlab.experiments.loading import load_study as load_study
+
+_HOMES = {
+    "HunchlabError": "hunchlab.experiments.errors",
+    "load_study": "hunchlab.experiments.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hunchlab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

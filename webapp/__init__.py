@@ -1,0 +1,1 @@
+"""The Flask app: participant pages, store, recruiters and console."""

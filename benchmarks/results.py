@@ -1,0 +1,40 @@
+"""The record that every benchmark returns, and its table."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measured figure. With `at_least` or `at_most` it is also a target, met or missed."""
+
+    name: str
+    value: float
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+    detail: str = ""
+
+    def bounds(self) -> list[tuple[str, float, bool]]:
+        sides = (("≥", self.at_least, operator.ge), ("≤", self.at_most, operator.le))
+        return [(sign, at, holds(self.value, at)) for sign, at, holds in sides if at is not None]
+
+    def cells(self) -> list[str]:
+        bounds = self.bounds()
+        target = " and ".join(f"{sign} {figure(at)}" for sign, at, _ in bounds)
+        verdict = "met" if all(met for *_, met in bounds) else "**missed**"
+        measured = f"{figure(self.value)} {self.unit}".strip()
+        return [self.name, measured, f"{target}: {verdict}" if bounds else "", self.detail]
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def table(rows: Iterable[Row]) -> str:
+    """The rows as a Markdown table."""
+    lines = [["Measure", "Result", "Target", "Detail"], ["---"] * 4, *(r.cells() for r in rows)]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+    )

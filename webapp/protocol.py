@@ -1,0 +1,217 @@
+"""What the participant's browser and the server say to each other.
+
+`GET /s/STUDY` returns the page with a `Boot`, and stores nothing. Every other request is a POST
+of JSON, with its credential in the body, so that no cookie or header is needed:
+
+| Path            | Body       | Reply   |
+| --------------- | ---------- | ------- |
+| `/api/consent`  | `Entering` | `Run`   |
+| `/api/resume`   | `Entering` | `Run`   |
+| `/api/check`    | `Checking` | `Run`   |
+| `/api/save`     | `Saving`   | `Saved` |
+| `/api/finish`   | `Ending`   | `Run`   |
+| `/api/withdraw` | `Signed`   | `Run`   |
+
+Each may be repeated safely, and a 200 means that the change is on disk. Any other status carries
+a `Failure`. After a 429, a 5xx or no reply, send the same request again later.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+MAX_BODY_BYTES = 256 * 1024
+MAX_BATCH = 100
+MAX_COMMENT_CHARS = 5000
+
+Stage = Literal["check", "trials", "finished", "failed", "withdrawn"]
+Kind = Literal["person", "preview", "bot"]
+ErrorCode = Literal[
+    "malformed",  # 400, and 404, 405 or 413 for a wrong path, method or size
+    "bad_id",  # 400: the link's participant ID is missing or is not an ID
+    "bad_token",  # 401
+    "took_part",  # 403: has done a study with the same items, or was erased
+    "paused",  # 403
+    "full",  # 403
+    "no_study",  # 404
+    "not_enrolled",  # 404 from resume: show the consent screen
+    "stale_tab",  # 409: the run was opened in a newer tab
+    "wrong_stage",  # 409
+    "missing_trials",  # 409 from finish
+    "gone",  # 410: withdrawn or erased; empty the outbox
+    "too_fast",  # 429
+    "unavailable",  # 503: nothing was stored
+]
+
+
+def _without_nul(text: str) -> str:
+    # PostgreSQL cannot store this character, and a pasted one must not block the finish.
+    return text.replace("\0", "")
+
+
+Credential = Annotated[str, Field(max_length=2000)]
+Milliseconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
+SliderValue = Annotated[int, Field(ge=0, le=100)]
+TrialNumber = Annotated[int, Field(ge=1, le=100_000)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+
+class Entering(Body):
+    """Consent, or a return after a reload. The newest `tab` owns the run."""
+
+    ticket: Credential
+    tab: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,40}$")]  # Random for each page load.
+
+
+class Signed(Body):
+    token: Credential
+
+
+class Checking(Signed):
+    attempt: Annotated[int, Field(ge=1, le=100)]  # `Run.attempts_used + 1`
+    answers: Annotated[list[Annotated[int, Field(ge=0, le=1000)]], Field(max_length=100)]
+
+
+class Response(Body):
+    """One trial as the browser measured it.
+
+    An answer has `judgment` and `rt_ms`. A missed deadline has `timed_out` and neither. A trial
+    that a reload cut short has `reloaded` and none of the three. The server treats an `rt_ms`
+    above the deadline as a missed deadline.
+    """
+
+    trial: TrialNumber
+    judgment: SliderValue | None = None
+    rt_ms: Milliseconds | None = None
+    timed_out: bool = False
+    slider_at_timeout: SliderValue | None = None
+    input: Literal["mouse", "touch", "pen", "keyboard"] | None = None
+    cue_ms: Milliseconds | None = None
+    question_ms: Milliseconds | None = None
+    digit_ms: Annotated[list[Milliseconds], Field(max_length=100)] = []
+    probe_answer: bool | None = None
+    probe_rt_ms: Milliseconds | None = None
+    frame_ms: Milliseconds | None = None
+    hidden: bool = False
+    reloaded: bool = False
+    altered_text: bool = False
+    stalled: bool = False
+    clock_changed: bool = False
+
+
+class Saving(Signed):
+    """The outbox. The first response to a trial is kept, even from a stale tab.
+
+    `begun` names a trial whose digits or question have been shown but not answered. Send it with
+    `sendBeacon` as the page closes (any content type is read as JSON); `Run.begun` returns it.
+    """
+
+    responses: Annotated[list[Response], Field(max_length=MAX_BATCH)] = []
+    begun: TrialNumber | None = None
+
+
+class Ending(Signed):
+    age: Annotated[int, Field(ge=1, le=120)] | None = None
+    gender: Annotated[str, Field(max_length=100), AfterValidator(_without_nul)] = ""
+    comments: Annotated[str, Field(max_length=MAX_COMMENT_CHARS), AfterValidator(_without_nul)] = ""
+
+
+class Exit(BaseModel):
+    """The way back to the recruiter: a code to show, a link, or a form to POST to that link."""
+
+    code: str | None = None
+    url: str | None = None
+    form: dict[str, str] | None = None
+    recruiter: str | None = None  # The name for "Return to ...".
+
+
+class TrialView(BaseModel):
+    """One trial as shown. The practice trial is number 0 and is never saved."""
+
+    trial: int
+    cue: str
+    question: str
+    deadline_ms: int | None
+    digits: list[int] = []
+    digit_ms: int | None = None
+    probe: int | None = None
+    design: dict[str, Any] | None = None  # Item and condition, for bots and previews only.
+
+
+class CheckQuestion(BaseModel):
+    question: str
+    options: list[str]
+
+
+class StudyView(BaseModel):
+    """One version of a study as participants see it. Texts are plain, one string a paragraph."""
+
+    version: str
+    title: str
+    contact: str
+    consent: list[str]
+    instructions: list[str]
+    debrief: list[str]
+    check: list[CheckQuestion]
+    check_attempts: int
+    scale_low: str
+    scale_high: str
+    practice: TrialView | None
+    survey: list[Literal["age", "gender", "comments"]]
+    n_trials: int
+    currency: str
+
+
+class Boot(BaseModel):
+    """The JSON inside the page.
+
+    With `enrolled`, call resume at once. A link with no ID is `anonymous`, and gets a new `ticket`
+    and `key` on every load: keep the first ticket across reloads, and resume with that.
+    """
+
+    name: str
+    kind: Kind
+    ticket: str
+    key: str  # Opaque, and the same for one ID in one study: a key for local storage.
+    anonymous: bool
+    enrolled: bool
+    study: StudyView
+    declined: Exit  # For someone who does not consent, which needs no request.
+
+
+class Receipt(BaseModel):
+    base_cents: int
+    bonus_cents: int
+    total_cents: int
+
+
+class Run(BaseModel):
+    """Where a participant stands. It never holds an earlier answer."""
+
+    token: str
+    key: str
+    stage: Stage
+    attempts_used: int
+    study: StudyView | None = None  # From resume: the version that this person began.
+    trials: list[TrialView] = []  # At stage "trials": the whole timeline.
+    stored: list[int] = []
+    begun: int | None = None
+    bonus_cents: int = 0
+    receipt: Receipt | None = None  # Once finished.
+    exit: Exit | None = None  # Once finished, failed or withdrawn.
+
+
+class Saved(BaseModel):
+    """Every response of the request is stored. With `stale`, a newer tab owns the run: stop."""
+
+    bonus_cents: int
+    stale: bool
+
+
+class Failure(BaseModel):
+    error: ErrorCode
+    message: str  # Written for the participant.
+    missing: list[int] = []

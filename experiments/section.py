@@ -1,0 +1,41 @@
+"""What every section of a study file shares: strict types, known keys and located problems."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+Line = Annotated[str, Field(min_length=1, max_length=2_000)]
+Prose = Annotated[str, Field(min_length=1, max_length=50_000)]
+
+
+class Problem(ValueError):
+    """A fault at `key`, counted from the section that raises it. The message gives the fix."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the `known` words, or else all of them."""
+    choices = list(known)
+    if near := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {near[0]!r}?"
+    return f"Use one of: {', '.join(choices)}."
+
+
+class Section(BaseModel):
+    """One table of a study file."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise Problem(key, f"is not a setting. {suggest(key, cls.model_fields)}")
+        return table

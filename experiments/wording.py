@@ -1,0 +1,32 @@
+"""Placeholders in a study's text, and amounts as participants read them."""
+
+import re
+from collections.abc import Mapping
+
+from hunchlab.experiments.section import Problem, suggest
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+CURRENCY_SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
+
+
+def fill(template: str, values: Mapping[str, str], *, key: str, source: str) -> str:
+    """`template` with each `{name}` replaced once, so that braces in a value stay text.
+
+    `key` and `source` say, in an error, where the template and the values came from.
+    """
+    for name in PLACEHOLDER.findall(template):
+        if name not in values:
+            raise Problem(key, f"uses {{{name}}}, which {source} lacks. {suggest(name, values)}")
+    return PLACEHOLDER.sub(lambda match: values[match[1]], template).strip()
+
+
+def format_money(cents: int, currency: str) -> str:
+    """`$1.50` for 150 cents, without passing through a float."""
+    whole, part = divmod(abs(cents), 100)
+    sign = CURRENCY_SIGNS.get(currency, f"{currency} ")
+    return f"{'-' if cents < 0 else ''}{sign}{whole:,}.{part:02d}"
+
+
+def format_count(count: float, noun: str) -> str:
+    """`1 second`, `2.5 seconds`."""
+    return f"{count:,g} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,126 @@
+"""The frame of every report: sections of text, tables and figures in one self-contained file.
+
+Every string is escaped unless it is a `markupsafe.Markup`.
+"""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from hunchlab.analysis.report import apa
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading within a section."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A doubt or a gap, set apart so that nobody misses it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A numbered table whose headers are the frame's column names.
+
+    Numbers get two decimals unless `formats` has a function for their column. A missing value
+    shows as a dash.
+    """
+
+    frame: pd.DataFrame
+    caption: str
+    formats: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    note: str = ""
+
+    def columns(self) -> list[tuple[str, bool]]:
+        """Each header, and whether its column is set as numbers."""
+        return [
+            (name, name in self.formats or pd.api.types.is_numeric_dtype(self.frame[name]))
+            for name in self.frame.columns
+        ]
+
+    def rows(self) -> list[list[str]]:
+        return [
+            [self._cell(name, value) for name, value in row.items()]
+            for row in self.frame.to_dict("records")
+        ]
+
+    def _cell(self, column: str, value: Any) -> str:
+        if pd.isna(value) is True:
+            return apa.GAP
+        if column in self.formats:
+            return self.formats[column](value)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, int):
+            return f"{value:,}"
+        return apa.number(value) if isinstance(value, float) else value  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A numbered figure, from the SVG file that `style.save_figure` wrote."""
+
+    svg: Path
+    caption: str
+
+    def source(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg.read_bytes()).decode()
+
+
+Block = str | Heading | Note | Bullets | Table | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page, listed in its contents. A plain string is a paragraph."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+def write_page(
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    subtitle: str = "",
+    simulated: bool = False,
+) -> Path:
+    """Write the page to `path`. With `simulated`, its first line says that the data are."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hunchlab.analysis.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    page = environment.get_template("page.html").render(
+        title=title,
+        subtitle=subtitle,
+        sections=sections,
+        simulated=simulated,
+        version=version("hunchlab"),
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return path

@@ -3,8 +3,8 @@
 Participants fill numbered slots. Slots go round the arms (cue set and, between participants,
 condition) in a fresh random order each round. Within an arm they form Latin blocks: the items
 are shuffled into a ring, each condition takes a stretch of it, and the stretches move on by
-their own length from one participant to the next. So while slots fill from 0 upwards, no two
-cells differ by more than one.
+their own length from one participant to the next. So while slots fill from 0 upwards, the cells
+of an arm differ by at most one, and those of different arms by at most two.
 """
 
 import math

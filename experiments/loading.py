@@ -52,9 +52,15 @@ def load_study(study: Study | str | Path, workspace: Path = Path()) -> Study:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise StudyError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the most for a study file.")
     try:
-        return parse_study(path.read_text(encoding="utf-8-sig"), path)
+        loaded = parse_study(path.read_text(encoding="utf-8-sig"), path)
     except UnicodeDecodeError as error:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if study == path.stem != loaded.name:
+        raise StudyError(
+            f"{path}: name is {loaded.name!r}, so its data would be filed under another study. "
+            "Remove the key, or rename the file to match."
+        )
+    return loaded
 
 
 def parse_study(text: str, path: Path = Path("study.toml")) -> Study:

@@ -1,0 +1,36 @@
+#!/bin/sh
+# Get the two programs that the tests drive, Chromium and PostgreSQL, or say how to.
+# Usage: install-programs.sh PYTHON, where PYTHON has Playwright.
+set -eu
+python=$1
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo -n "$@"; fi
+}
+
+apt_install() {
+    has apt-get && as_root apt-get update -qq &&
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+has_chromium() { "$python" -m tests.support.programs chromium >/dev/null 2>&1; }
+has_postgresql() { "$python" -m tests.support.programs postgresql >/dev/null 2>&1; }
+
+has_chromium || apt_install chromium || true
+has_chromium || "$python" -m playwright install chromium || true
+has_chromium || {
+    echo "The tests need a Chromium that starts. Install one, then run make test again:" >&2
+    echo "  Debian: sudo apt-get install chromium        Fedora: sudo dnf install chromium" >&2
+    echo "  Ubuntu: sudo $python -m playwright install-deps chromium" >&2
+    exit 1
+}
+
+has_postgresql || apt_install postgresql || { has brew && brew install postgresql@17; } || true
+has_postgresql || {
+    echo "The tests need PostgreSQL's server programs. Install them, then run make test again:" >&2
+    echo "  Debian, Ubuntu: sudo apt-get install postgresql" >&2
+    echo "  Fedora: sudo dnf install postgresql-server        macOS: brew install postgresql@17" >&2
+    exit 1
+}

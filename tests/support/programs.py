@@ -1,0 +1,47 @@
+"""Find the programs that the tests drive. As a script, exit 0 if the named one works."""
+
+import shutil
+import sys
+from pathlib import Path
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+# Debian and Homebrew keep PostgreSQL's server programs off the PATH.
+POSTGRESQL_FOLDERS = [
+    "usr/lib/postgresql/*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+]
+
+
+def chromium():
+    """The Chromium on the PATH, or None for the one that Playwright installs."""
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def postgresql_bin():
+    """The folder that holds `initdb`."""
+    if initdb := shutil.which("initdb"):
+        return Path(initdb).resolve().parent
+    found = [path for folder in POSTGRESQL_FOLDERS for path in Path("/").glob(f"{folder}/initdb")]
+    if not found:
+        raise FileNotFoundError("PostgreSQL is not installed. `make test` installs it.")
+    return max(found).parent
+
+
+def start_chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        playwright.chromium.launch(executable_path=chromium(), args=CHROMIUM_FLAGS).close()
+
+
+if __name__ == "__main__":
+    {"chromium": start_chromium, "postgresql": postgresql_bin}[sys.argv[1]]()

@@ -22,6 +22,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     row_numbers: list[int]
+    separator: str
 
 
 def fold(name: str) -> str:
@@ -34,15 +35,15 @@ def read_table(path: Path, *, expected: Collection[str]) -> Table:
     wanted = {fold(name) for name in expected}
     try:
         candidates = [
-            (_header_rank(row, wanted), -index, rows, top)
-            for rows in _readings(path)
+            (_header_rank(row, wanted), -index, separator, rows, top)
+            for separator, rows in _readings(path)
             for top in [list(islice(rows, MAX_ROWS_ABOVE_HEADER))]
             for index, row in enumerate(top)
         ]
         if not candidates:
             raise TableError(f"{path} is empty.")
-        _, index, rest, top = max(candidates, key=lambda candidate: candidate[:2])
-        return _tabulate(path, [*top[-index:], *rest], first_row=1 - index)
+        _, index, separator, rest, top = max(candidates, key=lambda candidate: candidate[:2])
+        return _tabulate(path, [*top[-index:], *rest], separator, first_row=1 - index)
     except UnicodeDecodeError as error:
         raise TableError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
     except (csv.Error, BadZipFile) as error:
@@ -54,30 +55,31 @@ def _header_rank(row: Sequence[str], wanted: set[str]) -> tuple[int, int]:
     return len(names & wanted), len(names)
 
 
-def _readings(path: Path) -> Iterator[Iterator[list[str]]]:
+def _readings(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
     """Each way in which the file may hold rows: one per sheet, or one per separator."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
         from openpyxl import load_workbook
 
         for sheet in load_workbook(path, data_only=True).worksheets:
-            yield _as_text(sheet.values)
+            yield "", _as_text(sheet.values)
     elif suffix == ".parquet":
         from pyarrow import parquet
 
         columns = parquet.read_table(path).to_pydict()
-        yield _as_text([list(columns), *zip(*columns.values(), strict=True)])
+        yield "", _as_text([list(columns), *zip(*columns.values(), strict=True)])
     else:
         text = path.read_text(encoding="utf-8-sig")
         for separator in SEPARATORS:
-            yield csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+            rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+            yield separator, rows
 
 
 def _as_text(rows: Iterable[Sequence[object]]) -> Iterator[list[str]]:
     return (["" if cell is None else str(cell) for cell in row] for row in rows)
 
 
-def _tabulate(path: Path, lines: list[list[str]], *, first_row: int) -> Table:
+def _tabulate(path: Path, lines: list[list[str]], separator: str, *, first_row: int) -> Table:
     header = [fold(cell) for cell in lines[0]]
     named = [index for index, name in enumerate(header) if name]
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
@@ -94,4 +96,4 @@ def _tabulate(path: Path, lines: list[list[str]], *, first_row: int) -> Table:
             )
         rows.append([cells[index] for index in named])
         row_numbers.append(number)
-    return Table(path, [header[index] for index in named], rows, row_numbers)
+    return Table(path, [header[index] for index in named], rows, row_numbers, separator)

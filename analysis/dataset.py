@@ -1,0 +1,89 @@
+"""One study's trials, with the design and the plan by which they are analysed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from hunchlab.analysis.exclusions import Filtered, apply_exclusions
+from hunchlab.experiments.plan import Plan
+from hunchlab.experiments.study import Study
+
+# What a table means by leaving out one of these columns.
+TRUTH_DEFAULTS = {"timed_out": False, "finished": True, "simulated": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Trials that may be pooled: one version of one study, and all real or all simulated.
+
+    `name` fills the `study` column of the results. `trials` is every row, before exclusions.
+    The categories of its `condition` column start with the baseline.
+    """
+
+    name: str
+    trials: pd.DataFrame
+    plan: Plan
+    study: Study | None = None
+    participants: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def filtered(self) -> Filtered:
+        return apply_exclusions(self.trials, self.plan.exclude, self.participants)
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """The trials that every test uses: those with a judgment, after exclusions."""
+        return self.filtered.trials.dropna(subset="judgment")
+
+    @property
+    def conditions(self) -> list[str]:
+        return list(self.trials["condition"].cat.categories)
+
+    @property
+    def baseline(self) -> str:
+        return self.conditions[0]
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.trials["simulated"].any())
+
+    @cached_property
+    def is_between(self) -> bool:
+        """Whether each participant has one condition. Missing answers never change this."""
+        if self.study is not None:
+            return self.study.design.assignment == "between"
+        return bool(self.trials.groupby("participant")["condition"].nunique().max() == 1)
+
+
+def make_dataset(
+    trials: pd.DataFrame,
+    study: Study | None = None,
+    *,
+    plan: Plan | None = None,
+    name: str | None = None,
+    participants: pd.DataFrame | None = None,
+    notes: list[str] | None = None,
+) -> Dataset:
+    """The dataset of typed `trials`, such as `simulate` returns. The plan defaults to the study's.
+
+    Without a named baseline it is the study's first condition, or else `packed`, or else the
+    first in alphabetical order.
+    """
+    plan = plan or (study.analysis if study else Plan())
+    if study is not None:
+        conditions = list(study.conditions)
+    else:
+        found = trials["condition"].unique()
+        conditions = sorted(found, key=lambda c: (c.casefold() != "packed", c.casefold()))
+    conditions.sort(key=lambda condition: condition != plan.baseline)
+    trials = trials.assign(
+        **{column: value for column, value in TRUTH_DEFAULTS.items() if column not in trials},
+        condition=pd.Categorical(trials["condition"], categories=conditions),
+        judgment=trials["judgment"].astype(float),
+    )
+    for column in {"participant", "item"}.intersection(trials):
+        trials[column] = trials[column].astype("category")
+    name = name or (study.name if study else "data")
+    return Dataset(name, trials.reset_index(drop=True), plan, study, participants, notes or [])

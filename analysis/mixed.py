@@ -1,0 +1,149 @@
+"""Mixed models with crossed participant and item effects: the default formula, and the fit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hunchlab.analysis.formula import Design, Formula, RandomTerm, build_design, complete_rows
+from hunchlab.analysis.likelihood import Optimum, maximise
+from hunchlab.analysis.ttests import holm, t_inference
+
+COLUMNS = [
+    *("term", "estimate", "se", "df", "t", "p", "p_holm", "ci_low", "ci_high"),
+    *("formula", "trials", "singular", "note"),
+]
+INTERCEPT = "(Intercept)"
+SINGULAR = (
+    "The fit is singular: a variance is estimated at zero, or a correlation at ±1. That is "
+    "common with random slopes, and the fit is kept."
+)
+
+
+class CannotFit(Exception):
+    """The data hold too little for this model. The message says what is lacking."""
+
+
+@dataclass(frozen=True)
+class MixedFit:
+    """The model that was fitted in the end. Without an `optimum`, the notes say why."""
+
+    formula: Formula
+    notes: list[str]
+    design: Design | None = None
+    optimum: Optimum | None = None
+    gaps: list[str] = field(default_factory=list)
+
+    def coefficients(self) -> pd.DataFrame:
+        """The fixed effects. A term that could not be estimated has a row without numbers."""
+        table = pd.DataFrame({"term": []}, dtype=str)
+        if self.design and (fit := self.optimum):
+            numbers = t_inference(fit.estimates, fit.standard_errors, fit.df)
+            table = pd.DataFrame({"term": self.design.names, **numbers})
+            table["p_holm"] = holm(table["p"].mask(table["term"] == INTERCEPT))
+        table = table.reindex(range(len(table) + len(self.gaps)), columns=COLUMNS)
+        return table.assign(
+            term=[*(self.design.names if self.design else []), *self.gaps],
+            formula=str(self.formula),
+            trials=len(self.design.response) if self.design else 0,
+            singular=bool(self.optimum and self.optimum.singular),
+            note=" ".join(self.notes),
+        )
+
+    def variances(self) -> pd.DataFrame:
+        """The standard deviation of each random effect, and of the residual."""
+        rows = []
+        if self.design and (fit := self.optimum):
+            for block, covariance in zip(self.design.random, fit.covariances, strict=True):
+                sds = np.sqrt(np.diag(covariance))
+                rows += [(block.group, *pair) for pair in zip(block.names, sds, strict=True)]
+            rows.append(("residual", "", fit.sigma))
+        return pd.DataFrame(rows, columns=["group", "term", "sd"])
+
+
+def default_formula(answers: pd.DataFrame) -> Formula:
+    """`judgment ~ condition`, with every random effect that the design can identify.
+
+    A group gets slopes when most of its members have several conditions and there are more
+    trials than random effects, which is the least that lme4 accepts.
+    """
+    n_conditions = answers["condition"].nunique()
+    random = []
+    for group in ("participant", "item"):
+        if group in answers:
+            conditions = answers.groupby(group, observed=True)["condition"].nunique()
+            if 1 < len(conditions) < len(answers):
+                crossed = (conditions > 1).mean() > 0.5
+                slopes = crossed and len(answers) > len(conditions) * n_conditions
+                random.append(RandomTerm("condition" if slopes else "1", group))
+    return Formula("judgment", "condition", tuple(random))
+
+
+def fit_mixed(answers: pd.DataFrame, formula: Formula) -> MixedFit:
+    """The REML fit. If it does not converge, participant slopes go, and then item slopes."""
+    conditions = list(answers["condition"].cat.categories)
+    wanted = conditions[1:] if "condition" in formula.columns() else []
+    notes: list[str] = []
+    try:
+        rows = usable_rows(answers, formula, notes)
+        formula, design, optimum = _first_to_converge(formula, rows, notes)
+    except CannotFit as lack:
+        notes.append(f"The model was not fitted: {lack}.")
+        return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
+    if optimum.singular:
+        notes.append(SINGULAR)
+    if design.aliased:
+        notes.append(f"The data cannot separate {', '.join(design.aliased)} from other terms.")
+    absent = [level for level in wanted if level not in rows["condition"].cat.categories]
+    if absent:
+        notes.append(f"There are no answers in {', '.join(absent)}.")
+    return MixedFit(formula, notes, design, optimum, gaps=[*design.aliased, *absent])
+
+
+def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd.DataFrame:
+    """The rows that the model can use. Raises `CannotFit` if they are too few."""
+    if answers["participant"].nunique() < 2:
+        raise CannotFit("fewer than two participants gave answers")
+    if not formula.random:
+        raise CannotFit("neither participants nor items have repeated answers")
+    rows = complete_rows(formula, answers)
+    if left_out := len(answers) - len(rows):
+        notes.append(f"{left_out:,} of the answers lack a value that the formula uses.")
+    if "condition" in rows:
+        baseline = answers["condition"].cat.categories[0]
+        if baseline not in rows["condition"].cat.categories:
+            raise CannotFit(f"there are no answers in the baseline, {baseline}")
+    for name in formula.columns():
+        if rows[name].nunique() < 2:
+            raise CannotFit(f"{name} does not vary")
+    return rows
+
+
+def _first_to_converge(
+    formula: Formula, rows: pd.DataFrame, notes: list[str]
+) -> tuple[Formula, Design, Optimum]:
+    for group in ("participant", "item", None):
+        simpler = formula.without_slopes(group) if group else None
+        if simpler == formula:
+            continue
+        design = build_design(formula, rows)
+        if optimum := converged_fit(design, reml=True):
+            return formula, design, optimum
+        if simpler:
+            notes.append(f"{formula} did not converge, so the {group} slopes were dropped.")
+            formula = simpler
+    raise CannotFit("it did not converge")
+
+
+def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
+    """The optimum, or None if the search does not converge."""
+    n_trials, spread = len(design.response), design.response.std()
+    for block in design.random:
+        if n_trials <= max(block.n_levels * len(block.names), len(design.names)):
+            raise CannotFit(f"there are too few answers per {block.group} for its random effects")
+    optimum = maximise(design, reml=reml)
+    if optimum is None or optimum.sigma < 1e-3 * spread:
+        raise CannotFit(
+            "it accounts for the answers exactly, which leaves no error to test against"
+        )
+    return optimum if optimum.converged else None

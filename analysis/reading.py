@@ -1,0 +1,136 @@
+"""Read a table of trials, ours or anyone's, into typed columns named for their roles."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from hunchlab.analysis.cells import Cells, one_spelling
+from hunchlab.analysis.dataset import TRUTH_DEFAULTS
+from hunchlab.experiments.errors import HunchlabError, TableError
+from hunchlab.experiments.section import suggest
+from hunchlab.experiments.tables import fold, read_table
+
+REQUIRED_ROLES = ("participant", "condition", "judgment")
+ROLES = (
+    *REQUIRED_ROLES,
+    *("item", "study", "version", "trial", "rt_ms", "rt_s", "timed_out", "finished", "simulated"),
+    *("cue_set", "unpacking", "probe_correct", "flags"),
+)
+
+Data = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input. `trials` has a typed column for each role found; `cells` has all the text."""
+
+    name: str
+    path: Path | None
+    sha256: str
+    trials: pd.DataFrame
+    cells: Mapping[str, Cells]
+    participants: pd.DataFrame | None
+
+
+def read_source(data: Data, columns: Mapping[str, str]) -> Source:
+    """The trials in a file, an export's folder or a DataFrame. `columns` maps roles to headers."""
+    for role in columns:
+        if role not in ROLES:
+            raise HunchlabError(f"{role!r} is not a column role. {suggest(role, ROLES)}")
+    if isinstance(data, pd.DataFrame):
+        cells = _frame_cells(data)
+        digest = hashlib.sha256(data.to_csv(index=False).encode()).hexdigest()
+        return Source("DataFrame", None, digest, _typed(cells, columns, "DataFrame"), cells, None)
+    path = Path(data) / "trials.csv" if Path(data).is_dir() else Path(data)
+    if not path.is_file():
+        raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
+    cells = _file_cells(path, [*ROLES, *columns.values()])
+    trials = _typed(cells, columns, str(path))
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    return Source(str(path), path, digest, trials, cells, _participants_beside(path, trials))
+
+
+def _file_cells(path: Path, expected: list[str]) -> dict[str, Cells]:
+    table = read_table(path, expected=expected)
+    text = pd.DataFrame(table.rows, index=table.row_numbers, columns=table.header, dtype=object)
+    return {name: Cells(str(path), name, text[name], table.separator != ";") for name in text}
+
+
+def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
+    cells = {}
+    for header, column in frame.items():
+        if (name := fold(str(header))) in cells:
+            raise TableError(f"The DataFrame has two columns named {name!r}. Rename one.")
+        codes, values = pd.factorize(column)
+        spelled = pd.Series([*(str(value).strip() for value in values), ""], dtype=object)
+        text = spelled.take(codes).reset_index(drop=True)
+        cells[name] = Cells("DataFrame", name, text, point_is_decimal=True)
+    return cells
+
+
+def _typed(cells: Mapping[str, Cells], columns: Mapping[str, str], source: str) -> pd.DataFrame:
+    roles = _find_roles(cells, columns, source)
+    if roles["participant"].text.empty:
+        raise TableError(
+            f"{source} has no trials. If only bots or previews have taken the study, export it "
+            "with --include-simulated."
+        )
+    trials = pd.DataFrame({"participant": roles["participant"].identifiers()})
+    for role in ("study", "version", "item", "condition"):
+        if role in roles:
+            trials[role] = roles[role].labels()
+    for role in ("trial", "flags", "cue_set", "unpacking"):
+        if role in roles:
+            trials[role] = roles[role].text
+    for role, default in TRUTH_DEFAULTS.items():
+        trials[role] = roles[role].truths().fillna(default) == 1 if role in roles else default
+    if "probe_correct" in roles:
+        trials["probe_correct"] = roles["probe_correct"].truths()
+    judgments = roles["judgment"].numbers(low=0, high=100, unit="%")
+    trials["judgment"] = judgments.mask(trials["timed_out"])
+    if "rt_ms" in roles:
+        trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")
+    elif "rt_s" in roles:
+        trials["rt_ms"] = 1000 * roles["rt_s"].numbers(low=0, unit="s")
+    if "study" in trials:
+        trials["study"] = one_spelling(trials["study"])
+    return trials
+
+
+def _find_roles(
+    cells: Mapping[str, Cells], columns: Mapping[str, str], source: str
+) -> dict[str, Cells]:
+    headers = ", ".join(list(cells)[:40])
+    for role, header in columns.items():
+        if fold(header) not in cells:
+            raise TableError(f"{source} has no column {header!r} for {role}. It has: {headers}.")
+    taken = {fold(header) for header in columns.values()}
+    roles = {role: cells[role] for role in ROLES if role in cells and role not in taken}
+    roles |= {role: cells[fold(header)] for role, header in columns.items()}
+    for role in REQUIRED_ROLES:
+        if role not in roles:
+            raise TableError(
+                f"{source} has no column called {role}. Name the one that holds it with "
+                f"--column {role}=NAME. It has: {headers}."
+            )
+    return roles
+
+
+def _participants_beside(path: Path, trials: pd.DataFrame) -> pd.DataFrame | None:
+    """An export's table of participants, which also lists those who left before any trial."""
+    beside = path.with_name("participants.csv")
+    if path.name != "trials.csv" or "version" not in trials or not beside.is_file():
+        return None
+    keys = {"participant", "version", "simulated", "finished"}
+    cells = _file_cells(beside, list(keys))
+    if not keys <= cells.keys():
+        return None
+    people = pd.DataFrame({name: column.text for name, column in cells.items()})
+    for name in ("simulated", "finished"):
+        people[name] = cells[name].truths() == 1
+    if "age" in cells:
+        people["age"] = cells["age"].numbers()
+    return people

@@ -1,0 +1,65 @@
+// Requests to the server. Each is safe to repeat, and is repeated until the server decides.
+
+import { showConnection } from "./status.js";
+
+const TIMEOUT_MS = 15000;
+const FIRST_PAUSE_MS = 500;
+const LONGEST_PAUSE_MS = 8000;
+
+/** The server's final no, with a message written for the participant. */
+export class Refusal extends Error {
+  constructor({ error, message }) {
+    super(message);
+    this.code = error;
+  }
+}
+
+export async function request(action, body) {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+    const reply = await send(action, body);
+    showConnection(reply !== null);
+    if (reply?.error) throw new Refusal(reply);
+    if (reply) return reply;
+    // Uneven pauses keep a whole panel from returning at once after an outage.
+    await pause(pauseMs * (0.5 + Math.random() / 2));
+  }
+}
+
+/** A request that goes out even as the page closes, and whose reply is never seen. */
+export function beacon(action, body) {
+  navigator.sendBeacon(`/api/${action}`, JSON.stringify(body));
+}
+
+/** The server's reply, or null. A page from a proxy or a Wi-Fi login is no reply. */
+async function send(action, body) {
+  try {
+    const response = await fetch(`/api/${action}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body, wellFormed),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const reply = await response.json();
+    const refused = response.status < 500 && response.status !== 429 && reply.error;
+    return response.ok || refused ? reply : null;
+  } catch {
+    return null;
+  }
+}
+
+/** A length limit can cut an emoji in half, and half of one is not valid JSON text. */
+function wellFormed(_key, value) {
+  return typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "") : value;
+}
+
+function pause(ms) {
+  return new Promise((resolve) => {
+    const timer = setTimeout(wake, ms);
+    window.addEventListener("online", wake);
+    function wake() {
+      clearTimeout(timer);
+      window.removeEventListener("online", wake);
+      resolve();
+    }
+  });
+}

@@ -1,0 +1,59 @@
+// The digit load: digits to keep in mind before the question, and the probe after it.
+
+import { holdFor, nextFrame, roundMs } from "./frames.js";
+import { actions, button, clicked, el, heading, screen, show } from "./screen.js";
+
+/**
+ * Show each digit for its time, adding to `durations` as each ends.
+ *
+ * Returns in the frame that must replace the last digit. That digit lasts until the next screen
+ * appears, so the result is its onset, for the caller to measure from.
+ */
+export async function showDigits({ digits, digit_ms }, durations, doubts) {
+  const digit = el("p", { class: "digit", "aria-live": "assertive" });
+  const dots = digits.map(() => el("span"));
+  const title = heading(`Keep ${digits.length === 1 ? "this digit" : "these digits"} in mind`);
+  const row = el("div", { class: "dots", "aria-hidden": true }, dots);
+  await show(screen("digits", "trial centred timed", title, digit, row));
+  let onset = null;
+  for (const [index, value] of digits.entries()) {
+    digit.textContent = value;
+    dots[index].className = "shown";
+    const previous = onset;
+    onset = await nextFrame();
+    if (previous !== null) durations.push(roundMs(onset - previous));
+    doubts.noteGap(await holdFor(digit_ms, onset));
+    doubts.noteText(digit, String(value));
+  }
+  return onset;
+}
+
+/** Ask whether the probe was among the digits. Neither answer has the focus, or a head start. */
+export async function askProbe({ digits, probe }) {
+  const [yes, no] = [button("Yes", "choice"), button("No", "choice")];
+  const title = heading(`Was this ${digits.length === 1 ? "the digit" : "one of the digits"}?`);
+  title.setAttribute("aria-describedby", "probe");
+  const section = screen(
+    "probe",
+    "trial centred timed",
+    title,
+    el("p", { class: "digit", id: "probe" }, probe),
+    actions(yes, no),
+    el("p", { class: "keys" }, "Or press Y or N"),
+  );
+  await show(section);
+  const onset = await nextFrame();
+  const event = await Promise.race([clicked(yes, no), typedAnswer(section)]);
+  return {
+    probe_answer: event.key ? event.key.toLowerCase() === "y" : event.target === yes,
+    probe_rt_ms: roundMs(event.timeStamp - onset),
+  };
+}
+
+function typedAnswer(section) {
+  // A click on the background must leave the focus where the keys are heard.
+  section.tabIndex = -1;
+  return new Promise((resolve) => {
+    section.addEventListener("keydown", (event) => /^[yn]$/i.test(event.key) && resolve(event));
+  });
+}

@@ -1,0 +1,111 @@
+// The screens after the trials: the questionnaire, and each way that a run can end.
+
+import { actions, button, clicked, el, heading, message, prose, screen, show } from "./screen.js";
+import { money } from "./status.js";
+
+const FIELDS = {
+  age: ["Age in years", "input", { type: "number", inputmode: "numeric", min: 1, max: 120 }],
+  gender: ["Gender", "input", { type: "text", maxlength: 100 }],
+  comments: ["Comments, or anything that went wrong", "textarea", { rows: 4, maxlength: 5000 }],
+};
+
+/** The answers given, by field. `onEdit` gets the draft, to hand back after a reload. */
+export async function askSurvey(names, draft, onEdit) {
+  const inputs = names.map((name) => {
+    const [, tag, attributes] = FIELDS[name];
+    const input = el(tag, { name, autocomplete: "off", ...attributes });
+    input.value = draft[name] ?? "";
+    return input;
+  });
+  const labels = inputs.map((input) =>
+    el("label", { class: "field" }, FIELDS[input.name][0], input),
+  );
+  const finish = button("Finish");
+  const note = el("p", { class: "quiet" }, "You may leave any of these blank.");
+  const section = screen(
+    "survey",
+    "reading",
+    heading("Almost done"),
+    note,
+    labels,
+    actions(finish),
+  );
+  const answers = () => Object.fromEntries(inputs.filter((i) => i.value).map(answer));
+  section.addEventListener("input", () => onEdit(answers()));
+  await show(section);
+  do {
+    await clicked(finish);
+  } while (!inputs.every((input) => input.reportValidity()));
+  return answers();
+}
+
+function answer({ name, type, value }) {
+  return [name, type === "number" ? Number(value) : value];
+}
+
+export function savingScreen() {
+  const text = "Please leave this page open. Your earnings appear once every answer is stored.";
+  return message("saving", "busy", "Saving your answers", text);
+}
+
+/** The last screen of a run that is finished, failed or withdrawn. */
+export function endScreen({ stage, receipt, exit }, study) {
+  const parts = [receipt && earnings(receipt, study.currency), ...exitParts(exit)];
+  const contact = el("p", { class: "quiet" }, `If you have a question, contact ${study.contact}.`);
+  if (stage === "failed") {
+    const text = "Your answers did not match the instructions. Thank you for your time.";
+    return message("failed", "info", "The study ends here", text, parts, contact);
+  }
+  if (stage === "withdrawn") {
+    const text = "Your answers have been deleted. Thank you for your time.";
+    return message("withdrawn", "info", "You have withdrawn", text, parts, contact);
+  }
+  const about = el(
+    "div",
+    { class: "debrief" },
+    el("h2", {}, "About this study"),
+    prose(study.debrief),
+  );
+  const text = exit?.url || exit?.code ? "" : " You may close this page.";
+  return message("debrief", "done", "All done", `Your answers are saved.${text}`, parts, about);
+}
+
+function earnings({ base_cents, bonus_cents, total_cents }, currency) {
+  const rows = { "Base pay": base_cents, Bonus: bonus_cents, Total: total_cents };
+  const lines = Object.entries(rows).map(([name, cents]) =>
+    el("div", {}, el("dt", {}, name), el("dd", {}, money(cents, currency))),
+  );
+  return total_cents > 0 && el("dl", { class: "earnings" }, lines);
+}
+
+/** The completion code, and the link or form that leads back to the recruiter. */
+export function exitParts(exit) {
+  return [exit?.code && codeBox(exit.code), exit?.url && wayBack(exit)];
+}
+
+function codeBox(code) {
+  const text = el("code", {}, code);
+  const copy = button("Copy", "secondary");
+  copy.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(code);
+      copy.textContent = "Copied";
+    } catch {
+      // Frames and plain HTTP have no clipboard.
+      getSelection().selectAllChildren(text);
+      copy.textContent = "Selected";
+    }
+  });
+  const label = el("span", { class: "quiet" }, "Your completion code");
+  return el("div", { class: "code" }, el("p", {}, label, text), copy);
+}
+
+function wayBack({ url, form, recruiter }) {
+  const label = recruiter ? `Return to ${recruiter}` : "Continue";
+  if (!form) return actions(el("a", { class: "primary", href: url }, label));
+  const fields = Object.entries(form).map(([name, value]) =>
+    el("input", { type: "hidden", name, value }),
+  );
+  const submit = el("button", { type: "submit", class: "primary" }, label);
+  return el("form", { class: "actions", method: "post", action: url }, fields, submit);
+}

@@ -1,0 +1,46 @@
+// Time as the display keeps it. Frames stop in a hidden tab, so nothing timed can run unseen.
+
+const USUAL_FRAME_MS = 1000 / 60;
+const REMEMBERED_FRAMES = 15;
+const intervals = [];
+let stopped = false;
+
+/** The next frame's timestamp. Whatever the caller then changes is painted in that frame. */
+export function nextFrame() {
+  return new Promise((resolve) => {
+    requestAnimationFrame((time) => stopped || resolve(time));
+  });
+}
+
+/** Leave everything that waits for a frame waiting for good. */
+export function stopFrames() {
+  stopped = true;
+}
+
+/** The display's refresh interval: the median of the latest frames. */
+export function frameMs() {
+  return [...intervals].sort((a, b) => a - b)[intervals.length >> 1] ?? USUAL_FRAME_MS;
+}
+
+/** Wait for the first frame whose timestamp satisfies `isDone`, and return the longest gap. */
+export async function framesUntil(start, isDone) {
+  let longestGapMs = 0;
+  for (let time = start; !isDone(time); ) {
+    const previous = time;
+    time = await nextFrame();
+    longestGapMs = Math.max(longestGapMs, time - previous);
+    if (intervals.push(time - previous) > REMEMBERED_FRAMES) intervals.shift();
+  }
+  return longestGapMs;
+}
+
+/** Wait until the frame in which to replace something that appeared at `onset`. */
+export function holdFor(durationMs, onset) {
+  // The replacement appears one frame on; the further half frame rounds to the nearest.
+  return framesUntil(onset, (time) => time + 1.5 * frameMs() >= onset + durationMs);
+}
+
+/** Tenths of a millisecond, which is as fine as browsers report. */
+export function roundMs(ms) {
+  return Math.max(0, Math.round(ms * 10) / 10);
+}

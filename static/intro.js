@@ -1,0 +1,109 @@
+// The screens before the trials: consent, instructions, the check and the practice's frame.
+
+import { exitParts } from "./ending.js";
+import {
+  actions,
+  button,
+  clicked,
+  el,
+  heading,
+  markBusy,
+  message,
+  prose,
+  screen,
+  show,
+} from "./screen.js";
+import { showPlace } from "./status.js";
+
+/** Returns once the participant agrees. Someone who declines may change their mind. */
+export async function askConsent(study, declined) {
+  showPlace("Consent", 0);
+  for (;;) {
+    const [agree, decline] = [button("I agree"), button("I do not agree", "secondary")];
+    const parts = [heading("Before you begin"), ...prose(study.consent), actions(agree, decline)];
+    await show(screen("consent", "reading", parts));
+    if ((await clicked(agree, decline)).target === agree) return markBusy(agree);
+    const back = button("Back to the consent form", "link");
+    const text = "Nothing about you has been stored. Thank you for your time.";
+    await show(
+      message("declined", "info", "You will not take part", text, exitParts(declined), back),
+    );
+    await clicked(back);
+  }
+}
+
+export async function showInstructions(study) {
+  showPlace("Instructions", 0);
+  const next = button("Continue");
+  const parts = [heading("How it works"), ...prose(study.instructions), actions(next)];
+  await show(screen("instructions", "reading", parts));
+  await clicked(next);
+}
+
+/** The index of the option chosen for each question. The instructions stay within reach. */
+export async function askCheck(study, attemptsUsed) {
+  showPlace("Instructions", 0);
+  const groups = study.check.map(optionGroup);
+  const submit = button("Continue");
+  const hint = el("p", { class: "hint", role: "status" });
+  const title = heading("A quick check");
+  title.setAttribute("aria-describedby", "attempts");
+  const again = el("summary", {}, "Read the instructions again");
+  const details = el("details", {}, again, prose(study.instructions));
+  const note = attemptsNote(attemptsUsed, study.check_attempts);
+  await show(screen("check", "reading", title, note, details, groups, actions(submit), hint));
+  for (;;) {
+    await clicked(submit);
+    const open = groups.find((group) => !group.querySelector(":checked"));
+    if (!open) break;
+    hint.textContent = "Please answer every question.";
+    open.querySelector("input").focus();
+  }
+  markBusy(submit);
+  return groups.map((group) => Number(group.querySelector(":checked").value));
+}
+
+function attemptsNote(used, allowed) {
+  const left = allowed - used;
+  const attempts = `${left} attempt${left === 1 ? "" : "s"}`;
+  return used === 0
+    ? el("p", { id: "attempts", class: "quiet" }, `You have ${attempts} to get these right.`)
+    : el("p", { id: "attempts", class: "warning" }, `Not quite. You have ${attempts} left.`);
+}
+
+function optionGroup({ question, options }, number) {
+  const labels = options.map((option, value) => {
+    const radio = el("input", { type: "radio", name: `check-${number}`, value });
+    return el("label", { class: "option" }, radio, option);
+  });
+  return el("fieldset", {}, el("legend", {}, question), labels);
+}
+
+export function announcePractice() {
+  const text = "It works just like the real rounds, but does not count.";
+  return announce("practice", "info", "First, a practice round", [text], "Start the practice");
+}
+
+/** `practice` is the practice trial with its `response`, or null. */
+export function announceTrials(count, practice) {
+  const rounds = count === 1 ? "One round follows" : `${count} rounds follow`;
+  const lines = [...feedback(practice), `${rounds}. Please stay on this page until the end.`];
+  return announce("ready", "done", "You are ready", lines, "Start");
+}
+
+function feedback(practice) {
+  if (!practice) return [];
+  const { digits, probe, response } = practice;
+  const answer = response.timed_out
+    ? "Time ran out in the practice. Choose a point, then submit it, before the countdown ends."
+    : `In the practice you answered ${response.judgment}.`;
+  if (probe === null) return [answer];
+  const verdict = response.probe_answer === digits.includes(probe) ? "right" : "wrong";
+  return [`${answer} Your answer about the digit was ${verdict}.`];
+}
+
+async function announce(name, emblem, title, lines, label) {
+  const start = button(label);
+  await show(message(name, emblem, title, lines, actions(start)));
+  await clicked(start);
+}

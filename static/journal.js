@@ -1,0 +1,63 @@
+// A small record that outlives a reload.
+//
+// It is written both to web storage, which other tabs see, and to the history entry, which still
+// works where storage is blocked. The higher revision wins.
+
+export class Journal {
+  #key;
+  #storage;
+
+  /** `storage` is "localStorage" or "sessionStorage": where blocked, merely reading one throws. */
+  constructor(key, storage) {
+    this.#key = `hunchlab:${key}`;
+    this.#storage = storage;
+    const kept = history.state?.[this.#key] ?? { revision: 0 };
+    const stored = attempt(() => JSON.parse(window[storage].getItem(this.#key)));
+    this.entries = stored?.revision > kept.revision ? stored : kept;
+  }
+
+  write(changes) {
+    this.entries = { ...this.entries, ...changes, revision: this.entries.revision + 1 };
+    attempt(() => this.#shared()?.setItem(this.#key, JSON.stringify(this.entries)));
+    this.#keep(this.entries);
+  }
+
+  /** Leave the record to this history entry alone. */
+  unshare() {
+    attempt(() => this.#shared()?.removeItem(this.#key));
+  }
+
+  erase() {
+    this.unshare();
+    this.#keep(undefined);
+    this.entries = { revision: 0 };
+  }
+
+  /** Stop writing to web storage, where another tab has taken over. */
+  detach() {
+    this.#storage = null;
+  }
+
+  /** Call `listener` whenever another tab writes the record. */
+  onWriteElsewhere(listener) {
+    window.addEventListener("storage", ({ key, newValue }) => {
+      if (key === this.#key && newValue) listener();
+    });
+  }
+
+  #shared() {
+    return this.#storage && window[this.#storage];
+  }
+
+  #keep(entries) {
+    attempt(() => history.replaceState({ ...history.state, [this.#key]: entries }, ""));
+  }
+}
+
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,155 @@
+// An enrolled participant's way from wherever they stand to the end.
+
+import { Refusal, request } from "./api.js";
+import { askSurvey, endScreen, savingScreen } from "./ending.js";
+import { announcePractice, announceTrials, askCheck, showInstructions } from "./intro.js";
+import { Journal } from "./journal.js";
+import { Outbox } from "./outbox.js";
+import { halt, message, show } from "./screen.js";
+import { showBonus, showPlace } from "./status.js";
+import { newProgress, runTrial } from "./trial.js";
+import { offerWithdrawal, stopOfferingWithdrawal } from "./withdrawal.js";
+
+const STALE = {
+  error: "stale_tab",
+  message: "It was opened again in another tab or browser. Your answers so far are kept.",
+};
+
+export class Journey {
+  #run;
+  #study;
+  #journal;
+  #outbox;
+  #onError;
+  /** Set once this page has stopped for good, after which late news is ignored. */
+  #halted = false;
+
+  constructor(run, study, { tab, onError }) {
+    this.#run = run;
+    this.#study = study;
+    this.#onError = onError;
+    this.#journal = new Journal(run.key, "localStorage");
+    this.#outbox = new Outbox(run.token, this.#journal, {
+      onSaved: (saved) => this.#saved(saved),
+      onRefused: (error) => this.#fail(error),
+    });
+    // Writing is also how an older tab of this browser learns that it must stop.
+    this.#journal.write({ tab });
+    this.#journal.onWriteElsewhere(() => this.#displaced());
+    const part = () => this.#halted || this.#outbox.sendParting();
+    window.addEventListener("pagehide", part);
+    document.addEventListener("visibilitychange", () => document.hidden && part());
+  }
+
+  /** Resolves on the last screen. */
+  async travel() {
+    if (this.#run.stage !== "withdrawn") offerWithdrawal(() => this.#withdraw());
+    if (this.#run.stage === "check") await this.#check();
+    if (this.#run.stage === "trials") {
+      await this.#trials();
+      await this.#finish();
+    }
+    await show(this.#lastScreen());
+  }
+
+  async #ask(action, body) {
+    this.#run = await request(action, { token: this.#run.token, ...body });
+  }
+
+  async #check() {
+    await this.#once("instructed", () => showInstructions(this.#study));
+    while (this.#run.stage === "check") {
+      const used = this.#run.attempts_used;
+      await this.#ask("check", { attempt: used + 1, answers: await askCheck(this.#study, used) });
+    }
+  }
+
+  /** Show a screen unless this browser has been past it. */
+  async #once(name, step) {
+    if (this.#journal.entries[name]) return;
+    await step();
+    this.#journal.write({ [name]: true });
+  }
+
+  async #trials() {
+    const { trials, stored, begun, bonus_cents } = this.#run;
+    const done = new Set([...stored, ...this.#outbox.waiting.map(({ trial }) => trial)]);
+    let reloaded = Boolean(done.size > 0 || begun || this.#journal.entries.progress);
+    this.#outbox.flush();
+    showBonus(bonus_cents, this.#study.currency);
+    if (!reloaded) await this.#warmUp();
+    for (const trial of trials.filter(({ trial }) => trial > 0 && !done.has(trial))) {
+      this.#outbox.add(await this.#trial(trial, reloaded));
+      reloaded = false;
+    }
+  }
+
+  async #warmUp() {
+    const study = this.#study;
+    if (study.check.length === 0) await this.#once("instructed", () => showInstructions(study));
+    let practice = null;
+    await this.#once("practised", async () => {
+      const trial = this.#run.trials.find(({ trial }) => trial === 0) ?? study.practice;
+      if (!trial) return;
+      showPlace("Practice", 0);
+      await announcePractice();
+      practice = { ...trial, response: await runTrial(trial, study, newProgress(trial), () => {}) };
+    });
+    await announceTrials(study.n_trials, practice);
+  }
+
+  async #trial(trial, reloaded) {
+    const kept = this.#journal.entries.progress;
+    const progress = kept?.response.trial === trial.trial ? kept : newProgress(trial);
+    progress.response.reloaded = reloaded;
+    // It was seen in another browser, which alone knows how much of its time is left.
+    if (this.#run.begun === trial.trial && !progress.begun) return progress.response;
+    const count = this.#study.n_trials;
+    showPlace(`Round ${trial.trial} of ${count}`, (trial.trial - 1) / count);
+    return runTrial(trial, this.#study, progress, () => this.#journal.write({ progress }));
+  }
+
+  async #finish() {
+    showPlace("Last step", 1);
+    const { survey } = this.#study;
+    const keep = (draft) => this.#journal.write({ draft });
+    const draft = this.#journal.entries.draft ?? {};
+    const answers = survey.length > 0 ? await askSurvey(survey, draft, keep) : {};
+    await show(savingScreen());
+    await this.#outbox.flush();
+    if (!this.#halted) await this.#ask("finish", answers);
+  }
+
+  #lastScreen() {
+    this.#journal.erase();
+    showPlace("", this.#run.stage === "finished" ? 1 : 0);
+    showBonus(0);
+    return endScreen(this.#run, this.#study);
+  }
+
+  async #withdraw() {
+    this.#halted = true;
+    this.#journal.erase();
+    stopOfferingWithdrawal();
+    halt(message("withdrawing", "busy", "Withdrawing", "Please leave this page open."));
+    await this.#ask("withdraw").then(() => halt(this.#lastScreen()), this.#onError);
+  }
+
+  #saved({ bonus_cents, stale }) {
+    if (stale) this.#displaced();
+    if (!this.#halted) showBonus(bonus_cents, this.#study.currency);
+  }
+
+  #displaced() {
+    // The journal now belongs to the newer tab, which has read all that this one wrote.
+    this.#journal.detach();
+    if (["check", "trials"].includes(this.#run.stage)) this.#fail(new Refusal(STALE));
+  }
+
+  #fail(error) {
+    if (this.#halted) return;
+    this.#halted = true;
+    if (error.code === "gone") this.#journal.erase();
+    this.#onError(error);
+  }
+}

@@ -1,0 +1,78 @@
+// Building screens and putting them on the page. Text only ever enters as text nodes.
+
+import { noteNewScreen } from "./carryover.js";
+import { nextFrame, stopFrames } from "./frames.js";
+
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+export function screen(name, classes, ...children) {
+  return el("section", { class: `screen ${classes}`, "data-screen": name }, ...children);
+}
+
+export function heading(text) {
+  return el("h1", { tabindex: -1 }, text);
+}
+
+export function button(label, look = "primary") {
+  return el("button", { type: "button", class: look }, label);
+}
+
+export function actions(...buttons) {
+  return el("div", { class: "actions" }, buttons);
+}
+
+/** A short centred screen. `emblem` is done, info, late or busy. */
+export function message(name, emblem, title, ...children) {
+  const mark = el("span", { class: `emblem ${emblem}`, "aria-hidden": true });
+  const body = children.flat().map((part) => (typeof part === "string" ? el("p", {}, part) : part));
+  return screen(name, "centred", mark, heading(title), body);
+}
+
+/** A study's paragraphs, in which a line that starts with "- " is a list item. */
+export function prose(paragraphs) {
+  return paragraphs.flatMap((paragraph) => {
+    const [lead, ...items] = paragraph.split(/^- /m);
+    const bullets = items.map((item) => el("li", {}, item));
+    return [lead && el("p", {}, lead), items.length > 0 && el("ul", {}, bullets)];
+  });
+}
+
+/** The first click on any of the buttons. */
+export function clicked(...buttons) {
+  return new Promise((resolve) => {
+    for (const target of buttons) target.addEventListener("click", resolve, { once: true });
+  });
+}
+
+/** Mark a button as waiting for the server. It keeps the focus, which `disabled` would drop. */
+export function markBusy(target) {
+  target.classList.add("busy");
+  target.setAttribute("aria-disabled", true);
+}
+
+/** Replace the screen in the frame now being made. */
+export function draw(section) {
+  noteNewScreen();
+  if (window.scrollY > 0) window.scrollTo(0, 0);
+  document.querySelector("main").replaceChildren(section);
+  document.body.classList.toggle("timed", section.classList.contains("timed"));
+  const first = section.querySelector("[data-focus]") ?? section.querySelector("h1");
+  first.focus({ preventScroll: true });
+}
+
+/** Replace the screen as soon as it can be seen. */
+export async function show(section) {
+  await nextFrame();
+  draw(section);
+}
+
+/** Show a last screen, and abandon whatever was under way. */
+export function halt(section) {
+  stopFrames();
+  draw(section);
+}

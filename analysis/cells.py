@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hunchlab.experiments.columns import spreadsheet_text
 from hunchlab.experiments.errors import TableError
 from hunchlab.experiments.tables import fold
 
@@ -139,6 +140,6 @@ def one_spelling(labels: pd.Series, known: Iterable[str] = ()) -> pd.Series:
     by_use = sorted(counts.index, key=lambda label: (counts[label], label))
     known = list(known)
     spelling = {fold(label): " ".join(label.split()) for label in by_use}
-    spelling |= {fold(label): label for label in known}
+    spelling |= {fold(form): label for label in known for form in (label, spreadsheet_text(label))}
     chosen = {label: label if label in known else spelling[fold(label)] for label in by_use}
     return labels.map(chosen)

@@ -8,11 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hunchlab.analysis.pipeline import analyze as analyze
     from hunchlab.experiments.errors import HunchlabError as HunchlabError
     from hunchlab.experiments.loading import load_study as load_study
 
 _HOMES = {
     "HunchlabError": "hunchlab.experiments.errors",
+    "analyze": "hunchlab.analysis.pipeline",
     "load_study": "hunchlab.experiments.loading",
 }
 __all__ = list(_HOMES)

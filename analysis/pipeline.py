@@ -1,0 +1,75 @@
+"""`analyze`: from tables of trials to tests, a model fit and a report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from hunchlab.analysis.findings import examine
+from hunchlab.analysis.gathering import Choices, gather
+from hunchlab.analysis.reading import Data, Source, read_source
+from hunchlab.analysis.results import FILES, Results
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.study import Study
+
+
+def analyze(
+    data: Data | Iterable[Data],
+    out: str | Path | None = None,
+    *,
+    study: Study | str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    baseline: str | None = None,
+    formula: str | None = None,
+    pool_versions: bool = False,
+    seed: int = 0,
+    workspace: str | Path = ".",
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Results:
+    """The planned tests and the model's fit, for one or several tables of trials.
+
+    Each is a file, an export's folder or a DataFrame. `columns` maps roles such as `judgment` to
+    the table's own headers. With `out`, the report, tables and figures are written there.
+    """
+    inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
+    if not inputs:
+        raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
+    choices = Choices(
+        study=None if study is None else load_study(study, Path(workspace)),
+        columns=columns or {},
+        baseline=baseline,
+        formula=formula,
+        pool_versions=pool_versions,
+        workspace=Path(workspace),
+    )
+    sources = [read_source(each, choices.columns) for each in inputs]
+    if out is not None:
+        _refuse_to_overwrite(sources, Path(out))
+    datasets = gather(sources, choices)
+    n_steps = len(datasets) * (1 if out is None else 2)
+    findings = []
+    for dataset in datasets:
+        findings.append(examine(dataset, seed=seed))
+        progress(len(findings), n_steps)
+    results = Results(findings, sources, seed)
+    if out is None:
+        return results
+    return _write(results, Path(out), lambda done: progress(len(datasets) + done, n_steps))
+
+
+def _refuse_to_overwrite(sources: Sequence[Source], out: Path) -> None:
+    outputs = [out / name for name in FILES.values() if (out / name).exists()]
+    for source in sources:
+        if source.path and any(map(source.path.samefile, outputs)):
+            raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
+
+
+def _write(results: Results, out: Path, progress: Callable[[int], None]) -> Results:
+    # Matplotlib is slow to import, and a caller who wants only the tables never needs it.
+    from hunchlab.analysis.report.document import write_report
+
+    out.mkdir(parents=True, exist_ok=True)
+    results.write_tables(out)
+    return replace(results, report=write_report(results, out, progress))

@@ -1,0 +1,119 @@
+"""The analysis report as a whole: its summary, a section per study, and its provenance."""
+
+import platform
+import re
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Block, Bullets, Note, Picture, Section, Table, write_page
+from hunchlab.analysis.report.study_section import Illustrate, study_section
+from hunchlab.analysis.report.style import save_figure
+from hunchlab.analysis.results import Results
+from hunchlab.experiments.wording import format_count
+
+LIBRARIES = ("hunchlab", "numpy", "scipy", "pandas", "mixedlm", "formulaic", "matplotlib")
+_PLAIN_MODEL = ("judgment", "condition")
+
+
+def write_report(results: Results, out: Path, progress: Callable[[int], None]) -> Path:
+    """Write `report.html` and its figures in `out`. `progress` gets the studies done so far."""
+    sections = [Section("Summary", list(_summary(results)))]
+    stems: list[str] = []
+    for number, found in enumerate(results.findings, start=1):
+        stem = re.sub(r"[^\w@-]+", "-", found.dataset.name.lower())[:80]
+        stems.append(f"{stem}-{number}" if stem in stems else stem)
+        illustrate = _illustrator(out / "figures", stems[-1], found.dataset.simulated)
+        sections.append(study_section(found, illustrate))
+        progress(number)
+    sections.append(Section("How this report was made", list(_provenance(results))))
+    datasets = [found.dataset for found in results.findings]
+    titles = {dataset.study.title if dataset.study else "" for dataset in datasets}
+    participants = sum(dataset.answers["participant"].nunique() for dataset in datasets)
+    return write_page(
+        out / "report.html",
+        (titles.pop() if len(titles) == 1 else "") or "Probability judgments",
+        sections,
+        subtitle=f"Results of {apa.series(dataset.name for dataset in datasets)} · "
+        + format_count(participants, "participant"),
+        simulated=results.simulated,
+    )
+
+
+def _illustrator(folder: Path, stem: str, simulated: bool) -> Illustrate:
+    def illustrate(figure: Figure, name: str, caption: str) -> Picture:
+        return Picture(save_figure(figure, folder, f"{stem}-{name}", simulated=simulated), caption)
+
+    return illustrate
+
+
+def _summary(results: Results) -> Iterator[Block]:
+    yield from map(Note, results.notes)
+    rows = [row for found in results.findings for row in _summary_rows(found)]
+    if not rows:
+        return
+    table = pd.DataFrame(rows).dropna(axis=1, how="all")
+    formats: dict[str, Any] = {name: str for name in table if "CI" in name}
+    formats |= {name: apa.p_value for name in table if name.startswith("p,")}
+    yield Table(
+        table,
+        "Each condition against the baseline, in points on the scale from 0 to 100.",
+        formats,
+        "These p-values are two-sided, and adjusted by Holm’s method within each study.",
+    )
+    yield (
+        "The t-tests generalise over participants only: they speak of these very items. A mixed "
+        "model with item effects also generalises over items, so it is the test of whether an "
+        "effect would recur with new ones."
+    )
+
+
+def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
+    dataset, mixed = found.dataset, found.tests.mixed
+    in_mixed = mixed.coefficients().set_index("term")["p_holm"] if mixed else {}
+    # Another formula's coefficient of the same name need not be this contrast.
+    same_contrast = mixed and (mixed.formula.response, mixed.formula.fixed) == _PLAIN_MODEL
+    for test in found.tests.ttests.query("analysis == 'contrasts'").itertuples():
+        yield {
+            "Study": dataset.name,
+            "Contrast": f"{test.term} − {dataset.baseline}",
+            "Participants": test.participants,
+            "Difference": test.estimate,
+            "95% CI": apa.interval(test.ci_low, test.ci_high),
+            "p, t-test": test.p_holm,
+            "p, mixed model": in_mixed.get(test.term, np.nan) if same_contrast else np.nan,
+        }
+
+
+def _provenance(results: Results) -> Iterator[Block]:
+    # A file's folders may hold its owner's name, so only the last one is shown.
+    inputs = [
+        Markup("{}: SHA-256 <code>{}</code>").format(
+            Path(*source.path.resolve().parts[-2:]).as_posix() if source.path else source.name,
+            source.sha256,
+        )
+        for source in results.sources
+    ]
+    versions = [
+        f"{found.dataset.name} {', '.join(ran)}"
+        for found in results.findings
+        if any(ran := found.dataset.trials["version"].unique())
+    ]
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    yield Bullets(
+        [
+            *inputs,
+            *([f"Study versions: {'; '.join(versions)}."] if versions else []),
+            f"Intervals of the sampling model resample participants, with seed {results.seed}.",
+            f"Python {platform.python_version()}, {libraries}.",
+        ]
+    )
+    yield "Beside this file are the tables as CSV, unrounded, and the figures as SVG and PDF."

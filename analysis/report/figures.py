@@ -1,0 +1,140 @@
+"""The figures of the analysis report."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from hunchlab.analysis.report.style import COLORS, GREY, INK, MARKERS, RULE, new_figure, styled
+
+# More points than this are stored as pixels, so that a file's size does not grow with the study.
+_MOST_VECTOR_POINTS = 300
+_DASHES = ("-", "--", "-.", ":")
+_MODEL: dict[str, Any] = {
+    "marker": "D",
+    "linestyle": "",
+    "markersize": 6,
+    "color": INK,
+    "markerfacecolor": "white",
+    "markeredgewidth": 1.4,
+}
+
+
+def _color(index: int) -> str:
+    return COLORS[index % len(COLORS)]
+
+
+@styled
+def plot_means(
+    panels: Mapping[str, pd.DataFrame], beside: Mapping[str, pd.DataFrame] | None = None
+) -> Figure:
+    """Condition means over the participants' own, with the model's. One titled panel per table.
+
+    `beside` holds other studies' means, which are drawn in grey.
+    """
+    n_conditions = len(next(iter(panels.values())))
+    width = min(7.2, 2.6 + 0.95 * n_conditions * len(panels))
+    figure, axes = new_figure(len(panels), columns=2, height=3.2, width=width, sharey=True)
+    for panel, (title, means) in zip(axes, panels.items(), strict=True):
+        _draw_means(panel, means)
+        panel.set_title(title)
+    axes[0].set_ylabel("Judged probability (0–100)")
+    handles = [
+        Line2D([], [], marker="o", linestyle="", color=GREY, alpha=0.45, markersize=3.5),
+        axes[0].errorbar([np.nan], [np.nan], [1], fmt="o", color=INK, markersize=6, capsize=2.5),
+    ]
+    labels = ["Participant", "Mean and 95% CI"]
+    if any(means["prediction"].notna().any() for means in panels.values()):
+        handles.append(Line2D([], [], **_MODEL))
+        labels.append("Fitted model")
+    for index, (name, means) in enumerate((beside or {}).items()):
+        x = np.arange(n_conditions) + 0.31 + 0.08 * index
+        marker = MARKERS[1 + index % (len(MARKERS) - 1)]
+        handles += axes[0].plot(x, means["mean"], marker, color=GREY, markersize=5)
+        labels.append(f"Mean in {name}")
+    figure.legend(handles, labels, loc="outside lower center", ncols=4, columnspacing=1.2)
+    return figure
+
+
+def _draw_means(panel: Axes, means: pd.DataFrame) -> None:
+    jitter = np.random.default_rng(0)
+    for x, row in enumerate(means.itertuples()):
+        n = len(row.points)
+        if not n:
+            panel.text(x, 50, "no answers", ha="center", color=GREY, style="italic")
+            continue
+        panel.plot(
+            x - 0.22 + jitter.uniform(-0.11, 0.11, n),
+            row.points,
+            "o",
+            color=_color(x),
+            alpha=float(np.clip(4 / np.sqrt(n), 0.06, 0.5)),
+            markersize=3.5,
+            markeredgewidth=0,
+            rasterized=n > _MOST_VECTOR_POINTS,
+        )
+        panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=_color(x), markersize=7)
+        panel.plot(x, row.mean, "o", color=_color(x), markersize=6)
+    panel.plot(np.arange(len(means)) + 0.16, means["prediction"], **_MODEL)
+    crowded = len(means) > 6
+    labels = [
+        textwrap.fill(label, 14, max_lines=3, placeholder="…") for label in means["condition"]
+    ]
+    panel.set_xticks(range(len(means)), labels, rotation=90 if crowded else 0)
+    panel.set(xlim=(-0.55, len(means) - 0.45), ylim=(-3, 103), yticks=range(0, 101, 25))
+    panel.tick_params(axis="x", length=0)
+    panel.grid(axis="y")
+
+
+@styled
+def plot_items(items: pd.DataFrame) -> Figure:
+    """Each item's mean judgment in each condition, against the model's prediction."""
+    figure, (panel,) = new_figure(height=3.5, width=4.7)
+    panel.axline((0, 0), slope=1, color=RULE, linewidth=1, zorder=0)
+    for index, (condition, cells) in enumerate(items.groupby("condition", observed=False)):
+        x, y, color = cells["prediction"], cells["mean"], _color(index)
+        panel.vlines(x, y - cells["se"], y + cells["se"], color=color, linewidth=0.8, alpha=0.6)
+        panel.plot(
+            x, y, MARKERS[index % len(MARKERS)], color=color, markersize=4.5, label=condition
+        )
+    ticks, limits = range(0, 101, 25), (-3, 103)
+    panel.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
+    panel.set(xlabel="Model's prediction", ylabel="Mean judgment")
+    _legend_beside(panel)
+    return figure
+
+
+@styled
+def plot_response_times(trials: pd.DataFrame, deadline_ms: int | None) -> Figure:
+    """For each condition, the share of trials that had been answered by each moment."""
+    figure, (panel,) = new_figure(height=2.6, width=5.5)
+    seconds = trials["rt_ms"].astype(float).where(trials["judgment"].notna()) / 1000
+    end = deadline_ms / 1000 if deadline_ms else max(seconds.quantile(0.99), 0.001)
+    moments = np.linspace(0, end, 300)
+    counted = trials["timed_out"] | seconds.notna()
+    by_condition = seconds[counted].groupby(trials["condition"], observed=False)
+    for index, (condition, times) in enumerate(by_condition):
+        if len(times):
+            answered = np.searchsorted(np.sort(times), moments, side="right") / len(times)
+            dashes = _DASHES[index % len(_DASHES)]
+            panel.plot(moments, 100 * answered, dashes, color=_color(index), label=condition)
+    if deadline_ms:
+        panel.axvline(end, color=GREY, linewidth=0.8)
+        panel.text(end, 4, "deadline ", ha="right", color=GREY)
+    panel.set(xlim=(0, 1.01 * end), ylim=(0, 103), yticks=range(0, 101, 25))
+    panel.set(xlabel="Time since the question appeared (s)", ylabel="Trials answered (%)")
+    panel.grid(axis="y")
+    _legend_beside(panel)
+    return figure
+
+
+def _legend_beside(panel: Axes) -> None:
+    # Given by hand, since Matplotlib would leave out a label that starts with an underscore.
+    lines = [line for line in panel.lines if not str(line.get_label()).startswith("_child")][:12]
+    labels = [textwrap.fill(str(line.get_label()), 16, max_lines=2) for line in lines]
+    panel.legend(lines, labels, loc="center left", bbox_to_anchor=(1.01, 0.5))

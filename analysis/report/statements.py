@@ -1,0 +1,169 @@
+"""Test results as APA sentences and as the report's tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from hunchlab.analysis.overlay import Fit
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Table
+from hunchlab.experiments.wording import format_count
+
+ALPHA = 0.05
+_P, _P_HOLM, _T, _DF, _SE, _D = (
+    Markup(html)
+    for html in (
+        "<i>p</i>",
+        "<i>p</i><sub>Holm</sub>",
+        *map("<i>{}</i>".format, ("t", "df", "SE", "d")),
+    )
+)
+
+
+def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
+    """One condition against the baseline, in words. `test` is a row of the t-tests' table."""
+    by_condition = means.set_index("condition")
+    baseline = by_condition.index[0]
+    if np.isnan(test.p):
+        return Markup("No test of {} against {} is possible. {}").format(
+            test.term, baseline, test.note
+        )
+    condition, base = (
+        Markup("{} condition (<i>M</i> = {}, <i>SD</i> = {})").format(
+            name, *map(apa.number, by_condition.loc[name, ["mean", "sd"]])
+        )
+        for name in (test.term, baseline)
+    )
+    if test.p_holm < ALPHA:
+        direction = "higher" if test.estimate > 0 else "lower"
+        claim = Markup("were {} in the {} than in the {}").format(direction, condition, base)
+    else:
+        claim = Markup("did not differ significantly between the {} and the {}")
+        claim = claim.format(condition, base)
+    return Markup("Judgments {}, {}.").format(claim, statistics(test))
+
+
+def statistics(test: Any) -> Markup:
+    """The difference, its test and its effect size, for the end of a sentence."""
+    parts = [
+        f"difference = {apa.number(test.estimate)}",
+        f"95% CI {apa.interval(test.ci_low, test.ci_high)}",
+        apa.t_clause(test.t, test.df, test.p),
+    ]
+    if apa.p_value(test.p_holm) != apa.p_value(test.p):
+        parts.append(apa.p_clause(test.p_holm, "Holm"))
+    if hasattr(test, "d"):
+        symbol = _D + Markup("<sub>z</sub>") if test.test == "paired" else _D
+        parts.append(symbol + f" = {apa.number(test.d)}")
+    return Markup(", ").join(parts)
+
+
+def mixed_sentence(coefficients: pd.DataFrame, conditions: Sequence[str]) -> Markup | None:
+    """The conditions' coefficients in words, or None if the model has none."""
+    rows = coefficients[coefficients["term"].isin(conditions[1:])].dropna(subset="p")
+    if rows.empty or conditions[0] in coefficients["term"].to_numpy():
+        return None
+    clauses = (
+        Markup("for {}, <i>b</i> = {}, <i>SE</i> = {}, {}").format(
+            row.term,
+            apa.number(row.estimate),
+            apa.number(row.se),
+            apa.t_clause(row.t, row.df, row.p),
+        )
+        for row in rows.itertuples()
+    )
+    return Markup("Relative to {}, the coefficients were: {}.").format(
+        conditions[0], Markup("; ").join(clauses)
+    )
+
+
+def fit_clause(fit: Fit) -> str:
+    """`6 hidden objects and 230 samples, 95% CI [150, 340]`."""
+    text = f"{format_count(fit.hidden, 'hidden object')} and {format_count(fit.samples, 'sample')}"
+    if fit.samples_low is None or fit.samples_high is None:
+        return text
+    return f"{text}, 95% CI {apa.interval(fit.samples_low, fit.samples_high, 0)}"
+
+
+def fit_sentence(fit: Fit) -> Markup:
+    cells = len(fit.predictions)
+    text = Markup("The model fitted best with {}. ").format(fit_clause(fit))
+    text += f"Its root mean squared error was {apa.number(fit.rmse)} points"
+    if fit.r is None:
+        return text + "."
+    return text + Markup(
+        ", and its predictions correlated with the {} item-by-condition means at <i>r</i>({}) = {}."
+    ).format(cells, cells - 2, apa.bounded(fit.r))
+
+
+def tests_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
+    """Rows of the t-tests' table or of a mixed model's, for display."""
+    shown = {
+        "Term": tests["term"],
+        "Estimate": tests["estimate"],
+        "95% CI": _intervals(tests, "ci"),
+        _SE: tests["se"],
+        _T: tests["t"],
+        _DF: tests["df"],
+        _P: tests["p"],
+        _P_HOLM: tests["p_holm"],
+    }
+    if "d" in tests:
+        del shown[_SE]
+        shown |= {_D: tests["d"], Markup("CI of <i>d</i>"): _intervals(tests, "d")}
+        shown[Markup("<i>n</i>")] = tests["participants"]
+    formats: dict[str, Any] = {_DF: apa.degrees, _P: apa.p_value, _P_HOLM: apa.p_value}
+    formats |= {name: str for name in shown if "CI" in name}
+    return Table(pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)), caption, formats, note)
+
+
+def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
+    """`tests_table`, with a footnote on the kind of test and on anyone left out."""
+    kinds = {
+        "paired": "Paired tests divide by the SD of the differences to give d.",
+        "welch": "Welch’s tests divide by the root mean variance of the groups to give d.",
+    }
+    notes = [kinds[kind] for kind in tests["test"].unique()]
+    for test in tests.itertuples():
+        if test.dropped:
+            lacking = format_count(test.dropped, "participant")
+            notes.append(f"“{test.term}” leaves out {lacking} without the answers that it needs.")
+        if test.note:
+            notes.append(f"“{test.term}” has no test. {test.note}")
+    return tests_table(tests, caption, " ".join(notes))
+
+
+def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:
+    shown = {
+        "Condition": means["condition"],
+        "Participants": means["participants"],
+        "Mean": means["mean"],
+        "SD": means["sd"],
+        "95% CI": _intervals(means, "ci"),
+        "Model": means["prediction"],
+        "Timeouts": [
+            f"{row.timeouts:,} ({apa.percent(row.timeout_rate)})" if row.trials else None
+            for row in attrition.itertuples()
+        ],
+        "Blank": attrition["missing"],
+        "Drop-outs": attrition["dropouts"],
+    }
+    if means["prediction"].isna().all():
+        del shown["Model"]
+    if not attrition["missing"].any():
+        del shown["Blank"]
+    return Table(
+        pd.DataFrame(shown),
+        "Participants’ mean judgments, and the answers lost, by condition.",
+        {"95% CI": str, "Timeouts": str},
+        "Timeouts and drop-outs are counted before exclusions. If they differ between conditions, "
+        "the answers that remain may bias a contrast.",
+    )
+
+
+def _intervals(table: pd.DataFrame, prefix: str) -> pd.Series:
+    ends = table[f"{prefix}_low"], table[f"{prefix}_high"]
+    return pd.Series(list(map(apa.interval, *ends)), index=table.index, dtype=object)

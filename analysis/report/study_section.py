@@ -1,0 +1,120 @@
+"""The part of the report on one study."""
+
+from collections.abc import Callable, Iterator
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.mixed import MixedFit
+from hunchlab.analysis.report import apa, figures, statements
+from hunchlab.analysis.report.method import describe_participants, describe_procedure
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Note, Picture, Section, Table
+
+# Saves a figure under a name, and gives it a caption.
+Illustrate = Callable[[Figure, str, str], Picture]
+
+
+def study_section(found: Findings, illustrate: Illustrate) -> Section:
+    blocks = list(_method(found))
+    if found.dataset.answers.empty:
+        blocks += [
+            Note("No answers remain after timeouts and exclusions, so nothing can be tested."),
+            statements.means_table(found.means, found.attrition),
+        ]
+    else:
+        blocks += _judgments(found, illustrate)
+        if found.tests.mixed:
+            blocks += _mixed_model(found.tests.mixed, found.dataset.conditions)
+        blocks += _model_fit(found, illustrate)
+        blocks += _response_times(found, illustrate)
+    return Section(found.dataset.name, blocks)
+
+
+def _method(found: Findings) -> Iterator[Block]:
+    dataset = found.dataset
+    yield from map(Note, dataset.notes)
+    yield Heading("Method")
+    if dataset.study:
+        yield describe_procedure(dataset.study)
+    counts = dataset.filtered.counts.drop(columns="rule")
+    if not counts["trials"].any():
+        yield f"{describe_participants(dataset)} Nothing was excluded."
+        return
+    yield describe_participants(dataset)
+    yield Table(
+        counts.set_axis(["Rule", "Participants", "Trials"], axis=1),
+        "Exclusions, in the order applied.",
+    )
+
+
+def _judgments(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+    yield Heading("Judgments")
+    tests = found.tests.ttests.query("analysis == 'contrasts'")
+    if len(tests):
+        sentences = (statements.contrast_sentence(t, found.means) for t in tests.itertuples())
+        yield Markup(" ").join(sentences)
+    caption = "Mean judgment in each condition, with its 95% interval over participants."
+    if found.fit:
+        caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
+    yield illustrate(figures.plot_means({"": found.means}), "means", caption)
+    yield statements.means_table(found.means, found.attrition)
+    if len(tests):
+        kind = "Welch’s" if found.dataset.is_between else "Paired"
+        baseline = found.dataset.baseline
+        caption = f"{kind} t-tests on participants’ means: each condition minus {baseline}."
+        yield statements.ttests_table(tests, caption)
+
+
+def _mixed_model(fit: MixedFit, conditions: list[str]) -> Iterator[Block]:
+    yield Heading("Mixed model")
+    if fit.optimum:
+        coefficients = fit.coefficients()
+        yield Markup(
+            "We fitted <code>{}</code> by REML, with Satterthwaite’s <i>df</i>. {}"
+        ).format(fit.formula, statements.mixed_sentence(coefficients, conditions) or "")
+        spreads = (
+            f"{group} {apa.number(rows['sd'].iloc[0])}"
+            if group == "residual"
+            else f"{group}: " + ", ".join(f"{r.term} {apa.number(r.sd)}" for r in rows.itertuples())
+            for group, rows in fit.variances().groupby("group", sort=False)
+        )
+        note = f"Standard deviations of the random effects. By {'; by '.join(spreads)}."
+        note = note.replace("by residual", "residual").replace("(Intercept)", "intercept")
+        yield statements.tests_table(coefficients, "Fixed effects of the mixed model.", note)
+    yield from map(Note, fit.notes)
+
+
+def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+    if found.fit or found.model_notes:
+        yield Heading("Sampling model")
+    if found.fit is None or found.items is None:
+        yield from map(Note, found.model_notes)
+        return
+    yield statements.fit_sentence(found.fit)
+    yield from map(Note, found.fit.notes)
+    yield illustrate(
+        figures.plot_items(found.items),
+        "items",
+        "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
+        "the diagonal, the two agree.",
+    )
+    if found.model_notes:
+        yield Bullets(found.model_notes)
+
+
+def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+    dataset = found.dataset
+    if "rt_ms" not in dataset.answers or dataset.answers["rt_ms"].isna().all():
+        return
+    yield Heading("Response times")
+    medians = dataset.answers.groupby("condition")["rt_ms"].median().dropna()
+    times = (f"{apa.number(ms / 1000)} s in {condition}" for condition, ms in medians.items())
+    yield f"The median answer took {apa.series(times)}."
+    deadline_ms = dataset.study.trial.deadline_ms if dataset.study else None
+    yield illustrate(
+        figures.plot_response_times(dataset.filtered.trials, deadline_ms),
+        "response-times",
+        "The share of trials answered by each moment. A curve that ends below 100% at a deadline "
+        "shows timeouts.",
+    )

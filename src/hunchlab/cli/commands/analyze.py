@@ -1,0 +1,72 @@
+"""`hunchlab analyze`"""
+
+from pathlib import Path
+
+import click
+
+from hunchlab.cli.options import out_folder_option, seed_option, workspace_option
+
+
+def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        role, _, name = (part.strip() for part in pair.partition("="))
+        if not role or not name or role in columns:
+            raise click.BadParameter(f"{pair!r}: give each role once, as in judgment=estimate.")
+        columns[role] = name
+    return columns
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@out_folder_option
+@click.option(
+    "--study", metavar="STUDY", help="Use this study's plan and model, not the export's own."
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_role_and_name,
+    help="The header of the column for a role: participant, condition, judgment, item, rt_ms...",
+)
+@click.option("--baseline", metavar="LEVEL", help="The condition to compare the others with.")
+@click.option("--formula", metavar="F", help="The mixed model, in lme4's syntax.")
+@click.option("--pool-versions", is_flag=True, help="Analyse a study's versions as one.")
+@seed_option
+@workspace_option
+def analyze(
+    files: tuple[Path, ...],
+    out: Path,
+    study: str | None,
+    columns: dict[str, str],
+    baseline: str | None,
+    formula: str | None,
+    pool_versions: bool,
+    seed: int,
+    workspace: Path,
+) -> None:
+    """Test the hypotheses, fit the model and write a report.
+
+    FILES are exports, simulated files, or anyone's trials as CSV, TSV, xlsx or Parquet.
+    """
+    from hunchlab.analysis import pipeline
+    from hunchlab.cli.progress import progress_bar
+
+    with progress_bar("Analysing") as progress:
+        results = pipeline.analyze(
+            files,
+            out=out,
+            study=study,
+            columns=columns,
+            baseline=baseline,
+            formula=formula,
+            pool_versions=pool_versions,
+            seed=seed,
+            workspace=workspace,
+            progress=progress,
+        )
+    for note in results.notes:
+        click.echo(f"Note: {note}", err=True)
+    click.echo(f"Wrote {results.report}")

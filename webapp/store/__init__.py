@@ -1,0 +1,1 @@
+"""The database: its tables, its transactions and the queries that change a participant's run."""

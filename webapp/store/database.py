@@ -1,0 +1,154 @@
+"""Connections and transactions that behave alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from hunchlab.experiments.errors import HunchlabError
+
+LOCK_WAIT_S = 10
+POSTGRES_CONNECTIONS = 8
+
+
+class Store:
+    """A database. Leaving `writing()` without an error means that the change is on disk."""
+
+    def __init__(self, database_url: str) -> None:
+        self.is_sqlite = database_url.startswith("sqlite:///")
+        if self.is_sqlite:
+            self.engine = _sqlite_engine(Path(database_url.removeprefix("sqlite:///")))
+        else:
+            self.engine = _postgres_engine(database_url)
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection whose queries all see one snapshot, and hold up no writer."""
+        with self.engine.connect() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `take_turn`."""
+        if not self.is_sqlite:
+            with self.engine.begin() as db:
+                yield db
+            return
+        # SQLite waits for its lock by sleeping, so this process's threads queue here instead.
+        with self._writer, self.engine.begin() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def take_turn(db: Connection, name: str) -> None:
+    """Wait until no other transaction, in any process, holds the turn called `name`."""
+    if db.dialect.name == "postgresql":  # SQLite has one writer at a time anyway.
+        db.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"hunchlab {name}"))))
+
+
+def insert_if_new(db: Connection, table: Table, **values: Any) -> bool:
+    """Whether a row was inserted, which it is not if its key is taken."""
+    return db.execute(_insert_if_new(db.dialect.name, table), values).rowcount == 1
+
+
+@cache
+def _insert_if_new(dialect: str, table: Table) -> Insert:
+    statement = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+
+
+def _sqlite_engine(path: Path) -> Engine:
+    if not path.exists():
+        path.touch(mode=0o600)  # SQLite gives its journal the same permissions.
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": LOCK_WAIT_S, "isolation_level": None},
+        max_overflow=-1,
+        pool_size=16,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    give_up = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Processes that open a new file together collide here, and SQLite does not wait.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(0.02)
+    # Without `fullfsync`, macOS reports a write as done while it is still in the drive's cache.
+    for pragma in (
+        "synchronous = FULL",
+        "fullfsync = ON",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _postgres_engine(database_url: str) -> Engine:
+    wrong = HunchlabError(
+        "HUNCHLAB_DATABASE_URL is not a PostgreSQL address. Write it as "
+        "postgresql://USER:PASSWORD@HOST/DATABASE, or unset it to use SQLite."
+    )
+    try:
+        url = make_url(database_url)
+    except (ArgumentError, ValueError):
+        raise wrong from None
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise wrong
+    try:
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 5, "tcp_user_timeout": LOCK_WAIT_S * 1000},
+            pool_size=POSTGRES_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=LOCK_WAIT_S,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise HunchlabError(
+            "PostgreSQL needs the `postgres` extra. In your clone, run `pip install '.[postgres]'`."
+        ) from None
+    return engine

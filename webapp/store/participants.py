@@ -1,0 +1,72 @@
+"""Read and change one participant's row."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from hunchlab.webapp.protocol import Kind, Stage
+from hunchlab.webapp.store.schema import participants, trials
+
+
+@dataclass(frozen=True)
+class Participant:
+    """The columns that decide what a request may do."""
+
+    id: int
+    participant: str
+    study: str
+    version: str
+    kind: Kind
+    identity: str
+    recruiter: str
+    recruiter_id: str | None
+    recruiter_details: dict[str, str]
+    slot: int
+    timeline: list[list[Any]]
+    stage: Stage
+    check_attempts: int
+    tab: str
+    resumes: int
+    begun: int | None
+    base_cents: int
+    bonus_cents: int
+    completion_code: str | None
+    started_at: int | None
+    finished_at: int | None
+
+
+_FIELDS = tuple(field.name for field in fields(Participant))
+_LOCK = select(*participants.c[_FIELDS]).with_for_update()
+_BY_PSEUDONYM = _LOCK.where(participants.c.participant == bindparam("participant"))
+_BY_IDENTITY = _LOCK.where(
+    participants.c.identity == bindparam("identity"), participants.c.study == bindparam("study")
+)
+_ADD = insert(participants).returning(*participants.c[_FIELDS])
+_CHANGE = update(participants).where(participants.c.id == bindparam("row"))
+_STORED = select(trials.c.trial).where(trials.c.participant_id == bindparam("row"))
+
+
+def lock_by_pseudonym(db: Connection, participant: str) -> Participant | None:
+    """The participant, whom no other transaction can change until this one ends."""
+    row = db.execute(_BY_PSEUDONYM, {"participant": participant}).first()
+    return Participant(*row) if row else None
+
+
+def lock_by_identity(db: Connection, study: str, identity: str) -> Participant | None:
+    row = db.execute(_BY_IDENTITY, {"identity": identity, "study": study}).first()
+    return Participant(*row) if row else None
+
+
+def add_participant(db: Connection, **values: Any) -> Participant:
+    return Participant(*db.execute(_ADD, values).one())
+
+
+def change_participant(db: Connection, participant: Participant, **values: Any) -> Participant:
+    """The participant after setting the given columns."""
+    db.execute(_CHANGE, {"row": participant.id, **values})
+    return replace(participant, **{name: values[name] for name in values if name in _FIELDS})
+
+
+def stored_trials(db: Connection, participant: Participant) -> list[int]:
+    return sorted(db.scalars(_STORED, {"row": participant.id}))

@@ -16,7 +16,7 @@ Each may be repeated safely, and a 200 means that the change is on disk. Any oth
 a `Failure`. After a 429, a 5xx or no reply, send the same request again later.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -128,6 +128,12 @@ class Exit(BaseModel):
     recruiter: str | None = None  # The name for "Return to ...".
 
 
+class Design(BaseModel):
+    slot: int
+    item: str
+    condition: str
+
+
 class TrialView(BaseModel):
     """One trial as shown. The practice trial is number 0 and is never saved."""
 
@@ -138,7 +144,7 @@ class TrialView(BaseModel):
     digits: list[int] = []
     digit_ms: int | None = None
     probe: int | None = None
-    design: dict[str, Any] | None = None  # Item and condition, for bots and previews only.
+    design: Design | None = None  # Never sent to people.
 
 
 class CheckQuestion(BaseModel):
@@ -147,7 +153,10 @@ class CheckQuestion(BaseModel):
 
 
 class StudyView(BaseModel):
-    """One version of a study as participants see it. Texts are plain, one string a paragraph."""
+    """One version of a study as participants see it.
+
+    Texts are plain, one string a paragraph, in which a line that starts with "- " is a list item.
+    """
 
     version: str
     title: str
@@ -157,6 +166,7 @@ class StudyView(BaseModel):
     debrief: list[str]
     check: list[CheckQuestion]
     check_attempts: int
+    cue_intro: str
     scale_low: str
     scale_high: str
     practice: TrialView | None
@@ -180,6 +190,7 @@ class Boot(BaseModel):
     enrolled: bool
     study: StudyView
     declined: Exit  # For someone who does not consent, which needs no request.
+    study_file: str | None = None  # For bots: the design and model, without check or recruitment.
 
 
 class Receipt(BaseModel):

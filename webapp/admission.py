@@ -1,0 +1,54 @@
+"""Who may enter a study. The page asks before consent, and enrolment asks again under a lock."""
+
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, select
+
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.signing import Ticket
+from hunchlab.webapp.site import Site
+from hunchlab.webapp.store.controls import Controls
+from hunchlab.webapp.store.schema import erased_identities, participants
+from hunchlab.webapp.store.slots import count_places_taken
+
+_HISTORY = select(*participants.c["study", "version", "stage", "started_at"]).where(
+    participants.c.identity == bindparam("identity")
+)
+_ERASED = select(erased_identities).where(erased_identities.c.identity == bindparam("identity"))
+
+
+def is_enrolled(db: Connection, ticket: Ticket) -> bool:
+    history = db.execute(_HISTORY, {"identity": ticket.identity}).all()
+    return any(run.study == ticket.study for run in history)
+
+
+def admit(site: Site, db: Connection, ticket: Ticket, edition: Edition, controls: Controls) -> None:
+    """Raise a `Refusal` unless this newcomer may enrol in `edition`, the study as it is now."""
+    if db.execute(_ERASED, {"identity": ticket.identity}).first():
+        raise Refusal("took_part")
+    if ticket.kind != "person":
+        return
+    if _has_met_its_questions(site, db, ticket, edition):
+        raise Refusal("took_part")
+    if controls.paused:
+        raise Refusal("paused")
+    if controls.cap is not None:
+        idle_since = site.now() - site.workspace.settings.dropout_ms
+        if count_places_taken(db, ticket.study, idle_since=idle_since) >= controls.cap:
+            raise Refusal("full")
+
+
+def _has_met_its_questions(site: Site, db: Connection, ticket: Ticket, edition: Edition) -> bool:
+    return any(
+        _overlap(edition, site.catalog.edition(db, run.study, run.version))
+        for run in db.execute(_HISTORY, {"identity": ticket.identity}).all()
+        # Someone who left at the check saw no question. Someone still at it is about to.
+        if run.started_at is not None or run.stage == "check"
+        if run.study not in edition.study.recruitment.allow_previous
+    )
+
+
+@lru_cache(maxsize=256)
+def _overlap(edition: Edition, other: Edition) -> bool:
+    return edition.study.overlaps(other.study)

@@ -1,0 +1,62 @@
+"""Static files and pages, compressed for the wire."""
+
+import gzip
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import PurePath
+
+from flask import Flask, Response, abort, request
+
+# Python's own table comes from the registry on Windows, where scripts can be "text/plain".
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True)
+class Asset:
+    media_type: str
+    plain: bytes
+    compressed: bytes
+    etag: str
+
+
+def add_static_files(app: Flask) -> None:
+    """Serve the package's static folder from memory, at `/static`."""
+    assets = dict(_read_folder(files("hunchlab") / "static", ""))
+
+    @app.get("/static/<path:filename>")
+    def static(filename: str) -> Response:
+        asset = assets.get(filename) or abort(404)
+        if request.if_none_match.contains_weak(asset.etag):
+            response = Response(status=304)
+        else:
+            response = _encoded(asset.plain, asset.compressed, asset.media_type)
+        response.set_etag(asset.etag, weak=True)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
+def html_response(html: str) -> Response:
+    plain = html.encode()
+    return _encoded(plain, gzip.compress(plain, compresslevel=4), "text/html")
+
+
+def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
+    headers = {"Vary": "Accept-Encoding"}
+    if request.accept_encodings["gzip"]:
+        return Response(
+            compressed, headers=headers | {"Content-Encoding": "gzip"}, mimetype=media_type
+        )
+    return Response(plain, headers=headers, mimetype=media_type)
+
+
+def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _read_folder(entry, f"{prefix}{entry.name}/")
+        elif media_type := _MEDIA_TYPES.get(PurePath(entry.name).suffix):
+            plain = entry.read_bytes()
+            etag = hashlib.sha256(plain).hexdigest()[:16]
+            yield prefix + entry.name, Asset(media_type, plain, gzip.compress(plain), etag)

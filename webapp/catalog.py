@@ -1,0 +1,124 @@
+"""The studies being served: each file as it is now, and every version that someone began."""
+
+import logging
+import threading
+import time
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.loading import dump_study, load_study, parse_study, workspace_studies
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.store.database import Store, insert_if_new
+from hunchlab.webapp.store.schema import study_versions
+from hunchlab.webapp.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# For each file that a study is read from: its size and time of change, or None if it is missing.
+Stamps = dict[Path, tuple[int, int] | None]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    stamps: Stamps
+    edition: Edition | None  # The last that was valid.
+
+
+class Catalog:
+    """Follows edits to the study files. A broken edit leaves the last good version in service."""
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self._workspace = workspace
+        self._store = store
+        self._readings: dict[str, _Reading] = {}
+        self._editions: dict[tuple[str, str], Edition] = {}
+        self._loading = threading.Lock()
+
+    def names(self) -> list[str]:
+        return list(workspace_studies(self._workspace.folder))
+
+    def load_all(self) -> list[Edition]:
+        """Every study of the workspace. Unlike `current`, this raises a file's faults."""
+        return [self._load(name) for name in self.names()]
+
+    def current(self, name: str) -> Edition | None:
+        """What a new arrival gets. It may write, so call it outside any transaction."""
+        reading = self._readings.get(name)
+        if reading is None or _has_changed(reading.stamps):
+            with self._loading:
+                reading = self._refresh(name)
+        return reading.edition if reading else None
+
+    def edition(self, db: Connection, name: str, version: str) -> Edition:
+        """A version that this or any other server process has served."""
+        if (name, version) not in self._editions:
+            stored = study_versions.c
+            text = db.scalar(
+                select(stored.toml).where(stored.study == name, stored.version == version)
+            )
+            if text is None:
+                raise Refusal("bad_token")
+            self._editions[name, version] = Edition(version, parse_study(text))
+        return self._editions[name, version]
+
+    def _refresh(self, name: str) -> _Reading | None:
+        path = workspace_studies(self._workspace.folder).get(name)
+        if path is None:
+            self._readings.pop(name, None)
+            return None
+        before = self._readings.get(name)
+        if before and not _has_changed(before.stamps):
+            return before
+        # Stamped first, so that an edit made during the reading is noticed next time.
+        stamps = {source: _stamp(source) for source in _sources(path)}
+        try:
+            edition: Edition | None = self._load(name)
+        except (HunchlabError, OSError) as error:
+            edition = before.edition if before else self._last_stored(name)
+            served = f"Version {edition.version} is still served" if edition else "It is not served"
+            log.error("%s\n%s until the file is mended.", error, served)
+        self._readings[name] = _Reading(stamps, edition)
+        return self._readings[name]
+
+    def _load(self, name: str) -> Edition:
+        study = load_study(name, self._workspace.folder)
+        row = {"toml": dump_study(study), "created_at": time.time_ns() // 1_000_000}
+        with self._store.writing() as db:
+            insert_if_new(db, study_versions, study=name, version=study.version, **row)
+        self._editions[name, study.version] = Edition(study.version, study)
+        return self._editions[name, study.version]
+
+    def _last_stored(self, name: str) -> Edition | None:
+        stored = study_versions.c
+        newest = (
+            select(stored.version).where(stored.study == name).order_by(stored.created_at.desc())
+        )
+        with self._store.reading() as db:
+            version = db.scalar(newest.limit(1))
+            return self.edition(db, name, version) if version else None
+
+
+def _sources(path: Path) -> list[Path]:
+    """The study file, and the table of items if it names one."""
+    try:
+        items = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("items")
+    except (OSError, ValueError, RecursionError):
+        items = None  # Loading the study reports the fault.
+    return [path, path.parent / items] if isinstance(items, str) else [path]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _has_changed(stamps: Stamps) -> bool:
+    return any(_stamp(path) != stamp for path, stamp in stamps.items())

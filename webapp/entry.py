@@ -1,0 +1,161 @@
+"""From an entry link to an enrolled participant."""
+
+import secrets
+from collections.abc import Mapping
+from random import Random
+
+from sqlalchemy import Connection
+
+from hunchlab.webapp.admission import admit, is_enrolled
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.protocol import Boot, Entering, Exit, Kind
+from hunchlab.webapp.recruiters.interface import Entry
+from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.signing import Ticket
+from hunchlab.webapp.site import Site
+from hunchlab.webapp.standing import Standing, random_letters, read_standing, storage_key
+from hunchlab.webapp.store.controls import read_controls
+from hunchlab.webapp.store.database import take_turn
+from hunchlab.webapp.store.participants import (
+    Participant,
+    add_participant,
+    change_participant,
+    lock_by_identity,
+)
+from hunchlab.webapp.store.slots import UNDER_WAY, Pool, fill_vacancy, find_vacancy
+
+_KINDS: dict[str | None, Kind] = {None: "person", "preview": "preview", "bot": "bot"}
+_PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
+
+
+def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
+    """The page's data. Nothing about the visitor is stored, and no slot is taken."""
+    edition = _current(site, name)
+    ticket = _issue_ticket(site, edition, query)
+    with site.store.reading() as db:
+        enrolled = ticket.recruiter_id is not None and is_enrolled(db, ticket)
+        if not enrolled:
+            admit(site, db, ticket, edition, read_controls(db, name))
+    declined = Exit()
+    if ticket.kind == "person":
+        entry = Entry(ticket.recruiter_id, ticket.recruiter_details)
+        declined = site.recruiters[ticket.recruiter].exit(edition.study, entry, "declined", None)
+    return Boot(
+        name=name,
+        kind=ticket.kind,
+        ticket=site.signatures.sign_ticket(ticket),
+        key=storage_key(name, ticket.identity),
+        anonymous=ticket.recruiter_id is None,
+        enrolled=enrolled,
+        study=edition.view,
+        declined=declined,
+        study_file=edition.file_for_bots if ticket.kind == "bot" else None,
+    )
+
+
+def consent(site: Site, body: Entering) -> Standing:
+    """Enrol the ticket's holder in the version that they read, or reopen their run."""
+    ticket = site.signatures.read_ticket(body.ticket)
+    current = site.catalog.current(ticket.study)
+    with site.store.writing() as db:
+        # One turn for all studies, since taking part in one can bar a person from another.
+        take_turn(db, "enrolment")
+        if participant := lock_by_identity(db, ticket.study, ticket.identity):
+            participant = _reopen(site, db, participant, ticket, body.tab)
+        elif current is None:
+            raise Refusal("no_study")
+        else:
+            participant = _enrol(site, db, current, ticket, body.tab)
+        return read_standing(site, db, participant, body.tab)
+
+
+def resume(site: Site, body: Entering) -> Standing:
+    """Hand the run to this tab."""
+    ticket = site.signatures.read_ticket(body.ticket)
+    with site.store.writing() as db:
+        participant = lock_by_identity(db, ticket.study, ticket.identity)
+        if participant is None:
+            raise Refusal("not_enrolled")
+        return read_standing(site, db, _reopen(site, db, participant, ticket, body.tab), body.tab)
+
+
+def _current(site: Site, name: str) -> Edition:
+    edition = site.catalog.current(name)
+    if edition is None:
+        raise Refusal("no_study")
+    return edition
+
+
+def _issue_ticket(site: Site, edition: Edition, query: Mapping[str, str]) -> Ticket:
+    kind = _KINDS.get(query.get("as"))
+    if kind is None:
+        # A mistyped preview must not become a person in the data.
+        raise Refusal("malformed", "In this link, `as` must be `preview` or `bot`.")
+    if kind != "person":
+        slot = _asked_slot(query) if kind == "preview" else None
+        return Ticket(edition.name, edition.version, kind, secrets.token_hex(16), "link", slot=slot)
+    service = edition.study.recruitment.service
+    entry = site.recruiters[service].identify(edition.study, query)
+    identity = secrets.token_hex(16)
+    if entry.recruiter_id is not None:
+        identity = site.signatures.identity(service, entry.recruiter_id)
+    return Ticket(
+        edition.name, edition.version, kind, identity, service, entry.recruiter_id, entry.details
+    )
+
+
+def _asked_slot(query: Mapping[str, str]) -> int | None:
+    text = query.get("slot")
+    if text is not None and not (text.isdecimal() and len(text) <= 6):
+        raise Refusal("malformed", "In this link, `slot` must be a number from 0 to 999999.")
+    return None if text is None else int(text)
+
+
+def _enrol(site: Site, db: Connection, current: Edition, ticket: Ticket, tab: str) -> Participant:
+    controls = read_controls(db, ticket.study)
+    admit(site, db, ticket, current, controls)
+    edition = site.catalog.edition(db, ticket.study, ticket.version)
+    now, dropout_ms = site.now(), site.workspace.settings.dropout_ms
+    pool = Pool(ticket.study, ticket.version, ticket.kind)
+    vacancy = find_vacancy(db, pool, now=now, dropout_ms=dropout_ms)
+    slot = vacancy.slot if ticket.slot is None else ticket.slot
+    # A bot's order follows from its slot, so that a seeded run of bots can be repeated.
+    rng = Random() if ticket.kind == "person" else Random(f"{ticket.version}/{slot}")
+    has_check = bool(edition.check_answers)
+    participant = add_participant(
+        db,
+        **vars(ticket) | {"slot": slot},
+        participant=f"{_PSEUDONYM_PREFIXES[ticket.kind]}-{random_letters(12).lower()}",
+        plan_hash=controls.plan_hash,
+        timeline=edition.draw_timeline(slot, rng),
+        stage="check" if has_check else "trials",
+        check_attempts=0,
+        tab=tab,
+        resumes=0,
+        currency=edition.study.pay.currency,
+        base_cents=0,
+        bonus_cents=0,
+        flags="",
+        consented_at=now,
+        started_at=None if has_check else now,
+        last_seen_at=now,
+    )
+    if ticket.slot is None:
+        fill_vacancy(db, vacancy, participant.id, free_at=now + dropout_ms)
+    return participant
+
+
+def _reopen(
+    site: Site, db: Connection, participant: Participant, ticket: Ticket, tab: str
+) -> Participant:
+    if participant.stage not in UNDER_WAY or participant.tab == tab:
+        return participant
+    return change_participant(
+        db,
+        participant,
+        tab=tab,
+        resumes=participant.resumes + 1,
+        # Someone who took the job again must hand in the newer assignment.
+        recruiter_details=ticket.recruiter_details,
+        last_seen_at=site.now(),
+    )

@@ -1,0 +1,1 @@
+"""The services that send participants to a study and take them back."""

@@ -1,0 +1,16 @@
+"""A plain link, for a class or a lab: `/s/STUDY`, or `/s/STUDY?id=ID` to know who took part."""
+
+from collections.abc import Mapping
+
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.protocol import Exit
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id
+
+
+class PlainLink:
+    def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
+        given = [value for name, value in query.items() if name.lower() == "id"]
+        return Entry(checked_id(given[0]) if given else None)
+
+    def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
+        return Exit(code=code)

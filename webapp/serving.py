@@ -1,0 +1,131 @@
+"""Run the app on Granian, in this process or in a child."""
+
+import logging
+import multiprocessing
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import click
+import httpx
+from flask import Flask
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.app import create_app
+from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.workspace import Workspace
+
+# A thread waits while a slow phone sends its request, so there are many more than cores.
+THREADS = 32
+MAX_WAITING_REQUESTS = 4096
+START_WAIT_S = 120
+
+
+def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> None:
+    """Print each study's links, and serve until interrupted."""
+    # Imported here, so that worker processes do not load Alembic.
+    from hunchlab.webapp.store.migrate import open_store
+
+    address, port = claim_address(host, port)
+    with open_store(workspace.database_url) as store:
+        names = [study.name for study in Catalog(workspace, store).load_all()]
+    server = Granian(
+        "hunchlab",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers,
+        blocking_threads=THREADS,
+        backlog=MAX_WAITING_REQUESTS,
+        backpressure=MAX_WAITING_REQUESTS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+    )
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    click.echo(f"Serving {workspace.folder} at {url} (Ctrl+C stops it)")
+    for name in names:
+        click.echo(f"  {name}: {url}/s/{name}   preview: {url}/s/{name}?as=preview")
+    server.serve(target_loader=partial(_load_app, workspace), wrap_loader=False)
+
+
+def claim_address(host: str, port: int) -> tuple[str, int]:
+    """The numeric address, after checking that it is free. Port 0 picks a free port.
+
+    On Linux, Granian would share a port with another server, and each would get half the people.
+    """
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        with socket.create_server(address, family=family) as probe:
+            return probe.getsockname()[0], probe.getsockname()[1]
+    except OSError as error:
+        reason = (
+            error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+        )
+        raise HunchlabError(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
+        ) from None
+
+
+@contextmanager
+def background_server(workspace: Workspace, *, port: int = 0) -> Iterator[str]:
+    """The address of a server on loopback that runs in a child process until the block ends."""
+    _, port = claim_address("127.0.0.1", port)
+    url = f"http://127.0.0.1:{port}"
+    with start_server(workspace, port=port, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_until_healthy(url, process)
+            yield url
+        finally:
+            process.terminate()
+
+
+def start_server(
+    workspace: Workspace, *, port: int, workers: int = 1, stdout: int, stderr: int | None = None
+) -> subprocess.Popen[bytes]:
+    # -P keeps the current folder, where a researcher's scripts lie, off the module path.
+    command = [sys.executable, "-P", "-m", "hunchlab", "serve", f"--workspace={workspace.folder}"]
+    return subprocess.Popen(
+        [*command, f"--port={port}", f"--workers={workers}"],
+        env=os.environ | {"HUNCHLAB_DATABASE_URL": workspace.database_url},
+        stdout=stdout,
+        stderr=stderr,
+    )
+
+
+def wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
+    give_up = time.monotonic() + START_WAIT_S
+    with httpx.Client(trust_env=False, verify=False) as client:
+        while process.poll() is None and time.monotonic() < give_up:
+            try:
+                if client.get(f"{url}/healthz").is_success:
+                    return
+            except httpx.TransportError:
+                pass
+            time.sleep(0.05)
+    raise HunchlabError("The server did not start. Run `hunchlab serve` to see why.")
+
+
+def _load_app(workspace: Workspace) -> Flask:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    return create_app(workspace, Store(workspace.database_url))
+
+
+def _exit_with_parent() -> None:
+    # A worker that outlived a killed server would keep its port.
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

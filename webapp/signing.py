@@ -1,0 +1,65 @@
+"""Signed tickets and tokens, and the keyed hash that stands for a participant's ID."""
+
+import hashlib
+import hmac
+from dataclasses import dataclass, field
+
+from itsdangerous import BadData, Signer, URLSafeSerializer
+
+from hunchlab.webapp.protocol import Kind
+from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.workspace import Secrets
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Who opened which version of a study. The page carries it, so nothing need be stored."""
+
+    study: str
+    version: str
+    kind: Kind
+    identity: str
+    recruiter: str
+    recruiter_id: str | None = None
+    recruiter_details: dict[str, str] = field(default_factory=dict)
+    slot: int | None = None  # The slot that a preview asked for.
+
+
+@dataclass(frozen=True)
+class Token:
+    """One participant's run, as opened in one tab."""
+
+    participant: str
+    tab: str
+
+
+class Signatures:
+    def __init__(self, secrets: Secrets) -> None:
+        self._identity_key = secrets.identity_key.encode()
+        self._tokens = Signer(secrets.signing_key, salt="token", digest_method=hashlib.sha256)
+        self._tickets = URLSafeSerializer(
+            secrets.signing_key, salt="ticket", signer_kwargs={"digest_method": hashlib.sha256}
+        )
+
+    def identity(self, recruiter: str, recruiter_id: str) -> str:
+        """The same for one person in every study, whatever the letter case of their ID."""
+        name = f"{recruiter}\n{recruiter_id.casefold()}"
+        return hmac.digest(self._identity_key, name.encode(), "sha256")[:16].hex()
+
+    def sign_ticket(self, ticket: Ticket) -> str:
+        return self._tickets.dumps(list(vars(ticket).values()))
+
+    def read_ticket(self, text: str) -> Ticket:
+        try:
+            return Ticket(*self._tickets.loads(text))
+        except BadData:
+            raise Refusal("bad_token") from None
+
+    def sign_token(self, token: Token) -> str:
+        return self._tokens.sign(f"{token.participant}.{token.tab}").decode()
+
+    def read_token(self, text: str) -> Token:
+        try:
+            return Token(*self._tokens.unsign(text).decode().split("."))
+        except BadData:
+            raise Refusal("bad_token") from None

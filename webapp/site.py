@@ -1,0 +1,35 @@
+"""What every request works with."""
+
+import time
+from collections.abc import Callable
+
+from flask import current_app
+
+from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.recruiters.registry import make_recruiters
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.workspace import Workspace
+
+
+class Site:
+    """One workspace in one server process. It holds caches, and no participant's state."""
+
+    def __init__(
+        self, workspace: Workspace, store: Store, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.workspace = workspace
+        self.store = store
+        self.catalog = Catalog(workspace, store)
+        self.signatures = Signatures(workspace.secrets)
+        self.recruiters = make_recruiters()
+        self._clock = clock
+
+    def now(self) -> int:
+        """UTC milliseconds since 1970."""
+        return round(self._clock() * 1000)
+
+
+def current_site() -> Site:
+    site: Site = current_app.extensions["hunchlab"]
+    return site

@@ -1,0 +1,89 @@
+"""Where a participant stands, and how much of that their browser is told."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.protocol import Design, Exit, Receipt, Run, TrialView
+from hunchlab.webapp.recruiters.interface import Entry, Outcome
+from hunchlab.webapp.signing import Token
+from hunchlab.webapp.site import Site
+from hunchlab.webapp.store.participants import Participant, stored_trials
+
+# No vowels, so no words, and nothing that a spreadsheet would read as a number.
+_LETTERS = "BCDFGHJKMNPQRSTVWXZ"
+
+
+@dataclass(frozen=True)
+class Standing:
+    participant: Participant
+    edition: Edition
+    stored: list[int]
+    tab: str  # The tab that asked, which need not own the run.
+
+
+def read_standing(site: Site, db: Connection, participant: Participant, tab: str) -> Standing:
+    edition = site.catalog.edition(db, participant.study, participant.version)
+    stored = [] if participant.stage == "check" else stored_trials(db, participant)
+    return Standing(participant, edition, stored, tab)
+
+
+def describe(site: Site, standing: Standing, *, with_study: bool = False) -> Run:
+    """The reply to the browser. Call it once the transaction has ended."""
+    participant = standing.participant
+    base, bonus = participant.base_cents, participant.bonus_cents
+    receipt = Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus)
+    return Run(
+        token=site.signatures.sign_token(Token(participant.participant, standing.tab)),
+        key=storage_key(participant.study, participant.identity),
+        stage=participant.stage,
+        attempts_used=participant.check_attempts,
+        study=standing.edition.view if with_study else None,
+        trials=_show_trials(standing) if participant.stage == "trials" else [],
+        stored=standing.stored,
+        begun=None if participant.begun in standing.stored else participant.begun,
+        bonus_cents=bonus,
+        receipt=None if participant.finished_at is None else receipt,
+        exit=_exit(site, standing),
+    )
+
+
+def storage_key(study: str, identity: str) -> str:
+    return hashlib.sha256(f"{study}/{identity}".encode()).hexdigest()[:16]
+
+
+def random_letters(count: int) -> str:
+    number = secrets.randbelow(len(_LETTERS) ** count)
+    return "".join(_LETTERS[number // len(_LETTERS) ** i % len(_LETTERS)] for i in range(count))
+
+
+def _show_trials(standing: Standing) -> list[TrialView]:
+    participant, views = standing.participant, []
+    for number, (item, condition, *_) in enumerate(participant.timeline, start=1):
+        design = None
+        if participant.kind != "person":
+            design = Design(slot=participant.slot, item=item, condition=condition)
+        trial = standing.edition.trial(participant.timeline, number)
+        views.append(standing.edition.show_trial(trial, design))
+    return views
+
+
+def _exit(site: Site, standing: Standing) -> Exit | None:
+    participant = standing.participant
+    if participant.stage == "check" or participant.stage == "trials":
+        return None
+    if participant.kind != "person":
+        return Exit()
+    # Withdrawing one's answers after the finish does not give up the pay.
+    outcome: Outcome = participant.stage if participant.finished_at is None else "finished"
+    # The recruiter's settings may have been mended since this person began.
+    study = (site.catalog.current(participant.study) or standing.edition).study
+    if study.recruitment.service != participant.recruiter:
+        study = standing.edition.study
+    entry = Entry(participant.recruiter_id, participant.recruiter_details)
+    return site.recruiters[participant.recruiter].exit(
+        study, entry, outcome, participant.completion_code
+    )

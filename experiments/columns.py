@@ -1,4 +1,4 @@
-"""The columns of `trials.csv`, which the export and the simulator both write."""
+"""The columns of the exported tables. The simulator writes `TRIAL_COLUMNS` too."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -35,3 +35,41 @@ TRIAL_COLUMNS = (
     Column("bonus_cents", "integer", "The trial's bonus, in hundredths of the currency."),
     Column("flags", "text", "Doubts about the trial, separated by spaces."),
 )
+
+# What only a real browser and server can supply.
+MEASURED_COLUMNS = (
+    Column("input", "text", "What set the slider: mouse, touch, pen or keyboard."),
+    Column("cue_ms", "number", "How long the cue was on the screen."),
+    Column("question_ms", "number", "How long the question was on the screen."),
+    Column("digit_ms", "text", "How long each digit was on the screen, separated by spaces."),
+    Column("probe_rt_ms", "number", "Milliseconds from the painted probe to its answer."),
+    Column("frame_ms", "number", "The time between the screen's frames."),
+    Column("received_at", "time", "When the server stored the trial, in UTC."),
+)
+
+PARTICIPANT_COLUMNS = (
+    *TRIAL_COLUMNS[:5],
+    Column("status", "text", "One of finished, active, dropped_out and failed_check."),
+    Column("recruiter", "text", "The service that sent the participant."),
+    Column("slot", "integer", "The place in the design, which decides items and conditions."),
+    Column("plan_hash", "text", "The hash of the plan that was frozen at enrolment, if any."),
+    Column("check_attempts", "integer", "Attempts used on the comprehension check."),
+    Column("resumes", "integer", "How often the run was reloaded or opened in another tab."),
+    Column("trials", "integer", "The number of trials stored."),
+    Column("left_in_condition", "text", "The condition of the first trial with no row, if begun."),
+    Column("currency", "text", "The currency of the pay."),
+    Column("base_cents", "integer", "The base pay earned, in hundredths: 0 unless finished."),
+    Column("bonus_cents", "integer", "The sum of the trials' bonuses."),
+    Column("flags", "text", "Doubts about the whole run, separated by spaces."),
+    Column("age", "integer", "Age in years, if given."),
+    Column("gender", "text", "Gender, if given."),
+    Column("comments", "text", "Comments, if given."),
+    Column("consented_at", "time", "When the participant consented, in UTC."),
+    Column("finished_at", "time", "When the participant finished, in UTC."),
+    Column("duration_s", "number", "Seconds from consent to the finish, by the server's clock."),
+)
+
+
+def spreadsheet_text(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet might otherwise run it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

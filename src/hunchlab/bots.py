@@ -1,0 +1,87 @@
+"""Send simulated participants through a running server."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import httpx
+
+from hunchlab.analysis.responses import respond
+from hunchlab.client import Tab
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.loading import parse_study
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.protocol import Response, TrialView
+
+AT_ONCE = 4
+
+
+def run_bots(
+    url: str,
+    participants: int,
+    *,
+    seed: int = 0,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Study:
+    """Fill the study at the entry link `url` with bots, and return the study that they took.
+
+    A bot's answers depend on `seed` and on the slot that the server gives it, so a new workspace
+    gets the same data from the same seed.
+    """
+    link = _bot_link(url)
+    is_local = link.host in ("127.0.0.1", "::1", "localhost")
+    with httpx.Client(timeout=30, trust_env=not is_local) as http:
+        boot = Tab(http, link, patience_s=1).boot
+        if boot.study_file is None:
+            raise HunchlabError(f"{url} redirects to a link for people. Give its final address.")
+        study = parse_study(boot.study_file)
+        script = _Script(study, seed)
+
+        def run_one(_: int) -> None:
+            tab = Tab(http, link)
+            if tab.boot.study.version != boot.study.version:
+                raise HunchlabError(f"{study.name} was edited while the bots ran. Run them again.")
+            tab.take_part(script.answer, answers=[0] * len(boot.study.check))
+
+        waiting = iter(range(participants))
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            # In batches, so that a million bots are not all queued in memory.
+            while batch := list(islice(waiting, 1000)):
+                for number, _ in zip(batch, pool.map(run_one, batch), strict=True):
+                    progress(number + 1, participants)
+    return study
+
+
+def _bot_link(url: str) -> httpx.URL:
+    try:
+        link = httpx.URL(url)
+        if link.scheme in ("http", "https") and link.host:
+            return link.copy_set_param("as", "bot")
+    except httpx.InvalidURL:
+        pass
+    raise HunchlabError(f"{url!r} is not a link. Give one such as http://127.0.0.1:8000/s/exp1.")
+
+
+class _Script:
+    """Turns the trials that a bot is shown into the simulator's responses to them."""
+
+    def __init__(self, study: Study, seed: int) -> None:
+        self._study = study
+        self._seed = seed
+        self._questions = {(q.item, q.condition): q for q in study.questions}
+        # A study that cannot be simulated should fail before any bot has enrolled.
+        respond(study, study.questions, participant=0, seed=seed)
+
+    def answer(self, shown: list[TrialView]) -> Iterator[Response]:
+        designs = [trial.design for trial in shown if trial.design]
+        questions = [self._questions[design.item, design.condition] for design in designs]
+        drawn = respond(self._study, questions, participant=designs[0].slot, seed=self._seed)
+        for trial, response in zip(shown, drawn, strict=True):
+            is_present = trial.probe in trial.digits
+            yield Response(
+                trial=trial.trial,
+                judgment=response.judgment,
+                rt_ms=response.rt_ms,
+                timed_out=response.judgment is None,
+                probe_answer=None if trial.probe is None else is_present == response.remembers,
+            )

@@ -1,0 +1,161 @@
+"""One participant's run through the API."""
+
+import pytest
+
+from hunchlab.client import Refused
+from hunchlab.webapp.protocol import Response
+from hunchlab.webapp.store.schema import participants, trials
+from tests.support.participants import answer, answer_all, begin, right_answers, take_part
+
+
+def refusal(step, *args, **options):
+    with pytest.raises(Refused) as caught:
+        step(*args, **options)
+    return caught.value.status, caught.value.error
+
+
+@pytest.mark.parametrize(
+    ("study", "base", "most"),
+    [("exp1", 100, 90), ("exp2", 50, 30), ("exp3", 50, 180), ("exp4", 50, 180)],
+)
+def test_a_perfect_run_earns_the_most(lab, study, base, most):
+    run = take_part(lab.open(study), lambda shown: [answer(t, rt_ms=200.0) for t in shown])
+    assert (run.receipt.base_cents, run.receipt.bonus_cents) == (base, most)
+    assert run.receipt.total_cents == base + most
+    rows, [person] = lab.export(study)
+    assert sum(int(row["bonus_cents"]) for row in rows) == int(person["bonus_cents"]) == most
+
+
+def test_people_are_sent_no_condition_and_no_check_answer(sqlite_lab):
+    replies = []
+    sqlite_lab.http.event_hooks["response"] = [lambda reply: replies.append(reply.read().decode())]
+    take_part(sqlite_lab.open("exp2"))
+    sent = "".join(replies)
+    assert "starting with" in sent
+    for secret in ("typical", "packed", "unpacking", '"answer"', "answer ="):
+        assert secret not in sent
+
+
+def test_trials_come_only_after_the_check(lab):
+    tab = lab.open()
+    assert tab.consent().trials == []
+    assert refusal(tab.save, [Response(trial=1, timed_out=True)]) == (409, "wrong_stage")
+    assert refusal(tab.finish) == (409, "wrong_stage")
+    assert [trial.trial for trial in tab.check(right_answers()).trials] == list(range(1, 10))
+
+
+def test_two_wrong_attempts_end_the_run_but_a_resent_one_does_not(lab):
+    wrong = [1 - min(option, 1) for option in right_answers()]
+    tab = lab.open()
+    tab.consent()
+    assert [tab.check(wrong).stage for _ in range(3)] == ["check"] * 3
+    assert tab.check(wrong, attempt=2).stage == "failed"
+    run = tab.check(right_answers(), attempt=3)
+    assert (run.stage, run.trials, run.exit.code, run.receipt) == ("failed", [], None, None)
+    assert lab.export()[1][0]["status"] == "failed_check"
+
+
+def test_a_study_without_a_check_goes_straight_to_its_trials(sqlite_lab):
+    sqlite_lab.revise("exp1", comprehension={})
+    assert len(sqlite_lab.open().consent().trials) == 9
+
+
+def test_a_repeated_save_is_stored_once_and_the_first_answer_stands(lab):
+    tab = lab.open()
+    first = begin(tab).trials[0]
+    assert tab.save([answer(first, judgment=0)]).bonus_cents == 10
+    assert tab.save([answer(first, judgment=99), answer(first)]).bonus_cents == 10
+    assert [row.judgment for row in lab.rows(trials)] == [0]
+
+
+def test_the_code_comes_only_after_every_trial_and_can_be_seen_again(lab):
+    tab = lab.open(id="ann")
+    responses = answer_all(begin(tab).trials)
+    tab.save(responses[:3] + responses[4:])
+    reply = lab.http.post("/api/finish", json={"token": tab.token})
+    assert (reply.status_code, reply.json()["missing"]) == (409, [4])
+    assert tab.resume().exit is None
+    tab.save(responses[3:4])
+    run = tab.finish(comments="first")
+    assert len(run.exit.code) == 8
+    assert tab.finish(comments="second") == run
+    assert lab.open(id="ann").resume().exit == run.exit
+    assert lab.rows(participants)[0].comments == "first"
+
+
+@pytest.mark.parametrize(
+    ("sent", "judgment", "slider", "bonus"),
+    [
+        ({"judgment": 40, "rt_ms": 4990.0}, 40, None, 10),
+        ({"judgment": 40, "rt_ms": 5000.0}, 40, None, 10),
+        ({"judgment": 40, "rt_ms": 5010.0}, None, 40, 0),
+        ({"judgment": 40, "rt_ms": 100.0, "timed_out": True}, None, 40, 0),
+        ({"timed_out": True}, None, None, 0),
+        ({"timed_out": True, "slider_at_timeout": 73}, None, 73, 0),
+        ({"reloaded": True}, None, None, 0),
+    ],
+)
+def test_the_server_decides_what_came_in_time(sqlite_lab, sent, judgment, slider, bonus):
+    tab = sqlite_lab.open("exp3")
+    begin(tab)
+    assert tab.save([Response(trial=1, **sent)]).bonus_cents == bonus
+    [row] = sqlite_lab.rows(trials)
+    assert (row.judgment, row.slider_at_timeout) == (judgment, slider)
+    assert row.timed_out == (row.rt_ms is None) == (judgment is None)
+
+
+def test_a_reload_keeps_the_order_and_reveals_no_answer(lab):
+    tab = lab.open("exp4", id="ann")
+    before = begin(tab)
+    tab.save([answer(before.trials[0], judgment=77, rt_ms=4321.5)], begun=2)
+    lab.restart()
+    again = lab.open("exp4", id="ann")
+    after = again.resume()
+    assert again.boot.enrolled
+    assert (after.trials, after.stored, after.begun) == (before.trials, [1], 2)
+    assert "judgment" not in after.model_dump_json()
+    assert "4321.5" not in after.model_dump_json()
+    again.save([Response(trial=2, reloaded=True)])
+    assert again.resume().begun is None
+
+
+def test_the_older_tab_is_told_why_and_its_answers_are_kept(lab):
+    old = lab.open(id="ann")
+    shown = begin(old).trials
+    new = lab.open(id="ANN")
+    new.consent()
+    assert old.save(answer_all(shown[:2])).stale
+    assert not new.save(answer_all(shown)).stale
+    assert refusal(old.finish) == (409, "stale_tab")
+    assert new.finish().receipt.bonus_cents == 90
+    assert len(lab.rows(participants)) == 1
+
+
+def test_withdrawal_deletes_the_answers_for_good_and_keeps_the_pay(lab):
+    tab = lab.open(id="ann")
+    responses = answer_all(begin(tab).trials)
+    tab.save(responses)
+    finished = tab.finish(age=30, comments="private")
+    run = tab.withdraw()
+    assert (run.stage, run.receipt, run.exit) == ("withdrawn", finished.receipt, finished.exit)
+    assert refusal(tab.save, responses) == (410, "gone")
+    assert refusal(tab.finish, comments="private") == (410, "gone")
+    assert lab.open(id="ann").consent().stage == "withdrawn"
+    [row] = lab.rows(participants)
+    assert (row.age, row.comments, lab.rows(trials)) == (None, None, [])
+    assert lab.export() == ([], [])
+
+
+def test_a_token_opens_only_its_own_run(sqlite_lab):
+    ann, bob = sqlite_lab.open(id="ann"), sqlite_lab.open(id="bob")
+    begin(ann), begin(bob)
+    genuine = ann.token
+    for token in (
+        bob.token.split(".")[0] + genuine[genuine.index(".") :],
+        ann.boot.ticket,
+        "",
+        "é",
+    ):
+        ann.token = token
+        assert refusal(ann.withdraw) == (401, "bad_token")
+    assert [row.stage for row in sqlite_lab.rows(participants)] == ["trials", "trials"]

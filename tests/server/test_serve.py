@@ -1,0 +1,100 @@
+"""`hunchlab serve` and `hunchlab bots`, with real processes."""
+
+import gzip
+import subprocess
+import sys
+from collections import Counter
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+
+from hunchlab.webapp.serving import background_server
+from tests.support.participants import read_csv
+from tests.support.servers import free_port, make_workspace, process_tree, serving
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(make_workspace(tmp_path_factory.mktemp("served"))) as server:
+        yield server
+
+
+def export_bots(cli, workspace, study):
+    out = workspace.folder / study
+    cli("export", study, "--out", out, "--include-simulated", "--workspace", workspace.folder)
+    return read_csv(out / "trials.csv"), read_csv(out / "participants.csv")
+
+
+def test_bots_fill_the_cells_evenly_and_are_marked(server, cli):
+    cli("bots", f"{server.url}/s/exp4?id=ann", "--participants", 12)
+    rows, bots = export_bots(cli, server.workspace, "exp4")
+    assert [(bot["simulated"], bot["status"]) for bot in bots] == [("TRUE", "finished")] * 12
+    cells = Counter((row["item"], row["condition"]) for row in rows)
+    assert (len(cells), set(cells.values())) == (36, {3})
+    assert len({row["judgment"] for row in rows}) > 10
+    assert Counter(row["probe_correct"] for row in rows).most_common(1)[0][0] == "TRUE"
+
+
+def test_the_same_seed_gives_the_same_bots(server, cli, tmp_path):
+    def answers(url, workspace):
+        cli("bots", f"{url}/s/exp2", "--participants", 6, "--seed", 3)
+        rows, _ = export_bots(cli, workspace, "exp2")
+        return sorted((r["trial"], r["item"], r["judgment"], r["rt_ms"]) for r in rows)
+
+    other = make_workspace(tmp_path)
+    with background_server(other) as url:
+        assert answers(url, other) == answers(server.url, server.workspace)
+
+
+def test_bots_explain_a_wrong_address(server, cli):
+    for url, message in [
+        (f"{server.url}/s/exp9", "There is no study here"),
+        (server.url, "ending in /s/STUDY"),
+        ("exp1", "not a link"),
+        (f"http://127.0.0.1:{free_port()}/s/exp1", "Cannot reach"),
+    ]:
+        assert message in cli("bots", url, "--participants", 1, ok=False).output
+
+
+def test_a_port_in_use_is_refused_not_shared(server, cli):
+    said = cli("serve", "--port", server.port, "--workspace", server.workspace.folder, ok=False)
+    assert "Choose another --port" in said.output
+
+
+def test_a_broken_study_stops_the_start(cli, tmp_path):
+    (make_workspace(tmp_path).studies_folder / "mine.toml").write_text('title = "Unfinished"')
+    said = cli("serve", "--port", 0, "--workspace", tmp_path, ok=False)
+    assert "mine.toml: conditions is missing" in said.output
+
+
+def test_static_files_are_compressed_and_revalidated(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as http:
+        plain = http.get("/static/slider.js", headers={"Accept-Encoding": "identity"})
+        with http.stream("GET", "/static/slider.js") as packed:
+            assert gzip.decompress(b"".join(packed.iter_raw())) == plain.content
+        again = http.get("/static/slider.js", headers={"If-None-Match": plain.headers["ETag"]})
+    assert plain.headers["Content-Type"].startswith("text/javascript")
+    assert again.status_code == 304
+
+
+def test_workers_do_not_outlive_a_killed_server(tmp_path):
+    with serving(make_workspace(tmp_path)) as server:
+        _, *children = process_tree(server.process.pid)
+        server.process.kill()
+        server.process.wait()
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                while child.status() != psutil.STATUS_ZOMBIE:
+                    psutil.wait_procs([child], timeout=0.05)
+        server.start()
+
+
+def test_the_server_loads_no_numerical_library():
+    code = "import sys, hunchlab.webapp.serving; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert "hunchlab.webapp.app" in loaded.stdout.split()
+    assert not {"numpy", "numba", "pandas", "statsmodels"} & set(loaded.stdout.split())

@@ -1,0 +1,71 @@
+"""Study files that change while the server runs."""
+
+from hunchlab.experiments.loading import load_study
+from tests.support.participants import answer_all, begin, take_part
+
+
+def test_people_keep_their_version_and_the_data_carry_it(lab):
+    old = load_study("exp1")
+    under_way, at_consent = lab.open(id="ann"), lab.open(id="bob")
+    shown = begin(under_way).trials
+    new = lab.revise("exp1", title="Edited", pay={"base_cents": 200, "in_time_cents": 1})
+    lab.restart()
+    reloaded = lab.open(id="ann")
+    assert reloaded.resume().study.title == old.title
+    reloaded.save(answer_all(shown))
+    assert reloaded.finish().receipt.total_cents == 190
+    assert take_part(at_consent).receipt.total_cents == 190
+    assert take_part(lab.open(id="cat")).receipt.total_cents == 209
+
+    _, people = lab.export()
+    assert [(row["version"], row["slot"]) for row in people] == [
+        (old.version, "0"),
+        (old.version, "1"),
+        (new.version, "0"),
+    ]
+    for study in (old, new):
+        assert load_study(lab.workspace.folder / "export" / f"study-{study.version}.toml") == study
+
+
+def test_a_broken_edit_leaves_the_last_good_version_in_service(sqlite_lab, caplog):
+    lab = sqlite_lab
+    version = lab.open().boot.study.version
+    path = lab.workspace.studies_folder / "exp1.toml"
+    text = path.read_text(encoding="utf-8")
+    path.write_text(text.replace("deadline_ms = 20000", "deadline_ms = -5"), encoding="utf-8")
+    assert [lab.open().boot.study.version for _ in range(3)] == [version] * 3
+    assert caplog.text.count("deadline_ms is -5") == 1
+    lab.restart()
+    assert take_part(lab.open()).stage == "finished"
+    assert len(lab.export()[0]) == 9
+    path.write_text(text.replace("deadline_ms = 20000", "deadline_ms = 9000"), encoding="utf-8")
+    assert begin(lab.open()).trials[0].deadline_ms == 9000
+
+
+def test_a_new_file_and_its_table_of_items_are_followed(sqlite_lab):
+    folder = sqlite_lab.workspace.studies_folder
+    assert sqlite_lab.http.get("/s/rain").status_code == 404
+    (folder / "rain.toml").write_text(
+        'title = "Rain"\nitems = "towns.csv"\nconditions.plain.question = "Rain in {name}?"\n'
+        'text = { consent = "Agree?", instructions = "Judge." }\n'
+    )
+    for town in ("Oslo", "</script><b>Lisbon"):
+        (folder / "towns.csv").write_text(f"name\n{town}\n")
+        assert sqlite_lab.open("rain").consent().trials[0].question == f"Rain in {town}?"
+
+
+def test_removing_a_file_closes_the_study_to_newcomers_only(sqlite_lab):
+    tab = sqlite_lab.open()
+    begin(tab)
+    (sqlite_lab.workspace.studies_folder / "exp1.toml").unlink()
+    assert sqlite_lab.http.get("/s/exp1").status_code == 404
+    assert take_part(tab).stage == "finished"
+    assert len(sqlite_lab.export()[0]) == 9
+
+
+def test_an_edited_plan_is_exported_with_the_unchanged_version(sqlite_lab):
+    take_part(sqlite_lab.open())
+    study = sqlite_lab.revise("exp1", model={"hidden": 4})
+    sqlite_lab.export()
+    [path] = (sqlite_lab.workspace.folder / "export").glob("study-*.toml")
+    assert load_study(path) == study

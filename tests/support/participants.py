@@ -1,0 +1,89 @@
+"""Scripted people, who enter by a study's ordinary link, and an app in this process for them."""
+
+import csv
+from contextlib import contextmanager
+from functools import cache
+
+import httpx
+from sqlalchemy import select
+
+from hunchlab.client import Tab
+from hunchlab.experiments.loading import dump_study, load_study
+from hunchlab.webapp.app import create_app
+from hunchlab.webapp.export import export_study
+from hunchlab.webapp.protocol import Response
+from hunchlab.webapp.store.migrate import open_store
+
+
+@cache
+def right_answers(study="exp1"):
+    """The options that pass a built-in study's check."""
+    return [q.options.index(q.answer) for q in load_study(study).comprehension.questions]
+
+
+def answer(trial, **changes):
+    """An answer in time, different for each trial, with the right reply to any probe."""
+    values = {"judgment": 10 * trial.trial % 101, "rt_ms": 1500.0 + 100 * trial.trial}
+    if trial.probe is not None:
+        values["probe_answer"] = trial.probe in trial.digits
+    return Response(trial=trial.trial, **values | changes)
+
+
+def answer_all(trials):
+    return [answer(trial) for trial in trials]
+
+
+def take_part(tab, respond=answer_all, **questionnaire):
+    return tab.take_part(respond, answers=right_answers(tab.boot.name), **questionnaire)
+
+
+def begin(tab):
+    """Consent and pass the check."""
+    tab.consent()
+    return tab.check(right_answers(tab.boot.name))
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class Lab:
+    """The app without a server process, on a clock that moves only when told to."""
+
+    def __init__(self, workspace, store):
+        self.workspace = workspace
+        self.store = store
+        self.seconds = 1_800_000_000.0
+        self.restart()
+
+    def restart(self):
+        self.app = create_app(self.workspace, self.store, clock=lambda: self.seconds)
+        transport = httpx.WSGITransport(self.app, remote_addr="127.0.0.1")
+        self.http = httpx.Client(transport=transport, base_url="http://127.0.0.1")
+
+    def open(self, study="exp1", **query):
+        return Tab(self.http, httpx.URL(f"/s/{study}", params=query), patience_s=0)
+
+    def rows(self, table):
+        with self.store.reading() as db:
+            return db.execute(select(table).order_by(*table.primary_key)).all()
+
+    def revise(self, name, **sections):
+        """Edit a study's file, and return the new study."""
+        study = load_study(name, self.workspace.folder).revised(**sections)
+        path = self.workspace.studies_folder / f"{name}.toml"
+        path.write_text(dump_study(study), encoding="utf-8")
+        return study
+
+    def export(self, study="exp1", **options):
+        """The rows of trials.csv and of participants.csv."""
+        out = self.workspace.folder / "export"
+        export_study(self.workspace, study, out, **options)
+        return read_csv(out / "trials.csv"), read_csv(out / "participants.csv")
+
+
+@contextmanager
+def open_lab(workspace):
+    with open_store(workspace.database_url) as store:
+        yield Lab(workspace, store)

@@ -1,0 +1,207 @@
+"""The compiled samplers. Each fills `shares[judgment, stop]`, with one seed for each judgment.
+
+They stay in one file because Numba's disk cache does not notice a change to a function that is
+inlined from another. Importing Numba is slow, so import this module where it is first needed.
+Indices in the inner loops are unsigned, which spares Numba's check for negative ones.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+
+from hunchlab.model.arrays import Floats, Integers
+
+F = TypeVar("F", bound=Callable[..., Any])
+Words = Any  # Arrays and scalars of unsigned integers.
+
+U: Any = np.uint64
+ZERO, ONE, HALF_WORD, LOW_HALF = U(0), U(1), U(32), U(0xFFFFFFFF)
+
+
+def compiled(function: F) -> F:
+    """Compile on first use, and keep the result beside this file or in the user's cache folder."""
+    try:
+        return cast(F, njit(nogil=True, error_model="numpy", cache=True)(function))
+    except RuntimeError:  # Neither place can be written.
+        return cast(F, njit(nogil=True, error_model="numpy")(function))
+
+
+@compiled
+def _next(state: Words) -> tuple[Words, Words]:
+    """SplitMix64 (Steele, Lea and Flood, 2014): the new state and 64 random bits."""
+    state += U(0x9E3779B97F4A7C15)
+    bits = (state ^ (state >> U(30))) * U(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> U(27))) * U(0x94D049BB133111EB)
+    return state, bits ^ (bits >> U(31))
+
+
+@compiled
+def _fraction(bits: Words) -> float:
+    """A uniform number in [0, 1) from the low half of `bits`."""
+    return np.int64(bits & LOW_HALF) * 2.0**-32
+
+
+@compiled
+def _scaled(bits: Words, count: int) -> Words:
+    """A uniform whole number below `count` in the high half; what is left over in the low half."""
+    return (bits >> HALF_WORD) * U(count)
+
+
+@compiled
+def alias_tables(chances: Floats) -> tuple[Floats, Words]:
+    """Walker's tables, with which a draw from any row of `chances` takes constant time."""
+    n_rows, size = chances.shape
+    keep = np.ones((n_rows, size))
+    alias = np.zeros((n_rows, size), np.uint32)
+    stack = np.empty(size, np.int64)  # Short columns from the front, tall ones from the back.
+    height = np.empty(size)
+    for row in range(n_rows):
+        n_short, first_tall = 0, size
+        for column in range(size):
+            height[column] = chances[row, column] * size
+            if height[column] < 1:
+                stack[n_short] = column
+                n_short += 1
+            else:
+                first_tall -= 1
+                stack[first_tall] = column
+        while n_short and first_tall < size:
+            n_short -= 1
+            short, tall = stack[n_short], stack[first_tall]
+            keep[row, short], alias[row, short] = height[short], tall
+            height[tall] -= 1 - height[short]
+            if height[tall] < 1:
+                first_tall += 1
+                stack[n_short] = tall
+                n_short += 1
+    return keep, alias
+
+
+@compiled
+def _draw(bits: Words, keep: Floats, alias: Words, row: int) -> Words:
+    column = _scaled(bits, keep.shape[1]) >> HALF_WORD
+    other = U(alias[U(row), column])
+    return column if _fraction(bits) < keep[U(row), column] else other
+
+
+@compiled
+def slots_local(
+    shares: Floats,
+    seeds: Words,
+    stops: Integers,
+    target: Floats,
+    focal: Words,
+    hidden: int,
+    keep: Floats,
+    alias: Words,
+) -> None:
+    """Metropolis-Hastings that proposes a uniformly drawn object for one slot.
+
+    The alias tables have a row for each chain's example, then one for the other slots. The last
+    object, which stands for those that the corpus lacks, is never proposed.
+    """
+    n_chains, n_objects = len(keep) - 1, len(target) - 1
+    held = np.empty((n_chains, hidden))
+    focal_slots = np.empty(n_chains, np.uint64)  # One bit for each slot.
+    for judgment in range(len(seeds)):
+        state = seeds[judgment]
+        for start in range(n_chains):
+            focal_slots[start] = 0
+            for place in range(hidden):
+                state, bits = _next(state)
+                drawn = _draw(bits, keep, alias, n_chains if place else start)
+                held[start, place] = target[drawn]
+                focal_slots[start] |= U(focal[drawn]) << U(place)
+        taken, hits, chain = 0, 0, ZERO
+        for stop in range(len(stops)):
+            end = stops[stop]
+            while taken < min(n_chains, end):
+                hits += focal_slots[taken] != 0
+                taken += 1
+            while taken < end:
+                state, bits = _next(state)
+                choice = _scaled(bits, n_objects)
+                drawn, slot = choice >> HALF_WORD, (choice & LOW_HALF) * U(hidden) >> HALF_WORD
+                old, new, flags = held[chain, slot], target[drawn], focal_slots[chain]
+                accept = _fraction(bits) * old < new
+                held[chain, slot] = new if accept else old
+                flags ^= (((flags >> slot) ^ U(focal[drawn])) & U(accept)) << slot
+                focal_slots[chain] = flags
+                hits += flags != ZERO
+                chain = chain + ONE if chain + ONE < U(n_chains) else ZERO
+                taken += 1
+            shares[judgment, stop] = hits / end
+
+
+@compiled
+def slots_global(
+    shares: Floats,
+    seeds: Words,
+    stops: Integers,
+    target: Floats,
+    focal: Words,
+    hidden: int,
+    keep: Floats,
+    alias: Words,
+) -> None:
+    """As `slots_local`, but each proposal redraws every slot."""
+    n_chains, n_objects = len(keep) - 1, len(target) - 1
+    held = np.empty(n_chains)
+    inside = np.empty(n_chains, np.uint8)
+    for judgment in range(len(seeds)):
+        state, taken, hits, chain = seeds[judgment], 0, 0, 0
+        for stop in range(len(stops)):
+            while taken < stops[stop]:
+                weight, hit, starting = 1.0, np.uint8(0), taken < n_chains
+                for place in range(hidden):
+                    state, bits = _next(state)
+                    if starting:
+                        drawn = _draw(bits, keep, alias, n_chains if place else chain)
+                    else:
+                        drawn = _scaled(bits, n_objects) >> HALF_WORD
+                    weight *= target[drawn]
+                    hit |= focal[drawn]
+                state, bits = _next(state)
+                if starting or _fraction(bits) * held[chain] < weight:
+                    held[chain], inside[chain] = weight, hit
+                hits += inside[chain]
+                chain = chain + 1 if chain + 1 < n_chains else 0
+                taken += 1
+            shares[judgment, stop] = hits / taken
+
+
+@compiled
+def slots_importance(
+    shares: Floats,
+    seeds: Words,
+    stops: Integers,
+    ratio: Floats,
+    focal: Words,
+    hidden: int,
+    keep: Floats,
+    alias: Words,
+) -> None:
+    """Self-normalised importance sampling, where `ratio` is each object's target over its prior.
+
+    The alias tables have a row for each example, one for the slots beside it and one for the prior.
+    """
+    n_examples = len(keep) - 2
+    for judgment in range(len(seeds)):
+        state, taken, inside, total = seeds[judgment], 0, 0.0, 0.0
+        for stop in range(len(stops)):
+            while taken < stops[stop]:
+                named = taken < n_examples
+                row = taken if named else n_examples + 1
+                weight, hit = 1.0, np.uint8(0)
+                for _ in range(hidden):
+                    state, bits = _next(state)
+                    drawn = _draw(bits, keep, alias, row)
+                    weight *= ratio[drawn]
+                    hit |= focal[drawn]
+                    row = n_examples if named else n_examples + 1
+                inside += weight * hit
+                total += weight
+                taken += 1
+            shares[judgment, stop] = inside / total

@@ -1,0 +1,112 @@
+"""The scene domain: k hidden objects, given a cue, and whether any starts with a letter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from hunchlab.model.arrays import Flags, Floats
+from hunchlab.model.chains import Query, exact_shares, expected_judgments, is_exact
+from hunchlab.model.errors import ModelError
+from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options, check_count
+from hunchlab.model.runs import Kernel
+from hunchlab.model.slots import all_slots_outside
+from hunchlab.model.spectrum import uniform_chain_means
+from hunchlab.model.topics import SceneModel
+
+
+@dataclass(frozen=True, eq=False)
+class SceneSpace:
+    """Hypotheses of `hidden` slots, each weighted by the product of its objects' `target`.
+
+    The arrays run over objects, and their last entry stands for an example that the corpus lacks:
+    a chain can start there, but it is never drawn, and its target is the smallest.
+    """
+
+    target: Floats
+    prior: Floats
+    focal_examples: Flags
+    hidden: int
+    options: Options = field(default_factory=Options)
+
+    def __post_init__(self) -> None:
+        check_count("hidden", self.hidden, MAX_HIDDEN)
+
+    @cached_property
+    def example_prior(self) -> Floats:
+        return _over_corpus(self.prior)
+
+    @property
+    def has_exact_chains(self) -> bool:
+        return self.options.sampler == "mcmc_local"
+
+    def posterior(self) -> float:
+        return float(1 - (_over_corpus(self.target) @ ~self.focal_examples) ** self.hidden)
+
+    def occupancy(self, starts: Floats, n_steps: int) -> Floats:
+        return np.asarray(self.occupancy_by_hidden(starts, n_steps, hiddens=[self.hidden])[0])
+
+    def occupancy_by_hidden(
+        self, starts: Floats, n_steps: int, *, hiddens: Sequence[int]
+    ) -> Floats:
+        """`occupancy` as [k, chain, step]. A single slot's chain is the same for every k."""
+        rows = np.vstack([_over_corpus(np.ones_like(self.prior)), self._fill, starts])
+        outside = ~self.focal_examples
+        slots = uniform_chain_means(self.target[:-1], outside[:-1] * 1.0, rows[:, :-1], n_steps)
+        # From an example that the corpus lacks, the first proposal is always accepted.
+        slots += rows[:, -1:] * np.append(outside[-1], slots[0, :-1])
+        return 1 - all_slots_outside(slots[2:], slots[1], hiddens)
+
+    def kernel(self, starts: Floats) -> Kernel:
+        from hunchlab.model import kernels
+
+        rows, weights = [starts, self._fill], self.target
+        function = kernels.slots_local if self.has_exact_chains else kernels.slots_global
+        if self.options.sampler == "importance":
+            rows.append(self.example_prior)
+            function, weights = kernels.slots_importance, self.target / self.prior
+        tables = kernels.alias_tables(np.ascontiguousarray(np.vstack(rows)))
+        return Kernel(function, (weights, self.focal_examples.view(np.uint8), self.hidden, *tables))
+
+    @cached_property
+    def _fill(self) -> Floats:
+        """What a start state holds beside its example."""
+        uniform = np.ones_like(self.prior)
+        choices = {"prior": self.prior, "posterior": self.target, "uniform": uniform}
+        return _over_corpus(choices[self.options.fill])
+
+
+def scene_space(
+    model: SceneModel, cue: str, letter: str, *, hidden: int, options: Options | None = None
+) -> SceneSpace:
+    """The hypotheses about a scene that holds `cue`, focal if an object starts with `letter`."""
+    focal = model.starting_with(letter)
+    if not focal[:-1].any():
+        raise ModelError(f"No object in the scene model starts with {letter!r}.")
+    return SceneSpace(model.given(cue), model.prior, focal, hidden, options or Options())
+
+
+def expected_grid(
+    space: SceneSpace,
+    queries: Sequence[Query],
+    hiddens: Sequence[int],
+    max_samples: int,
+    *,
+    seed: int = 0,
+) -> Floats:
+    """Mean judgments as [query, k, N - 1], with each k of `hiddens` in place of the space's own."""
+    check_count("samples", max_samples, MAX_SAMPLES)
+    spaces = [replace(space, hidden=hidden) for hidden in hiddens]
+    if is_exact(space) and space.has_exact_chains:
+        occupancy = partial(space.occupancy_by_hidden, hiddens=hiddens)
+        return exact_shares(space, queries, max_samples, occupancy)
+    means = [
+        expected_judgments(s, queries, max_samples, seed=[seed, s.hidden]).mean for s in spaces
+    ]
+    return np.stack(means, axis=1)
+
+
+def _over_corpus(weights: Floats) -> Floats:
+    """The distribution over the objects that can be drawn."""
+    return np.append(weights[:-1] / weights[:-1].sum(), 0)

@@ -8,7 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hunchlab.analysis.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.pipeline import analyze as analyze
+    from hunchlab.analysis.predictions import predict as predict
+    from hunchlab.analysis.simulation import simulate as simulate
     from hunchlab.experiments.errors import HunchlabError as HunchlabError
     from hunchlab.experiments.loading import load_study as load_study
 
@@ -16,6 +19,9 @@ _HOMES = {
     "HunchlabError": "hunchlab.experiments.errors",
     "analyze": "hunchlab.analysis.pipeline",
     "load_study": "hunchlab.experiments.loading",
+    "predict": "hunchlab.analysis.predictions",
+    "simulate": "hunchlab.analysis.simulation",
+    "fit_scenes": "hunchlab.analysis.corpus",
 }
 __all__ = list(_HOMES)
 

@@ -22,3 +22,23 @@ seed_option = click.option(
     show_default=True,
     help="The same seed gives the same result.",
 )
+hidden_option = click.option(
+    "--hidden", type=int, metavar="K", help="Hidden objects per scene.  [default: the study's]"
+)
+samples_option = click.option(
+    "--samples", type=int, metavar="N", help="Samples per judgment.  [default: the study's]"
+)
+
+
+class WholeNumbers(click.ParamType[list[int]]):
+    """Positive whole numbers, separated by commas."""
+
+    name = "N,N,..."
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> list[int]:
+        parts = [part.strip() for part in str(value).split(",")]
+        if not all(part.isdecimal() and int(part) > 0 for part in parts):
+            self.fail(f"{value!r} is not a list of positive whole numbers, such as 20,100.")
+        return [int(part) for part in parts]

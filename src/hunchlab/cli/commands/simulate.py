@@ -1,0 +1,42 @@
+"""`hunchlab simulate`."""
+
+from pathlib import Path
+
+import click
+
+from hunchlab.cli.options import (
+    NEW_FILE,
+    hidden_option,
+    samples_option,
+    seed_option,
+    workspace_option,
+)
+
+
+@click.command()
+@click.argument("study")
+@click.option(
+    "--participants", type=click.IntRange(min=1), required=True, help="How many to simulate."
+)
+@seed_option
+@hidden_option
+@samples_option
+@click.option("--out", type=NEW_FILE, required=True, help="The CSV file to write.")
+@workspace_option
+def simulate(
+    study: str,
+    participants: int,
+    seed: int,
+    hidden: int | None,
+    samples: int | None,
+    out: Path,
+    workspace: Path,
+) -> None:
+    """Write the trials of simulated participants in STUDY, without a server."""
+    from hunchlab.analysis import simulation
+    from hunchlab.experiments.loading import load_study
+
+    loaded = load_study(study, workspace)
+    trials = simulation.simulate(loaded, participants, seed=seed, hidden=hidden, samples=samples)
+    simulation.write_trials(trials, out)
+    click.echo(f"Wrote {len(trials):,} simulated trials to {out}.")

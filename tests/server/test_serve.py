@@ -12,7 +12,7 @@ import pytest
 
 from hunchlab.webapp.serving import background_server
 from tests.support.participants import read_csv
-from tests.support.servers import free_port, make_workspace, process_tree, serving
+from tests.support.servers import Server, free_port, make_workspace, process_tree, serving
 
 
 @pytest.fixture(scope="module")
@@ -98,3 +98,16 @@ def test_the_server_loads_no_numerical_library():
     )
     assert "hunchlab.webapp.app" in loaded.stdout.split()
     assert not {"numpy", "numba", "pandas", "statsmodels"} & set(loaded.stdout.split())
+
+
+def test_servers_can_start_together_on_a_new_database(workspace):
+    servers = [Server(workspace) for _ in range(3)]
+    try:
+        for server in servers:
+            server.launch()
+        for server in servers:
+            server.wait()
+    finally:
+        for server in servers:
+            server.kill()
+    assert all("Traceback" not in server.log.read_text() for server in servers)

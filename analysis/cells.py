@@ -1,6 +1,7 @@
 """Turn a column of text into numbers, truth values or labels, without guessing."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from hunchlab.experiments.columns import spreadsheet_text
 from hunchlab.experiments.errors import TableError
 from hunchlab.experiments.tables import fold
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", ".", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0)
 _TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), 0.0)
 _TRUTH |= dict.fromkeys(_MISSING, np.nan)
@@ -117,7 +118,8 @@ class Cells:
 
 
 def _plain(cell: str, unit: str) -> str:
-    signed = cell.casefold().replace("\N{MINUS SIGN}", "-").removesuffix(unit).rstrip()
+    plain = unicodedata.normalize("NFKC", cell).casefold()
+    signed = plain.replace("\N{MINUS SIGN}", "-").removesuffix(unit).rstrip()
     return _DIGIT_GROUPING.sub("", signed)
 
 
@@ -132,14 +134,18 @@ def _read(
 
 
 def one_spelling(labels: pd.Series, known: Iterable[str] = ()) -> pd.Series:
-    """The labels with differences of case and spacing merged.
+    """The labels with differences of case, spacing and a final full stop merged.
 
     Each takes its spelling in `known`, or else its commonest one.
     """
     counts = labels.value_counts()
     by_use = sorted(counts.index, key=lambda label: (counts[label], label))
     known = list(known)
-    spelling = {fold(label): " ".join(label.split()) for label in by_use}
-    spelling |= {fold(form): label for label in known for form in (label, spreadsheet_text(label))}
-    chosen = {label: label if label in known else spelling[fold(label)] for label in by_use}
+    spelling = {_key(label): " ".join(label.split()) for label in by_use}
+    spelling |= {_key(form): label for label in known for form in (label, spreadsheet_text(label))}
+    chosen = {label: label if label in known else spelling[_key(label)] for label in by_use}
     return labels.map(chosen)
+
+
+def _key(label: str) -> str:
+    return fold(label).removesuffix(".")

@@ -9,14 +9,13 @@ from hunchlab.analysis.exclusions import attrition
 from hunchlab.analysis.means import condition_means, item_means, with_predictions
 from hunchlab.analysis.overlay import Fit, fit_model
 from hunchlab.analysis.planned import Tests, run_tests
-from hunchlab.analysis.queries import corpus_notes
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.model.errors import ModelError
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`fit` is None without a model. If one could not be fitted, `model_notes` says why."""
+    """`fit` is None without a model. If one could not be fitted, `fit_gap` says why."""
 
     dataset: Dataset
     tests: Tests
@@ -24,12 +23,12 @@ class Findings:
     means: pd.DataFrame
     items: pd.DataFrame | None
     fit: Fit | None
-    model_notes: list[str]
+    fit_gap: str
 
 
 def examine(dataset: Dataset, *, seed: int) -> Findings:
     """Run the dataset's plan. `seed` fixes the bootstrap."""
-    fit, model_notes = _fit(dataset, seed)
+    fit, fit_gap = _fit(dataset, seed)
     answers = with_predictions(dataset.answers, fit.predictions if fit else None)
     return Findings(
         dataset=dataset,
@@ -38,16 +37,15 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
         means=condition_means(answers),
         items=item_means(answers) if "item" in answers else None,
         fit=fit,
-        model_notes=model_notes,
+        fit_gap=fit_gap,
     )
 
 
-def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, list[str]]:
+def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, str]:
     study = dataset.study
     if study is None or study.model is None:
-        return None, []
+        return None, ""
     try:
-        fit = fit_model(dataset.answers.assign(study=study.name), study, seed=seed)
-        return fit, corpus_notes(study)
+        return fit_model(dataset.answers.assign(study=study.name), study, seed=seed), ""
     except (HunchlabError, ModelError) as error:
-        return None, [str(error)]
+        return None, str(error)

@@ -263,6 +263,9 @@ def _bind_formula(
 
 
 def _doubts(rows: pd.DataFrame) -> Iterator[str]:
+    counts = rows["condition"].value_counts()
+    for label, count in counts[counts < counts.max() / 20].items():
+        yield f"The condition {label!r} has only {count} of the trials. Is it misspelt?"
     judgments = rows["judgment"].dropna()
     if judgments.max() <= 1 and (judgments % 1).any():
         yield "No judgment is above 1. They are taken as points from 0 to 100, not as proportions."

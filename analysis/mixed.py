@@ -15,8 +15,8 @@ COLUMNS = [
 ]
 INTERCEPT = "(Intercept)"
 SINGULAR = (
-    "The fit is singular: a variance is estimated at zero, or a correlation at ±1. That is "
-    "common with random slopes, and the fit is kept."
+    "The fit is singular: some combination of the random effects is estimated not to vary. That "
+    "is common with random slopes, and the fit is kept."
 )
 
 

@@ -95,9 +95,9 @@ class Results:
         for found in self.findings:
             yield from found.dataset.notes
             if found.dataset.answers.empty:
-                yield f"{found.dataset.name} has no answer to analyse, after timeouts and exclusions."
-            elif found.fit is None:
-                yield from found.model_notes
+                yield f"{found.dataset.name} has no answers left after timeouts and exclusions."
+            elif found.fit_gap:
+                yield found.fit_gap
 
 
 def _stack(

@@ -1,99 +1,169 @@
 """Read a table's cells as text, from CSV, TSV, xlsx or Parquet as people really save them."""
 
 import csv
+import gzip
 import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import unicodedata
+import warnings
+import zlib
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from hunchlab.experiments.errors import TableError
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
+MAX_BYTES = 500_000_000
+
+Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows."""
+    """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows.
+
+    `separator` is empty unless the file is text.
+    """
 
     path: Path
     header: list[str]
-    rows: list[list[str]]
+    rows: Rows
     row_numbers: list[int]
     separator: str
 
 
 def fold(name: str) -> str:
-    """A header or label without its letter case and stray spaces."""
-    return "_".join(name.casefold().split())
+    """A header or label without its letter case, stray spaces and choice of Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def read_table(path: Path, *, expected: Collection[str]) -> Table:
     """The table whose header is the row that holds the most of the `expected` names."""
     wanted = {fold(name) for name in expected}
+    _check_size(path, path.stat().st_size)
+    suffix, separator = path.suffix.lower(), ""
+    if suffix in (".xls", ".ods", ".sav", ".rds"):
+        raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
+    if suffix == ".xlsx":
+        lines = _workbook_lines(path, wanted)
+    elif suffix == ".parquet":
+        lines = _parquet_lines(path)
+    else:
+        lines, separator = _text_lines(path, wanted)
+    rank, above = _find_header(lines, wanted)
+    if rank == (0, 0):
+        raise TableError(f"{path} is empty.")
+    return _tabulate(path, lines[above:], separator, first_row=above + 1)
+
+
+def _check_size(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise TableError(f"{path} holds over {MAX_BYTES:,} bytes, the most for a table. Split it.")
+
+
+def _find_header(lines: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
+    """The best header's counts of wanted names and of all names, and the rows above it."""
+    names = [{fold(cell) for cell in row} - {""} for row in islice(lines, MAX_ROWS_ABOVE_HEADER)]
+    ranks = [(len(row & wanted), len(row)) for row in names] or [(0, 0)]
+    return max(ranks), ranks.index(max(ranks))
+
+
+def _text_lines(path: Path, wanted: set[str]) -> tuple[Rows, str]:
+    """The rows under the separator that gives the best header, and that separator."""
     try:
-        candidates = [
-            (_header_rank(row, wanted), -index, separator, rows, top)
-            for separator, rows in _readings(path)
-            for top in [list(islice(rows, MAX_ROWS_ABOVE_HEADER))]
-            for index, row in enumerate(top)
-        ]
-        if not candidates:
-            raise TableError(f"{path} is empty.")
-        _, index, separator, rest, top = max(candidates, key=lambda candidate: candidate[:2])
-        return _tabulate(path, [*top[-index:], *rest], separator, first_row=1 - index)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        _check_size(path, len(content))
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise TableError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
-    except (csv.Error, BadZipFile) as error:
-        raise TableError(f"{path} cannot be read as a table: {error}.") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _damaged(path, error) from error
+
+    def split(text: str, separator: str, *, strict: bool) -> Iterable[list[str]]:
+        stream = io.StringIO(text, newline=None)
+        return csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=strict)
+
+    top = text[: csv.field_size_limit()]
+    separator = max(SEPARATORS, key=lambda s: _find_header(split(top, s, strict=False), wanted)[0])
+    lines: Rows = []
+    try:
+        # Unless it is strict, the reader lets an unclosed quote swallow the rows that follow.
+        lines.extend(split(text, separator, strict=True))
+    except csv.Error as error:
+        raise TableError(
+            f"{path}, row {len(lines) + 1} cannot be read ({error}). Look for a quotation mark "
+            "that is not closed, or that has more text after it."
+        ) from error
+    return lines, separator
 
 
-def _header_rank(row: Sequence[str], wanted: set[str]) -> tuple[int, int]:
-    names = {fold(cell) for cell in row} - {""}
-    return len(names & wanted), len(names)
+def _workbook_lines(path: Path, wanted: set[str]) -> Rows:
+    """The rows of the sheet with the best header."""
+    from openpyxl import load_workbook
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings():
+            _check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
+            warnings.simplefilter("ignore")  # They concern styles, which we do not read.
+            sheets = {}
+            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # Some programs store the wrong ones.
+                sheets[sheet.title] = _as_text(sheet.values)
+    except (BadZipFile, KeyError, SyntaxError, ValueError, zlib.error) as error:
+        raise _damaged(path, error) from error
+    ranks = {title: _find_header(lines, wanted)[0] for title, lines in sheets.items()}
+    best = max(ranks, key=ranks.__getitem__)
+    if rivals := [t for t in ranks if t != best and ranks[t][0] == ranks[best][0] > 0]:
+        raise TableError(
+            f"{path} has such a table in both sheets {best!r} and {rivals[0]!r}. "
+            "Put all the rows in one sheet, or save the sheet that you mean by itself."
+        )
+    width = max(map(len, sheets[best][:MAX_ROWS_ABOVE_HEADER]), default=0)
+    return [line + [""] * (width - len(line)) if line else line for line in sheets[best]]
 
 
-def _readings(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """Each way in which the file may hold rows: one per sheet, or one per separator."""
-    suffix = path.suffix.lower()
-    if suffix == ".xlsx":
-        from openpyxl import load_workbook
+def _parquet_lines(path: Path) -> Rows:
+    from pyarrow import ArrowException, parquet
 
-        for sheet in load_workbook(path, data_only=True).worksheets:
-            yield "", _as_text(sheet.values)
-    elif suffix == ".parquet":
-        from pyarrow import parquet
-
-        columns = parquet.read_table(path).to_pydict()
-        yield "", _as_text([list(columns), *zip(*columns.values(), strict=True)])
-    else:
-        text = path.read_text(encoding="utf-8-sig")
-        for separator in SEPARATORS:
-            rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            yield separator, rows
+    try:
+        table = parquet.ParquetFile(path).read()
+    except ArrowException as error:
+        raise _damaged(path, error) from error
+    _check_size(path, table.nbytes)
+    columns = (column.to_pylist() for column in table.columns)
+    return _as_text([table.column_names, *zip(*columns, strict=True)])
 
 
-def _as_text(rows: Iterable[Sequence[object]]) -> Iterator[list[str]]:
-    return (["" if cell is None else str(cell) for cell in row] for row in rows)
+def _damaged(path: Path, error: Exception) -> TableError:
+    reason = str(error).rstrip(".")
+    return TableError(f"{path} is not a readable {path.suffix} file: {reason}. Save it again.")
 
 
-def _tabulate(path: Path, lines: list[list[str]], separator: str, *, first_row: int) -> Table:
+def _as_text(rows: Iterable[Sequence[object]]) -> Rows:
+    return [["" if cell is None else str(cell) for cell in row] for row in rows]
+
+
+def _tabulate(path: Path, lines: Rows, separator: str, *, first_row: int) -> Table:
     header = [fold(cell) for cell in lines[0]]
     named = [index for index, name in enumerate(header) if name]
-    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
-        raise TableError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
+    names = [header[index] for index in named]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise TableError(f"{path} has two columns named {repeated!r}. Rename one.")
     rows, row_numbers = [], []
     for number, line in enumerate(lines[1:], start=first_row + 1):
-        cells = [cell.strip() for cell in line]
+        cells = list(map(str.strip, line))
         if not any(cells):
             continue
-        if len(cells) <= max(named, default=0) or any(cells[len(header) :]):
+        if len(cells) <= named[-1] or any(cells[len(header) :]):
             raise TableError(
                 f"{path}, row {number} has {len(cells)} cells under a header of {len(header)}. "
                 "Put quotes round any text that holds the separator, or remove the row."
             )
-        rows.append([cells[index] for index in named])
+        rows.append(cells if len(cells) == len(named) else [cells[index] for index in named])
         row_numbers.append(number)
-    return Table(path, [header[index] for index in named], rows, row_numbers, separator)
+    return Table(path, names, rows, row_numbers, separator)

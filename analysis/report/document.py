@@ -13,7 +13,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.queries import corpus_notes
 from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.figures import plot_means
 from hunchlab.analysis.report.page import Block, Bullets, Note, Picture, Section, Table, write_page
 from hunchlab.analysis.report.study_section import Illustrate, study_section
 from hunchlab.analysis.report.style import save_figure
@@ -26,7 +28,7 @@ _PLAIN_MODEL = ("judgment", "condition")
 
 def write_report(results: Results, out: Path, progress: Callable[[int], None]) -> Path:
     """Write `report.html` and its figures in `out`. `progress` gets the studies done so far."""
-    sections = [Section("Summary", list(_summary(results)))]
+    sections = [Section("Summary", list(_summary(results, out / "figures")))]
     stems: list[str] = []
     for number, found in enumerate(results.findings, start=1):
         stem = re.sub(r"[^\w@-]+", "-", found.dataset.name.lower())[:80]
@@ -34,6 +36,8 @@ def write_report(results: Results, out: Path, progress: Callable[[int], None]) -
         illustrate = _illustrator(out / "figures", stems[-1], found.dataset.simulated)
         sections.append(study_section(found, illustrate))
         progress(number)
+    if limits := list(_scene_model_limits(results)):
+        sections.append(Section("Limits of the scene model", limits))
     sections.append(Section("How this report was made", list(_provenance(results))))
     datasets = [found.dataset for found in results.findings]
     titles = {dataset.study.title if dataset.study else "" for dataset in datasets}
@@ -55,8 +59,12 @@ def _illustrator(folder: Path, stem: str, simulated: bool) -> Illustrate:
     return illustrate
 
 
-def _summary(results: Results) -> Iterator[Block]:
+def _summary(results: Results, figures: Path) -> Iterator[Block]:
     yield from map(Note, results.notes)
+    if len(results.findings) > 1:
+        figure = plot_means({found.dataset.name: found.means for found in results.findings})
+        svg = save_figure(figure, figures, "overview", simulated=results.simulated)
+        yield Picture(svg, "Judgments in each study, by condition.")
     rows = [row for found in results.findings for row in _summary_rows(found)]
     if not rows:
         return
@@ -91,6 +99,20 @@ def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
             "p, t-test": test.p_holm,
             "p, mixed model": in_mixed.get(test.term, np.nan) if same_contrast else np.nan,
         }
+
+
+def _scene_model_limits(results: Results) -> Iterator[Block]:
+    studies_by_note: dict[str, list[str]] = {}
+    for found in results.findings:
+        if found.fit and found.dataset.study:
+            for note in corpus_notes(found.dataset.study):
+                studies_by_note.setdefault(note, []).append(found.dataset.name)
+    notes_by_studies: dict[str, list[str]] = {}
+    for note, studies in studies_by_note.items():
+        notes_by_studies.setdefault(apa.series(studies), []).append(note)
+    for names, notes in notes_by_studies.items():
+        yield f"The predictions for {names} rest on a corpus of scenes that suits some items badly:"
+        yield Bullets(notes)
 
 
 def _provenance(results: Results) -> Iterator[Block]:

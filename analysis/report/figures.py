@@ -10,10 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hunchlab.analysis.report.style import COLORS, GREY, INK, MARKERS, RULE, new_figure, styled
+from hunchlab.analysis.report.style import (
+    COLORS,
+    GREY,
+    INK,
+    MARKERS,
+    PAGE_WIDTH_INCHES,
+    RULE,
+    new_figure,
+    styled,
+)
 
 # More points than this are stored as pixels, so that a file's size does not grow with the study.
 _MOST_VECTOR_POINTS = 300
+_INCHES_PER_LETTER_AND_POINT = 0.0085
 _DASHES = ("-", "--", "-.", ":")
 _MODEL: dict[str, Any] = {
     "marker": "D",
@@ -37,11 +47,12 @@ def plot_means(
 
     `beside` holds other studies' means, which are drawn in grey.
     """
-    n_conditions = len(next(iter(panels.values())))
-    width = min(7.2, 2.6 + 0.95 * n_conditions * len(panels))
-    figure, axes = new_figure(len(panels), columns=2, height=3.2, width=width, sharey=True)
+    n_conditions = max(map(len, panels.values()))
+    width = min(PAGE_WIDTH_INCHES, 2.6 + 0.95 * n_conditions * len(panels))
+    columns = min(len(panels), max(1, 12 // n_conditions))
+    figure, axes = new_figure(len(panels), columns=columns, height=3.1, width=width, sharey=True)
     for panel, (title, means) in zip(axes, panels.items(), strict=True):
-        _draw_means(panel, means)
+        _draw_means(panel, means, inches=(width - 0.7) / columns / len(means))
         panel.set_title(title)
     axes[0].set_ylabel("Judged probability (0–100)")
     handles = [
@@ -61,12 +72,14 @@ def plot_means(
     return figure
 
 
-def _draw_means(panel: Axes, means: pd.DataFrame) -> None:
+def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
+    """Draw one table of means, with `inches` of width for each condition."""
+    size = 1 if inches > 0.8 else 0.7
     jitter = np.random.default_rng(0)
     for x, row in enumerate(means.itertuples()):
         n = len(row.points)
         if not n:
-            panel.text(x, 50, "no answers", ha="center", color=GREY, style="italic")
+            panel.text(x, 50, "no answers", ha="center", va="center", color=GREY, rotation=90)
             continue
         panel.plot(
             x - 0.22 + jitter.uniform(-0.11, 0.11, n),
@@ -74,18 +87,21 @@ def _draw_means(panel: Axes, means: pd.DataFrame) -> None:
             "o",
             color=_color(x),
             alpha=float(np.clip(4 / np.sqrt(n), 0.06, 0.5)),
-            markersize=3.5,
+            markersize=3.5 * size,
             markeredgewidth=0,
             rasterized=n > _MOST_VECTOR_POINTS,
         )
-        panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=_color(x), markersize=7)
-        panel.plot(x, row.mean, "o", color=_color(x), markersize=6)
-    panel.plot(np.arange(len(means)) + 0.16, means["prediction"], **_MODEL)
-    crowded = len(means) > 6
+        panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=_color(x), markersize=7 * size)
+        panel.plot(x, row.mean, "o", color=_color(x), markersize=6 * size)
+    beside = np.arange(len(means)) + 0.16 / size
+    panel.plot(beside, means["prediction"], **_MODEL | {"markersize": 6 * size})
     labels = [
         textwrap.fill(label, 14, max_lines=3, placeholder="…") for label in means["condition"]
     ]
-    panel.set_xticks(range(len(means)), labels, rotation=90 if crowded else 0)
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    points = min(9, inches / longest / _INCHES_PER_LETTER_AND_POINT)
+    rotation = 90 if points < 7 else 0
+    panel.set_xticks(range(len(means)), labels, fontsize=max(points, 7), rotation=rotation)
     panel.set(xlim=(-0.55, len(means) - 0.45), ylim=(-3, 103), yticks=range(0, 101, 25))
     panel.tick_params(axis="x", length=0)
     panel.grid(axis="y")
@@ -104,7 +120,7 @@ def plot_items(items: pd.DataFrame) -> Figure:
         )
     ticks, limits = range(0, 101, 25), (-3, 103)
     panel.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
-    panel.set(xlabel="Model's prediction", ylabel="Mean judgment")
+    panel.set(xlabel="Model’s prediction", ylabel="Mean judgment")
     _legend_beside(panel)
     return figure
 

@@ -99,7 +99,7 @@ def fit_sentence(fit: Fit) -> Markup:
     ).format(cells, cells - 2, apa.bounded(fit.r))
 
 
-def tests_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
+def results_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
     """Rows of the t-tests' table or of a mixed model's, for display."""
     shown = {
         "Term": tests["term"],
@@ -121,10 +121,10 @@ def tests_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
 
 
 def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
-    """`tests_table`, with a footnote on the kind of test and on anyone left out."""
+    """`results_table`, with a footnote on the kind of test and on anyone left out."""
     kinds = {
-        "paired": "Paired tests divide by the SD of the differences to give d.",
-        "welch": "Welch’s tests divide by the root mean variance of the groups to give d.",
+        "paired": "For a paired test, d is the estimate over the SD of the differences.",
+        "welch": "For Welch’s test, d is the estimate over the root of the groups’ mean variance.",
     }
     notes = [kinds[kind] for kind in tests["test"].unique()]
     for test in tests.itertuples():
@@ -133,7 +133,7 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
             notes.append(f"“{test.term}” leaves out {lacking} without the answers that it needs.")
         if test.note:
             notes.append(f"“{test.term}” has no test. {test.note}")
-    return tests_table(tests, caption, " ".join(notes))
+    return results_table(tests, caption, " ".join(notes))
 
 
 def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:

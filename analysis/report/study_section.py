@@ -9,7 +9,7 @@ from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.report import apa, figures, statements
 from hunchlab.analysis.report.method import describe_participants, describe_procedure
-from hunchlab.analysis.report.page import Block, Bullets, Heading, Note, Picture, Section, Table
+from hunchlab.analysis.report.page import Block, Heading, Note, Picture, Section, Table
 
 # Saves a figure under a name, and gives it a caption.
 Illustrate = Callable[[Figure, str, str], Picture]
@@ -81,15 +81,16 @@ def _mixed_model(fit: MixedFit, conditions: list[str]) -> Iterator[Block]:
         )
         note = f"Standard deviations of the random effects. By {'; by '.join(spreads)}."
         note = note.replace("by residual", "residual").replace("(Intercept)", "intercept")
-        yield statements.tests_table(coefficients, "Fixed effects of the mixed model.", note)
+        yield statements.results_table(coefficients, "Fixed effects of the mixed model.", note)
     yield from map(Note, fit.notes)
 
 
 def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
-    if found.fit or found.model_notes:
+    if found.fit or found.fit_gap:
         yield Heading("Sampling model")
+    if found.fit_gap:
+        yield Note(found.fit_gap)
     if found.fit is None or found.items is None:
-        yield from map(Note, found.model_notes)
         return
     yield statements.fit_sentence(found.fit)
     yield from map(Note, found.fit.notes)
@@ -99,8 +100,6 @@ def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
         "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
         "the diagonal, the two agree.",
     )
-    if found.model_notes:
-        yield Bullets(found.model_notes)
 
 
 def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:

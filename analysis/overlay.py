@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.predictions import prediction_grid
 from hunchlab.analysis.queries import model_settings
+from hunchlab.analysis.streams import named_rng
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats, Integers
@@ -158,7 +158,7 @@ def fit_groups(
     n_draws: int = N_DRAWS,
     seed: int = 0,
 ) -> dict[str, Fit]:
-    """`fit_model` for each group of trials. A resampled participant counts in all of their groups."""
+    """`fit_model` for each group of trials, with the same resampled participants in all."""
     known = [studies] if isinstance(studies, Study) else list(studies)
     parts = {name: _by_study(trials, known) for name, trials in groups.items()}
     people = {
@@ -230,7 +230,7 @@ def _cells(study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, s
     if n_participants < MIN_PARTICIPANTS_FOR_INTERVAL:
         n_draws = 0
     # A study's own stream makes its resamples the same in each group and independent of others'.
-    rng = np.random.default_rng([seed, crc32(study.name.encode())])
+    rng = named_rng(f"resamples of {study.name}", seed)
     table = pd.DataFrame(
         {"study": study.name}
         | {field: [getattr(study.questions[i], field) for i in places] for field in CELL_FIELDS}

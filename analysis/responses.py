@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from zlib import crc32
 
 import numpy as np
 
 from hunchlab.analysis.queries import item_queries, model_settings
+from hunchlab.analysis.streams import named_rng
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.questions import Question
 from hunchlab.experiments.study import Study
@@ -44,7 +44,7 @@ def respond(
     study: Study, questions: Sequence[Question], *, participant: int, seed: int = 0
 ) -> list[Response]:
     """One participant's responses. Those with the same `seed` share any item effects."""
-    rng = np.random.default_rng([seed, participant])
+    rng = named_rng(f"{study.name}/{participant}", seed)
     if study.model is not None and study.practice_question in questions:
         # The practice item is not analysed, so the corpus need not know it.
         questions = [study.questions[0] if q == study.practice_question else q for q in questions]
@@ -118,7 +118,7 @@ def _stated_judgments(
     means = np.array([stated.means.get(name, DEFAULT_MEAN) for name in names])
     by_item = {}
     for item in {question.item for question in questions}:
-        own_rng = np.random.default_rng([seed, crc32(item.encode()), 1])
+        own_rng = named_rng(f"item {item}", seed)
         by_item[item] = means + effects(own_rng, 1, stated.item_sd, stated.item_slope_sd)[0]
     condition = np.array([names.index(question.condition) for question in questions])
     cells = np.array([by_item[q.item][c] for q, c in zip(questions, condition, strict=True)])

@@ -10,6 +10,7 @@ import pyarrow.csv
 
 from hunchlab.analysis.queries import with_model
 from hunchlab.analysis.responses import Responses, draw_responses
+from hunchlab.analysis.streams import named_rng
 from hunchlab.experiments.assignment import assign
 from hunchlab.experiments.columns import TRIAL_COLUMNS, spreadsheet_text
 from hunchlab.experiments.errors import HunchlabError
@@ -40,9 +41,10 @@ def simulate(
     study = load_study(study)
     if hidden is not None or samples is not None:
         study = with_model(study, hidden=hidden, samples=samples).revised(simulation={})
-    if not 1 <= participants <= (most := MAX_TRIALS // study.n_trials):
+    most = MAX_TRIALS // study.n_trials
+    if not 1 <= participants <= most:
         raise HunchlabError(f"participants is {participants:,}. Use a number from 1 to {most:,}.")
-    rng = np.random.default_rng(seed)
+    rng = named_rng(study.name, seed)
     asked = rng.permuted(_assignments(study, participants, seed), axis=1)
     responses = draw_responses(study, study.questions, asked, rng, seed=seed)
     columns = _design_columns(study, asked) | _score_columns(study, responses)

@@ -50,7 +50,7 @@ class Space(Protocol):
         """The probability of the focal set under the target."""
 
     def occupancy(self, starts: Floats, n_steps: int) -> Floats:
-        """P(in the focal set) as [chain, step], for chains that start at `starts[chain, example]`."""
+        """P(in the focal set) as [chain, step], for chains drawn from `starts[chain, example]`."""
 
     def kernel(self, starts: Floats) -> Kernel:
         """The sampler for these starts."""
@@ -96,6 +96,7 @@ def sample_judgments(
         raise ValueError("n_samples must hold at least one number, in rising order.")
     for end in (0, -1):
         check_count("samples", n_samples[end], MAX_SAMPLES)
+    shares: Floats
     if space.options.sampler == "bayes":
         hits = rng.binomial(np.diff(stops, prepend=0), space.posterior(), (n_judgments, len(stops)))
         shares = hits.cumsum(axis=1) / stops
@@ -103,7 +104,7 @@ def sample_judgments(
         kernel = space.kernel(start_distributions(space, query))
         shares = run_kernel(kernel, stops, n_judgments, rng, threads=threads)
     if space.options.decision == "maximise":
-        return (np.sign(shares - 0.5) + 1) / 2
+        shares = (np.sign(shares - 0.5) + 1) / 2
     return shares
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hunchlab.model.arrays import Floats, Integers
 
@@ -59,7 +61,7 @@ def nearest_points(grid: Floats, draws: Floats, best: int) -> Integers:
     points = np.vstack([offsets[:, rivals], lengths[rivals]], dtype=np.float32)
     terms = np.hstack([-2 * errors, np.ones((len(draws), 1))], dtype=np.float32)
     winners = [(batch @ points).argmin(axis=1) for batch in _batches(terms, len(rivals))]
-    return rivals[np.concatenate(winners)]
+    return np.asarray(rivals[np.concatenate(winners)])
 
 
 def percentile_interval(draws: Integers) -> tuple[int, int]:
@@ -68,6 +70,6 @@ def percentile_interval(draws: Integers) -> tuple[int, int]:
     return int(low), int(np.quantile(draws, 0.975, method="higher"))
 
 
-def _batches(rows: Floats, cost_per_row: int) -> Iterator[Floats]:
+def _batches(rows: NDArray[Any], cost_per_row: int) -> Iterator[NDArray[Any]]:
     step = max(1, BATCH_SIZE // cost_per_row)
     return (rows[start : start + step] for start in range(0, len(rows), step))

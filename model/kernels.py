@@ -15,6 +15,7 @@ from hunchlab.model.arrays import Floats, Integers
 
 F = TypeVar("F", bound=Callable[..., Any])
 Words = Any  # Arrays and scalars of unsigned integers.
+Weights = Any  # Arrays of floats. NumPy's stubs take an unsigned index for a slice.
 
 U: Any = np.uint64
 ZERO, ONE, HALF_WORD, LOW_HALF = U(0), U(1), U(32), U(0xFFFFFFFF)
@@ -91,7 +92,7 @@ def slots_local(
     shares: Floats,
     seeds: Words,
     stops: Integers,
-    target: Floats,
+    target: Weights,
     focal: Words,
     hidden: int,
     keep: Floats,
@@ -140,7 +141,7 @@ def slots_global(
     shares: Floats,
     seeds: Words,
     stops: Integers,
-    target: Floats,
+    target: Weights,
     focal: Words,
     hidden: int,
     keep: Floats,
@@ -177,13 +178,13 @@ def slots_importance(
     shares: Floats,
     seeds: Words,
     stops: Integers,
-    ratio: Floats,
+    target: Weights,
     focal: Words,
     hidden: int,
     keep: Floats,
     alias: Words,
 ) -> None:
-    """Self-normalised importance sampling, where `ratio` is each object's target over its prior.
+    """Self-normalised importance sampling, where `target` is already divided by the prior.
 
     The alias tables have a row for each example, one for the slots beside it and one for the prior.
     """
@@ -198,7 +199,7 @@ def slots_importance(
                 for _ in range(hidden):
                     state, bits = _next(state)
                     drawn = _draw(bits, keep, alias, row)
-                    weight *= ratio[drawn]
+                    weight *= target[drawn]
                     hit |= focal[drawn]
                     row = n_examples if named else n_examples + 1
                 inside += weight * hit

@@ -84,7 +84,7 @@ def _presence(
     row = {scene: i for i, scene in enumerate(sorted(set(scenes)))}
     cells = ([row[scene] for scene in scenes], [column[spelled[text]] for text in objects])
     seen = csr_array((np.ones(len(scenes)), cells), shape=(len(row), len(names))).sign()
-    kept = np.flatnonzero((seen.sum(axis=0) > 1) & [name not in stop_list for name in names])
+    kept = np.flatnonzero((seen.sum(axis=0) > 1) & ~np.isin(names, list(stop_list)))
     seen = seen[:, kept]
     # A scene with one object says nothing about which objects go together.
     seen = seen[np.flatnonzero(seen.sum(axis=1) > 1)]

@@ -52,8 +52,8 @@ class SceneSpace:
     ) -> Floats:
         """`occupancy` as [k, chain, step]. A single slot's chain is the same for every k."""
         rows = np.vstack([_over_corpus(np.ones_like(self.prior)), self._fill, starts])
-        outside = ~self.focal_examples
-        slots = uniform_chain_means(self.target[:-1], outside[:-1] * 1.0, rows[:, :-1], n_steps)
+        outside = np.where(self.focal_examples, 0.0, 1.0)
+        slots = uniform_chain_means(self.target[:-1], outside[:-1], rows[:, :-1], n_steps)
         # From an example that the corpus lacks, the first proposal is always accepted.
         slots += rows[:, -1:] * np.append(outside[-1], slots[0, :-1])
         return 1 - all_slots_outside(slots[2:], slots[1], hiddens)

@@ -26,7 +26,8 @@ def uniform_chain_means(target: Floats, values: Floats, starts: Floats, n_steps:
     rates = (np.arange(len(p), 0, -1) - tail / p) / len(p)
     c = s * (h - means)
     c[:, :-1] += _from_here_on(s)[:, 1:] * np.diff(means)
-    return means[0] * starts.sum(axis=1, keepdims=True) + _power_sums(c, rates, n_steps)
+    limits: Floats = means[0] * starts.sum(axis=1, keepdims=True)
+    return limits + _power_sums(c, rates, n_steps)
 
 
 def _from_here_on(terms: Floats) -> Floats:
@@ -40,7 +41,7 @@ def _power_sums(c: Floats, rates: Floats, n_steps: int) -> Floats:
 
     def powers(exponents: range) -> Floats:
         table = np.multiply.outer(np.array(exponents, dtype=float), logs)
-        return np.exp(np.maximum(table, SMALLEST_LOG, out=table), out=table)
+        return np.asarray(np.exp(np.maximum(table, SMALLEST_LOG, out=table), out=table))
 
     coarse = (c[:, None, :] * powers(range(0, n_steps, width))).reshape(-1, len(rates))
     return (coarse @ powers(range(width)).T).reshape(len(c), -1)[:, :n_steps]

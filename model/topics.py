@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache, cached_property
@@ -45,16 +46,16 @@ class SceneModel:
     def _joint(self) -> Floats:
         """P(topic, object)."""
         floor = np.full((len(self.counts), 1), self.smoothing)
-        return np.hstack([self.counts, floor]) / self.counts.sum()
+        return np.asarray(np.hstack([self.counts, floor]) / self.counts.sum())
 
     @cached_property
     def _given_topic(self) -> Floats:
-        return self._joint / self._joint[:, :-1].sum(axis=1, keepdims=True)
+        return np.asarray(self._joint / self._joint[:, :-1].sum(axis=1, keepdims=True))
 
     @cached_property
     def prior(self) -> Floats:
         """P(object)."""
-        return self._joint.sum(axis=0)
+        return np.asarray(self._joint.sum(axis=0))
 
     def __contains__(self, name: str) -> bool:
         return object_name(name) in self._positions
@@ -103,10 +104,11 @@ def load_scene_model(path: Path) -> SceneModel:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             header, excess = json.loads(archive["header"].tobytes()), archive["excess"]
         objects, smoothing = tuple(header["objects"]), float(header["smoothing"])
-        if excess.shape[1:] != (len(objects),) or not (smoothing > 0 and (excess >= 0).all()):
+        usable = smoothing > 0 and excess.min() >= 0 and np.isfinite(excess.sum() + smoothing)
+        if not usable or excess.shape[1:] != (len(objects),):
             raise ValueError("inconsistent arrays")
         return SceneModel(objects, excess.astype(float) + smoothing, smoothing, header["about"])
-    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(
             f"{path} is not a scene model. Make one with `hunchlab fit-scenes`."
         ) from error

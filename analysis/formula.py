@@ -143,7 +143,7 @@ def _random_terms(text: str, part: str) -> list[RandomTerm]:
     pieces = [effects]
     if bars == "||":
         try:
-            terms = [str(term).replace("**", "^") for term in TermList(_pythonic(effects))]  # type: ignore[attr-defined]
+            terms = [str(term).replace("**", "^") for term in TermList(_pythonic(effects))]
         except (FormulaicError, SyntaxError) as error:
             raise _bad(text, f"{effects} is not a list of effects") from error
         pieces = [term if term == "1" else f"0 + {term}" for term in terms]
@@ -216,7 +216,7 @@ def _term_name(column: str) -> str:
 
 def _independent_columns(matrix: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which columns add something to those before them, which is how R drops aliased ones."""
-    triangle = np.linalg.qr(matrix, mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     kept = np.zeros(matrix.shape[1], dtype=bool)
     basis = np.empty((len(triangle), 0))
     for index, column in enumerate(triangle.T):

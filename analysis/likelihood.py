@@ -132,7 +132,7 @@ class _Surface:
         rows = np.array(
             [self.deviance(theta + h)[1] - self.deviance(theta - h)[1] for h in _steps(theta)]
         )
-        return np.asarray(rows + rows.T) / (4 * _STEP)
+        return np.asarray((rows + rows.T) / (4 * _STEP))
 
     def fixed_effects(self, theta: Array) -> tuple[Array, Array, float]:
         """The estimates, their variances and the residual standard deviation."""

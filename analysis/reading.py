@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ ROLES = (
     *("cue_set", "unpacking", "probe_correct", "flags"),
 )
 
-Data = str | Path | pd.DataFrame
+Data: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)

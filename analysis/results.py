@@ -9,6 +9,7 @@ import pandas as pd
 from hunchlab.analysis import mixed, ttests
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.reading import Source
 from hunchlab.experiments.columns import spreadsheet_text
 
@@ -88,7 +89,7 @@ class Results:
         for name, file in FILES.items():
             write_table(getattr(self, name), folder / file)
 
-    def _mixed_fits(self) -> list[tuple[Dataset, "mixed.MixedFit"]]:
+    def _mixed_fits(self) -> list[tuple[Dataset, MixedFit]]:
         return [(f.dataset, f.tests.mixed) for f in self.findings if f.tests.mixed]
 
     def _notes(self) -> Iterator[str]:

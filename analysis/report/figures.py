@@ -28,7 +28,6 @@ _DASHES = ("-", "--", "-.", ":")
 _MODEL: dict[str, Any] = {
     "marker": "D",
     "linestyle": "",
-    "markersize": 6,
     "color": INK,
     "markerfacecolor": "white",
     "markeredgewidth": 1.4,
@@ -55,7 +54,7 @@ def plot_means(
         _draw_means(panel, means, inches=(width - 0.7) / columns / len(means))
         panel.set_title(title)
     axes[0].set_ylabel("Judged probability (0–100)")
-    handles = [
+    handles: list[Any] = [
         Line2D([], [], marker="o", linestyle="", color=GREY, alpha=0.45, markersize=3.5),
         axes[0].errorbar([np.nan], [np.nan], [1], fmt="o", color=INK, markersize=6, capsize=2.5),
     ]
@@ -94,7 +93,7 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
         panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=_color(x), markersize=7 * size)
         panel.plot(x, row.mean, "o", color=_color(x), markersize=6 * size)
     beside = np.arange(len(means)) + 0.16 / size
-    panel.plot(beside, means["prediction"], **_MODEL | {"markersize": 6 * size})
+    panel.plot(beside, means["prediction"], markersize=6 * size, **_MODEL)
     labels = [
         textwrap.fill(label, 14, max_lines=3, placeholder="…") for label in means["condition"]
     ]

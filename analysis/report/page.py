@@ -72,7 +72,7 @@ class Table:
             return "yes" if value else "no"
         if isinstance(value, int):
             return f"{value:,}"
-        return apa.number(value) if isinstance(value, float) else value  # type: ignore[no-any-return]
+        return apa.number(value) if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,42 @@
+"""What a researcher should know of a valid study before running it."""
+
+from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.study import Study, Text
+from hunchlab.experiments.wording import format_count, format_money
+
+
+def describe(study: Study) -> dict[str, str]:
+    """The design, duration, pay and cost, by label."""
+
+    def span(least: int, most: int) -> str:
+        amounts = dict.fromkeys(format_money(cents, study.pay.currency) for cents in (least, most))
+        return " to ".join(amounts)
+
+    minutes, people = duration_minutes(study), study.recruitment.participants
+    least = study.pay.base_cents
+    most = least + max_bonus_cents(study)
+    deadline_ms = study.trial.deadline_ms
+    return {
+        "Design": f"{format_count(study.n_trials, 'trial')} each, from "
+        f"{format_count(len(study.items), 'item')}",
+        "Conditions": f"{', '.join(study.conditions)} ({study.design.assignment} participants)",
+        "Deadline": format_count(deadline_ms / 1000, "second") if deadline_ms else "none",
+        "Duration": f"{minutes:.1f} minutes{'' if study.duration_minutes else ' (estimated)'}",
+        "Pay": f"{span(least, most)} each; the bonus is at most {span(most - least, most - least)}",
+        "Hourly rate": span(hourly_cents(least, minutes), hourly_cents(most, minutes)),
+        "Cost": f"{span(least * people, most * people)} for "
+        f"{format_count(people, 'participant')}, before any recruiter's fee",
+    }
+
+
+def advice(study: Study) -> list[str]:
+    """Things that are valid, yet worth mending or knowing."""
+    notes = []
+    if study.text.contact == Text.model_fields["contact"].default:
+        notes.append("Participants are not told whom to contact. Set text.contact.")
+    if study.model is not None:
+        from hunchlab.analysis.queries import corpus_notes
+
+        notes += corpus_notes(study)
+    return notes

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from hunchlab.cli.options import FOLDER
+from hunchlab.cli.progress import progress_bar
+
+
+@click.command()
+@click.option(
+    "--out", type=FOLDER, default="hunchlab-demo", show_default=True, help="The demo's workspace."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+@click.option("--no-serve", is_flag=True, help="Stop once the report is written.")
+def demo(out: Path, port: int, no_serve: bool) -> None:
+    """Simulate the four experiments, report on them and serve them."""
+    from hunchlab.demonstration import REPORT_FILE, demo_workspace, fill, report
+    from hunchlab.webapp.serving import claim_address, serve
+
+    if not no_serve:
+        _, port = claim_address("127.0.0.1", port)
+    workspace = demo_workspace(out)
+    if not (workspace.folder / REPORT_FILE).exists():
+        click.echo("Simulated participants are taking the four experiments.")
+        with progress_bar("Participants") as progress:
+            exports = fill(workspace, progress=progress)
+        click.echo("Analysing their answers.")
+        with progress_bar("Report") as progress:
+            report(workspace, exports, progress=progress)
+    click.echo(f"Report on simulated data: {(workspace.folder / REPORT_FILE).as_uri()}")
+    if not no_serve:
+        serve(workspace, host="127.0.0.1", port=port)

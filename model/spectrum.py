@@ -20,7 +20,7 @@ def uniform_chain_means(target: Floats, values: Floats, starts: Floats, n_steps:
     running sums give every c_k. `target` must be positive but need not sum to 1.
     """
     order = np.argsort(-target)
-    p, h, s = target[order], values[order], starts[:, order]
+    p, h, s = target[order], values[order], starts.take(order, axis=1)
     tail = _from_here_on(p)
     means = _from_here_on(p * h) / tail
     rates = (np.arange(len(p), 0, -1) - tail / p) / len(p)

@@ -1,6 +1,7 @@
 """The topic model of which objects share a scene, and its file."""
 
 import json
+import unicodedata
 import zipfile
 import zlib
 from dataclasses import dataclass, field
@@ -17,8 +18,8 @@ from hunchlab.model.errors import ModelError
 
 
 def object_name(text: str) -> str:
-    """The form in which names are compared: lower case, with single spaces."""
-    return " ".join(text.casefold().split())
+    """The form in which names are compared: lower case, single spaces, composed accents."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,12 @@ def test_a_packed_question_runs_as_many_chains_as_its_twin():
 
 @pytest.mark.parametrize(
     ("text", "name"),
-    [("An  Alarm clock", "alarm clock"), ("some shelves", "shelf"), ("airplane", "airplane")],
+    [
+        ("An  Alarm clock", "alarm clock"),
+        ("some shelves", "shelf"),
+        ("airplane", "airplane"),
+        ("a cafe\u0301", "caf\u00e9"),
+    ],
 )
 def test_articles_and_case_are_dropped_before_spellings_apply(text, name):
     assert corpus_name(EXP1, text) == name

@@ -53,7 +53,7 @@ def plot_means(
     for panel, (title, means) in zip(axes, panels.items(), strict=True):
         _draw_means(panel, means, inches=(width - 0.7) / columns / len(means))
         panel.set_title(title)
-    axes[0].set_ylabel("Judged probability (0–100)")
+    axes[0].set_ylabel("Judged probability (%)")
     handles: list[Any] = [
         Line2D([], [], marker="o", linestyle="", color=GREY, alpha=0.45, markersize=3.5),
         axes[0].errorbar([np.nan], [np.nan], [1], fmt="o", color=INK, markersize=6, capsize=2.5),
@@ -119,7 +119,7 @@ def plot_items(items: pd.DataFrame) -> Figure:
         )
     ticks, limits = range(0, 101, 25), (-3, 103)
     panel.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
-    panel.set(xlabel="Model’s prediction", ylabel="Mean judgment")
+    panel.set(xlabel="Predicted by the model", ylabel="Mean judgment")
     _legend_beside(panel)
     return figure
 

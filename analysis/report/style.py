@@ -90,8 +90,11 @@ def save_figure(figure: Figure, folder: Path, name: str, *, simulated: bool = Fa
     folder.mkdir(parents=True, exist_ok=True)
     if simulated:
         figure.suptitle("Simulated data", x=0.995, ha="right", color=GREY, fontsize=8)
+    # Left to itself, Matplotlib would lay the figure out, and draw it twice, for each file.
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     path = folder / f"{name}.svg"
     figure.savefig(path, metadata={"Date": None, "Creator": None})
-    figure.set_layout_engine(None)  # Laying out costs as much as drawing, so do it once.
     figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return path

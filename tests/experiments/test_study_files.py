@@ -53,6 +53,7 @@ def test_exp1_exp3_and_exp4_ask_the_same_questions():
     exp1, exp2, exp3, exp4 = map(load_study, built_in_studies())
     assert exp1.questions == exp3.questions == exp4.questions
     assert exp1.overlaps(exp3)
+    assert not exp1.overlaps(exp2)
 
 
 def test_cue_set_decides_which_unpacking_is_typical():

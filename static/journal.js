@@ -33,15 +33,14 @@ export class Journal {
     this.entries = { revision: 0 };
   }
 
-  /** Stop writing to web storage, where another tab has taken over. */
-  detach() {
-    this.#storage = null;
-  }
-
-  /** Call `listener` whenever another tab writes the record. */
-  onWriteElsewhere(listener) {
+  /** Take the record over from any older tab. `onLost` runs when a newer one does the same. */
+  claim(onLost) {
+    const claim = (this.entries.claim ?? 0) + 1;
+    this.write({ claim });
     window.addEventListener("storage", ({ key, newValue }) => {
-      if (key === this.#key && newValue) listener();
+      if (key !== this.#key || !(JSON.parse(newValue)?.claim > claim)) return;
+      this.#storage = null;
+      onLost();
     });
   }
 

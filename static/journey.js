@@ -12,7 +12,7 @@ import { offerWithdrawal, stopOfferingWithdrawal } from "./withdrawal.js";
 
 const STALE = {
   error: "stale_tab",
-  message: "It was opened again in another tab or browser. Your answers so far are kept.",
+  message: "You opened this study in another tab or browser. Your answers so far are kept.",
 };
 
 export class Journey {
@@ -24,7 +24,7 @@ export class Journey {
   /** Set once this page has stopped for good, after which late news is ignored. */
   #halted = false;
 
-  constructor(run, study, { tab, onError }) {
+  constructor(run, study, onError) {
     this.#run = run;
     this.#study = study;
     this.#onError = onError;
@@ -33,27 +33,36 @@ export class Journey {
       onSaved: (saved) => this.#saved(saved),
       onRefused: (error) => this.#fail(error),
     });
-    // Writing is also how an older tab of this browser learns that it must stop.
-    this.#journal.write({ tab });
-    this.#journal.onWriteElsewhere(() => this.#displaced());
+    this.#journal.claim(() => this.#displaced());
     const part = () => this.#halted || this.#outbox.sendParting();
     window.addEventListener("pagehide", part);
     document.addEventListener("visibilitychange", () => document.hidden && part());
   }
 
-  /** Resolves on the last screen. */
+  /** Resolves on the last screen, with whether the run has ended. */
   async travel() {
-    if (this.#run.stage !== "withdrawn") offerWithdrawal(() => this.#withdraw());
+    this.#offerWithdrawal();
     if (this.#run.stage === "check") await this.#check();
     if (this.#run.stage === "trials") {
       await this.#trials();
       await this.#finish();
     }
+    if (this.#halted) return false;
+    this.#offerWithdrawal();
     await show(this.#lastScreen());
+    return true;
+  }
+
+  #offerWithdrawal() {
+    const { stage } = this.#run;
+    if (stage === "withdrawn") return;
+    offerWithdrawal(() => this.#withdraw(), { finished: stage === "finished" });
   }
 
   async #ask(action, body) {
-    this.#run = await request(action, { token: this.#run.token, ...body });
+    const run = await request(action, { token: this.#run.token, ...body });
+    // A reply that was overtaken by a withdrawal is out of date.
+    if (this.#run.stage !== "withdrawn") this.#run = run;
   }
 
   async #check() {
@@ -78,7 +87,7 @@ export class Journey {
     this.#outbox.flush();
     showBonus(bonus_cents, this.#study.currency);
     if (!reloaded) await this.#warmUp();
-    for (const trial of trials.filter(({ trial }) => trial > 0 && !done.has(trial))) {
+    for (const trial of trials.filter(({ trial }) => !done.has(trial))) {
       this.#outbox.add(await this.#trial(trial, reloaded));
       reloaded = false;
     }
@@ -89,7 +98,7 @@ export class Journey {
     if (study.check.length === 0) await this.#once("instructed", () => showInstructions(study));
     let practice = null;
     await this.#once("practised", async () => {
-      const trial = this.#run.trials.find(({ trial }) => trial === 0) ?? study.practice;
+      const trial = study.practice;
       if (!trial) return;
       showPlace("Practice", 0);
       await announcePractice();
@@ -141,8 +150,6 @@ export class Journey {
   }
 
   #displaced() {
-    // The journal now belongs to the newer tab, which has read all that this one wrote.
-    this.#journal.detach();
     if (["check", "trials"].includes(this.#run.stage)) this.#fail(new Refusal(STALE));
   }
 

@@ -28,9 +28,9 @@ const visit = new Journal(location.pathname + location.search, "sessionStorage")
 
 async function main() {
   const run = (await resume()) ?? (await enrol());
-  await new Journey(run, run.study ?? boot.study, { tab, onError: stop }).travel();
+  const ended = await new Journey(run, run.study ?? boot.study, stop).travel();
   // On a shared computer, the next person to open the link starts afresh.
-  visit.unshare();
+  if (ended) visit.unshare();
 }
 
 async function resume() {

@@ -23,7 +23,7 @@ export function showPlace(text, share) {
 }
 
 export function showBonus(cents, currency) {
-  setText("bonus", cents > 0 ? `Bonus so far: ${money(cents, currency)}` : "");
+  setText("bonus", cents > 0 ? `Bonus: ${money(cents, currency)}` : "");
 }
 
 export function showConnection(reachable) {

@@ -2,15 +2,14 @@
 
 import { actions, button, el } from "./screen.js";
 
-const WARNING =
-  "Your answers will be deleted, and you will not be able to take part again. " +
-  "This cannot be undone.";
+const WARNING = "Your answers will be deleted for good, and you cannot take part again.";
 
 /** `withdraw` runs once the participant confirms. */
-export function offerWithdrawal(withdraw) {
+export function offerWithdrawal(withdraw, { finished }) {
+  const pay = finished ? "You keep what you earned." : "You will not be paid for finishing.";
   const link = document.getElementById("withdraw");
   link.hidden = false;
-  link.onclick = () => confirmWithdrawal(withdraw);
+  link.onclick = () => confirmWithdrawal(`${WARNING} ${pay}`, withdraw);
 }
 
 export function stopOfferingWithdrawal() {
@@ -18,13 +17,13 @@ export function stopOfferingWithdrawal() {
   document.querySelector("dialog")?.remove();
 }
 
-function confirmWithdrawal(withdraw) {
+function confirmWithdrawal(warning, withdraw) {
   const [stay, leave] = [button("Stay in the study"), button("Withdraw", "danger")];
   const dialog = el(
     "dialog",
     { "aria-labelledby": "withdrawal", "aria-describedby": "withdrawal-warning" },
     el("h2", { id: "withdrawal" }, "Withdraw from the study?"),
-    el("p", { id: "withdrawal-warning" }, WARNING),
+    el("p", { id: "withdrawal-warning" }, warning),
     actions(stay, leave),
   );
   stay.onclick = () => dialog.close();

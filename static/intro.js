@@ -91,6 +91,11 @@ export function announceTrials(count, practice) {
   return announce("ready", "done", "You are ready", lines, "Start");
 }
 
+export function announceSkip() {
+  const text = "You left in the middle of this round, and it cannot be shown twice.";
+  return announce("skipped", "info", "Welcome back", [text], "Continue");
+}
+
 function feedback(practice) {
   if (!practice) return [];
   const { digits, probe, response } = practice;

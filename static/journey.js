@@ -2,7 +2,13 @@
 
 import { Refusal, request } from "./api.js";
 import { askSurvey, endScreen, savingScreen } from "./ending.js";
-import { announcePractice, announceTrials, askCheck, showInstructions } from "./intro.js";
+import {
+  announcePractice,
+  announceSkip,
+  announceTrials,
+  askCheck,
+  showInstructions,
+} from "./intro.js";
 import { Journal } from "./journal.js";
 import { Outbox } from "./outbox.js";
 import { halt, message, show } from "./screen.js";
@@ -111,10 +117,13 @@ export class Journey {
     const kept = this.#journal.entries.progress;
     const progress = kept?.response.trial === trial.trial ? kept : newProgress(trial);
     progress.response.reloaded = reloaded;
-    // It was seen in another browser, which alone knows how much of its time is left.
-    if (this.#run.begun === trial.trial && !progress.begun) return progress.response;
     const count = this.#study.n_trials;
     showPlace(`Round ${trial.trial} of ${count}`, (trial.trial - 1) / count);
+    // It was seen in another browser, which alone knows how much of its time is left.
+    if (this.#run.begun === trial.trial && !progress.begun) {
+      await announceSkip();
+      return { trial: trial.trial, reloaded: true };
+    }
     return runTrial(trial, this.#study, progress, () => this.#journal.write({ progress }));
   }
 

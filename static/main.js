@@ -46,6 +46,7 @@ async function resume() {
 }
 
 async function enrol() {
+  if (boot.refusal) throw new Refusal(boot.refusal);
   await askConsent(boot.study, boot.declined);
   if (boot.anonymous) visit.write({ ticket: boot.ticket });
   return request("consent", { ticket: boot.ticket, tab });

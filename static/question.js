@@ -75,7 +75,8 @@ export class Question {
       rtMs !== null && rtMs <= this.#deadlineMs
         ? { judgment: value, rt_ms: rtMs }
         : { timed_out: true, slider_at_timeout: value };
-    const shownMs = performance.now() - start;
+    this.#section.classList.add("over");
+    const shownMs = (await nextFrame()) - start;
     return { ...result, input, question_ms: roundMs(shownMs), frame_ms: roundMs(frameMs()) };
   }
 

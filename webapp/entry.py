@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from hunchlab.webapp.admission import admit, is_enrolled
 from hunchlab.webapp.editions import Edition
-from hunchlab.webapp.protocol import Boot, Entering, Exit, Kind
+from hunchlab.webapp.protocol import Boot, Entering, Exit, Failure, Kind
 from hunchlab.webapp.recruiters.interface import Entry
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Ticket
@@ -34,8 +34,7 @@ def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
     ticket = _issue_ticket(site, edition, query)
     with site.store.reading() as db:
         enrolled = ticket.recruiter_id is not None and is_enrolled(db, ticket)
-        if not enrolled:
-            admit(site, db, ticket, edition, read_controls(db, name))
+        refusal = None if enrolled else _refusal_for_page(site, db, ticket, edition)
     declined = Exit()
     if ticket.kind == "person":
         entry = Entry(ticket.recruiter_id, ticket.recruiter_details)
@@ -49,6 +48,7 @@ def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
         enrolled=enrolled,
         study=edition.view,
         declined=declined,
+        refusal=refusal,
         study_file=edition.file_for_bots if ticket.kind == "bot" else None,
     )
 
@@ -84,6 +84,19 @@ def _current(site: Site, name: str) -> Edition:
     if edition is None:
         raise Refusal("no_study")
     return edition
+
+
+def _refusal_for_page(
+    site: Site, db: Connection, ticket: Ticket, edition: Edition
+) -> Failure | None:
+    try:
+        admit(site, db, ticket, edition, read_controls(db, ticket.study))
+    except Refusal as refusal:
+        if ticket.recruiter_id is not None:
+            raise
+        # Only the browser knows whether this is someone under way who has reloaded.
+        return refusal.failure
+    return None
 
 
 def _issue_ticket(site: Site, edition: Edition, query: Mapping[str, str]) -> Ticket:

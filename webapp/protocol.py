@@ -175,6 +175,12 @@ class StudyView(BaseModel):
     currency: str
 
 
+class Failure(BaseModel):
+    error: ErrorCode
+    message: str  # Written for the participant.
+    missing: list[int] = []
+
+
 class Boot(BaseModel):
     """The JSON inside the page.
 
@@ -190,6 +196,7 @@ class Boot(BaseModel):
     enrolled: bool
     study: StudyView
     declined: Exit  # For someone who does not consent, which needs no request.
+    refusal: Failure | None = None  # Why an anonymous visitor who cannot resume is turned away.
     study_file: str | None = None  # For bots: the design and model, without check or recruitment.
 
 
@@ -220,9 +227,3 @@ class Saved(BaseModel):
 
     bonus_cents: int
     stale: bool
-
-
-class Failure(BaseModel):
-    error: ErrorCode
-    message: str  # Written for the participant.
-    missing: list[int] = []

@@ -126,3 +126,16 @@ def test_pause_and_cap_stop_only_new_people(lab):
     lab.seconds += 31 * MINUTE
     assert take_part(third).stage == "finished"
     assert {row["plan_hash"] for row in lab.export()[1]} == {"abc"}
+
+
+def test_an_anonymous_person_can_reload_a_paused_study(sqlite_lab):
+    before = sqlite_lab.open()
+    begin(before)
+    with sqlite_lab.store.writing() as db:
+        set_controls(db, "exp1", paused=True)
+    reloaded = sqlite_lab.open()
+    assert reloaded.boot.refusal.error == "paused"
+    with pytest.raises(Refused, match="not taking new"):
+        reloaded.consent()
+    reloaded.boot = before.boot
+    assert reloaded.resume().stage == "trials"

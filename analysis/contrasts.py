@@ -1,9 +1,11 @@
 """Which means each planned t-test compares. Both `ttests` and the R script work from these."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.speed import HALVES, SPLITS, half_name
 
 
 @dataclass(frozen=True)
@@ -12,7 +14,7 @@ class Cell:
 
     dataset: Dataset
     where: Mapping[str, str]
-    weight: int = 1
+    weight: int = 1  # 1 or -1
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,70 @@ class Contrast:
         return list(groups.values())
 
 
-def effect(dataset: Dataset, condition: str, **where: str) -> tuple[Cell, ...]:
-    """The cells of `condition` minus the baseline, among the trials that match `where`."""
-    return (
-        Cell(dataset, {"condition": condition, **where}),
-        Cell(dataset, {"condition": dataset.baseline, **where}, -1),
-    )
-
-
 def planned_contrasts(dataset: Dataset) -> Iterator[Contrast]:
     """The t-tests within one study that its plan asks for."""
     if "contrasts" in dataset.plan.tests:
         for condition in dataset.conditions[1:]:
-            yield Contrast("contrasts", condition, effect(dataset, condition))
+            yield Contrast("contrasts", condition, _pair(dataset, condition, dataset.baseline))
+    if unpacked := unpacked_conditions(dataset):
+        yield from _cue_set_contrasts(dataset, unpacked)
+    if dataset.has_speeds:
+        yield from _speed_contrasts(dataset)
+
+
+def study_contrasts(dataset: Dataset, other: Dataset) -> Iterator[Contrast]:
+    """Each of `dataset`'s effects, minus the same effect in `other`."""
+    for condition in dataset.conditions[1:]:
+        ours, theirs = (_pair(each, condition, dataset.baseline) for each in (dataset, other))
+        term = f"{condition}: {dataset.name} - {other.name}"
+        yield Contrast(f"against {other.name}", term, _minus(ours, theirs))
+
+
+def unpacked_conditions(dataset: Dataset) -> dict[str, dict[str, str]]:
+    """The condition of each unpacking in each cue set, if the plan tests them and can."""
+    study = dataset.study
+    if not (study and "unpackings" in dataset.plan.tests and "cue_set" in dataset.trials):
+        return {}
+    conditions: dict[str, dict[str, str]] = {cue_set: {} for cue_set in study.cue_sets}
+    for question in study.questions:
+        if question.unpacking:
+            conditions[question.cue_set][question.unpacking] = question.condition
+    return conditions
+
+
+def _cue_set_contrasts(dataset: Dataset, unpacked: dict[str, dict[str, str]]) -> Iterator[Contrast]:
+    for cue_set in unpacked:
+        for condition in dataset.conditions[1:]:
+            cells = _pair(dataset, condition, dataset.baseline, cue_set=cue_set)
+            yield Contrast("cue_sets", f"{condition} in {cue_set}", cells)
+    everywhere = sorted(set.intersection(*map(set, unpacked.values())))
+    for first, second in combinations(everywhere, 2):
+        gaps = {
+            cue_set: _pair(dataset, conditions[first], conditions[second], cue_set=cue_set)
+            for cue_set, conditions in unpacked.items()
+        }
+        for cue_set, cells in gaps.items():
+            yield Contrast("unpackings", f"{first} - {second} in {cue_set}", cells)
+        for one, another in combinations(gaps, 2):
+            term = f"{first} - {second}: {one} - {another}"
+            yield Contrast("interaction", term, _minus(gaps[one], gaps[another]))
+
+
+def _speed_contrasts(dataset: Dataset) -> Iterator[Contrast]:
+    for split in SPLITS:
+        for condition in dataset.conditions[1:]:
+            fast, slow = (_pair(dataset, condition, dataset.baseline, **{split: h}) for h in HALVES)
+            term = f"{condition}: fast - {half_name(split, 'slow')}"
+            yield Contrast(split, term, _minus(fast, slow))
+
+
+def _pair(dataset: Dataset, first: str, second: str, **where: str) -> tuple[Cell, ...]:
+    """The cells of one condition minus another, among the trials that match `where`."""
+    return (
+        Cell(dataset, {"condition": first, **where}),
+        Cell(dataset, {"condition": second, **where}, -1),
+    )
+
+
+def _minus(first: tuple[Cell, ...], second: tuple[Cell, ...]) -> tuple[Cell, ...]:
+    return (*first, *(replace(cell, weight=-cell.weight) for cell in second))

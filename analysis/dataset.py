@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from hunchlab.analysis.exclusions import Filtered, apply_exclusions
+from hunchlab.analysis.speed import with_speeds
 from hunchlab.experiments.plan import Plan
 from hunchlab.experiments.study import Study
 
@@ -35,7 +36,20 @@ class Dataset:
     @cached_property
     def answers(self) -> pd.DataFrame:
         """The trials that every test uses: those with a judgment, after exclusions."""
-        return self.filtered.trials.dropna(subset="judgment")
+        answers = self.filtered.trials.dropna(subset="judgment")
+        return with_speeds(answers) if self.has_speeds else answers
+
+    @property
+    def has_speeds(self) -> bool:
+        """Whether the plan splits answers by speed, and the data allow it."""
+        return "speed_split" in self.plan.tests and "rt_ms" in self.trials
+
+    @property
+    def study_name(self) -> str:
+        """The name by which other plans know this study, whatever its version."""
+        if self.study:
+            return self.study.name
+        return str(self.trials["study"].iloc[0]) if "study" in self.trials else self.name
 
     @property
     def conditions(self) -> list[str]:
@@ -83,6 +97,8 @@ def make_dataset(
         condition=pd.Categorical(trials["condition"], categories=conditions),
         judgment=trials["judgment"].astype(float),
     )
+    if study and study.cue_sets and "cue_set" not in trials and "item" in trials:
+        trials["cue_set"] = trials["item"].map({q.item: q.cue_set for q in study.questions})
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
     name = name or (study.name if study else "data")

@@ -1,21 +1,35 @@
 """Everything that one dataset shows: its tests, its means and the cognitive model's fit."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import pandas as pd
 
+from hunchlab.analysis.contrasts import unpacked_conditions
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.exclusions import attrition
 from hunchlab.analysis.means import condition_means, item_means, with_predictions
-from hunchlab.analysis.overlay import Fit, fit_model
+from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
 from hunchlab.analysis.planned import Tests, run_tests
+from hunchlab.analysis.speed import HALVES, SPLITS, half_name
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.model.errors import ModelError
 
 
 @dataclass(frozen=True)
+class Half:
+    """The fast or the slow answers' means, and their own fit with hidden objects held."""
+
+    means: pd.DataFrame
+    fit: Fit | None
+
+
+@dataclass(frozen=True)
 class Findings:
-    """`fit` is None without a model. If one could not be fitted, `fit_gap` says why."""
+    """`fit` is None without a model. If one could not be fitted, `fit_gap` says why.
+
+    `cue_sets` has the means of each, and `halves` is by split and half, where the plan asks.
+    """
 
     dataset: Dataset
     tests: Tests
@@ -24,6 +38,18 @@ class Findings:
     items: pd.DataFrame | None
     fit: Fit | None
     fit_gap: str
+    cue_sets: dict[str, pd.DataFrame]
+    halves: dict[tuple[str, str], Half]
+
+    @property
+    def speed_differences(self) -> dict[str, Difference]:
+        """For each split, the fitted number of samples when fast minus that when slow."""
+        fits = {key: half.fit for key, half in self.halves.items() if half.fit}
+        return {
+            split: samples_difference(fits[split, "fast"], fits[split, "slow"])
+            for split in SPLITS
+            if (split, "fast") in fits and (split, "slow") in fits
+        }
 
 
 def examine(dataset: Dataset, *, seed: int) -> Findings:
@@ -38,7 +64,26 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
         items=item_means(answers) if "item" in answers else None,
         fit=fit,
         fit_gap=fit_gap,
+        cue_sets={
+            name: condition_means(answers, cue_set=name) for name in unpacked_conditions(dataset)
+        },
+        halves=_halves(dataset, fit, seed) if dataset.has_speeds else {},
     )
+
+
+def _halves(dataset: Dataset, whole: Fit | None, seed: int) -> dict[tuple[str, str], Half]:
+    answers = dataset.answers.assign(study=dataset.study_name)
+    parts = {key: answers[answers[key[0]] == key[1]] for key in product(SPLITS, HALVES)}
+    fits = {}
+    if whole and dataset.study:
+        groups = {half_name(*key): rows for key, rows in parts.items() if len(rows)}
+        fits = fit_groups(groups, dataset.study, hidden=whole.hidden, seed=seed)
+    halves = {}
+    for key, rows in parts.items():
+        fit = fits.get(half_name(*key))
+        means = condition_means(with_predictions(rows, fit.predictions if fit else None))
+        halves[key] = Half(means, fit)
+    return halves
 
 
 def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, str]:

@@ -54,6 +54,10 @@ class Formula:
         effects = [self.response, self.fixed, *(term.effects for term in self.random)]
         return _COLUMN.findall(" + ".join(effects))
 
+    def fixed_terms(self) -> dict[str, set[str]]:
+        """Each fixed term, with `*` and the like expanded, and the factors that it multiplies."""
+        return _terms(self, self.fixed)
+
     def renamed(self, names: Mapping[str, str]) -> "Formula":
         return parse_formula(_COLUMN.sub(lambda found: names[found[0]], str(self)))
 
@@ -142,12 +146,16 @@ def _random_terms(text: str, part: str) -> list[RandomTerm]:
     groups = [":".join(nesting[: depth + 1]) for depth in range(len(nesting))]
     pieces = [effects]
     if bars == "||":
-        try:
-            terms = [str(term).replace("**", "^") for term in TermList(_pythonic(effects))]
-        except (FormulaicError, SyntaxError) as error:
-            raise _bad(text, f"{effects} is not a list of effects") from error
-        pieces = [term if term == "1" else f"0 + {term}" for term in terms]
+        pieces = [term if term == "1" else f"0 + {term}" for term in _terms(text, effects)]
     return [RandomTerm(piece, group) for group in groups for piece in pieces]
+
+
+def _terms(formula: object, effects: str) -> dict[str, set[str]]:
+    try:
+        terms = TermList(_pythonic(effects))
+    except (FormulaicError, SyntaxError) as error:
+        raise _bad(formula, f"{effects} is not a list of effects") from error
+    return {str(term).replace("**", "^"): set(map(str, term.factors)) for term in terms}
 
 
 def _pythonic(terms: str) -> str:

@@ -12,6 +12,7 @@ from hunchlab.analysis.cells import one_spelling
 from hunchlab.analysis.dataset import Dataset, make_dataset
 from hunchlab.analysis.formula import parse_formula
 from hunchlab.analysis.reading import ROLES, Source
+from hunchlab.analysis.speed import SPLITS
 from hunchlab.experiments.errors import HunchlabError, TableError
 from hunchlab.experiments.loading import built_in_studies, load_study, workspace_studies
 from hunchlab.experiments.plan import Plan
@@ -199,7 +200,7 @@ def _dataset(
             )
         plan = plan.model_copy(update={"baseline": spelling[fold(choices.baseline)]})
     if text := choices.formula or plan.formula:
-        formula = _bind_formula(text, rows, inputs, choices.columns)
+        formula = _bind_formula(text, rows, inputs, choices.columns, plan)
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": formula, "tests": tests})
     notes += _doubts(rows)
@@ -234,7 +235,11 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
 
 
 def _bind_formula(
-    text: str, rows: pd.DataFrame, inputs: Mapping[int, Source], columns: Mapping[str, str]
+    text: str,
+    rows: pd.DataFrame,
+    inputs: Mapping[int, Source],
+    columns: Mapping[str, str],
+    plan: Plan,
 ) -> str:
     """The formula in our column names. The other columns that it uses are added to `rows`."""
     formula = parse_formula(text)
@@ -244,7 +249,7 @@ def _bind_formula(
     )
     for name in formula.columns():
         header = fold(columns.get(name, name))
-        if name in rows and name != "trial":
+        if (name in rows and name != "trial") or (name in SPLITS and "speed_split" in plan.tests):
             continue
         parts = {}
         for index, source in inputs.items():

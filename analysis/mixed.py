@@ -1,6 +1,9 @@
 """Mixed models with crossed participant and item effects: the default formula, and the fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +21,8 @@ SINGULAR = (
     "The fit is singular: some combination of the random effects is estimated not to vary. That "
     "is common with random slopes, and the fit is kept."
 )
+
+T = TypeVar("T")
 
 
 class CannotFit(Exception):
@@ -86,7 +91,7 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula) -> MixedFit:
     notes: list[str] = []
     try:
         rows = usable_rows(answers, formula, notes)
-        formula, design, optimum = _first_to_converge(formula, rows, notes)
+        formula, design, optimum = first_to_converge(formula, partial(_reml_fit, rows), notes)
     except CannotFit as lack:
         notes.append(f"The model was not fitted: {lack}.")
         return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
@@ -119,20 +124,26 @@ def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd
     return rows
 
 
-def _first_to_converge(
-    formula: Formula, rows: pd.DataFrame, notes: list[str]
-) -> tuple[Formula, Design, Optimum]:
+def first_to_converge(
+    formula: Formula, attempt: Callable[[Formula], T | None], notes: list[str]
+) -> T:
+    """What `attempt` gives for the fullest random effects with which it converges."""
     for group in ("participant", "item", None):
         simpler = formula.without_slopes(group) if group else None
         if simpler == formula:
             continue
-        design = build_design(formula, rows)
-        if optimum := converged_fit(design, reml=True):
-            return formula, design, optimum
+        if (fitted := attempt(formula)) is not None:
+            return fitted
         if simpler:
             notes.append(f"{formula} did not converge, so the {group} slopes were dropped.")
             formula = simpler
     raise CannotFit("it did not converge")
+
+
+def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum] | None:
+    design = build_design(formula, rows)
+    optimum = converged_fit(design, reml=True)
+    return optimum and (formula, design, optimum)
 
 
 def converged_fit(design: Design, *, reml: bool) -> Optimum | None:

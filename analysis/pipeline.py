@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from hunchlab.analysis.across import examine_across
 from hunchlab.analysis.findings import examine
 from hunchlab.analysis.gathering import Choices, gather
 from hunchlab.analysis.reading import Data, Source, read_source
 from hunchlab.analysis.results import FILES, Results
+from hunchlab.analysis.rscript import SCRIPT, TRIALS, write_r_script
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
@@ -53,14 +55,14 @@ def analyze(
     for dataset in datasets:
         findings.append(examine(dataset, seed=seed))
         progress(len(findings), n_steps)
-    results = Results(findings, sources, seed)
+    results = Results(findings, examine_across(findings, seed=seed), sources, seed)
     if out is None:
         return results
     return _write(results, Path(out), lambda done: progress(len(datasets) + done, n_steps))
 
 
 def _refuse_to_overwrite(sources: Sequence[Source], out: Path) -> None:
-    outputs = [out / name for name in FILES.values() if (out / name).exists()]
+    outputs = [out / name for name in (*FILES.values(), SCRIPT, TRIALS) if (out / name).exists()]
     for source in sources:
         if source.path and any(map(source.path.samefile, outputs)):
             raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
@@ -72,4 +74,5 @@ def _write(results: Results, out: Path, progress: Callable[[int], None]) -> Resu
 
     out.mkdir(parents=True, exist_ok=True)
     results.write_tables(out)
+    write_r_script(results, out)
     return replace(results, report=write_report(results, out, progress))

@@ -1,31 +1,58 @@
 """Run the statistical tests that a dataset's plan asks for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from hunchlab.analysis.contrasts import Contrast, planned_contrasts
+from hunchlab.analysis.contrasts import Contrast, planned_contrasts, unpacked_conditions
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.formula import parse_formula
 from hunchlab.analysis.mixed import MixedFit, default_formula, fit_mixed
-from hunchlab.analysis.ttests import run_ttests
+from hunchlab.analysis.ratios import Ratio, likelihood_ratios
+from hunchlab.analysis.speed import SPLITS
+from hunchlab.analysis.ttests import holm, run_ttests
 
 
 @dataclass(frozen=True)
 class Tests:
-    """One dataset's tests. `ttests` has a row for each of `contrasts`, in the same order."""
+    """One dataset's tests. `ttests` has a row for each of `contrasts`, in the same order.
+
+    `speed_models` has, for each split, the mixed model of condition by speed.
+    """
 
     contrasts: list[Contrast]
     ttests: pd.DataFrame
     mixed: MixedFit | None
+    speed_models: dict[str, MixedFit]
+    ratios: list[Ratio]
+
+    def speed_interactions(self, split: str) -> pd.DataFrame:
+        """The rows of a split's model that compare each effect between fast and slow answers."""
+        table = self.speed_models[split].coefficients()
+        rows = table[table["term"].str.endswith(f":{split}[fast]")]
+        return rows.assign(p_holm=holm(rows["p"]))
 
 
 def run_tests(dataset: Dataset) -> Tests:
-    """Every planned test that needs no other study and no cognitive model."""
+    """Every planned test that needs no other study and no sampling model."""
     plan, answers = dataset.plan, dataset.answers
+    formula = parse_formula(plan.formula) if plan.formula else default_formula(answers)
     contrasts = list(planned_contrasts(dataset))
-    mixed = None
-    if "mixed_model" in plan.tests:
-        formula = parse_formula(plan.formula) if plan.formula else default_formula(answers)
-        mixed = fit_mixed(answers, formula)
-    return Tests(contrasts, run_ttests(contrasts), mixed)
+    mixed = fit_mixed(answers, formula) if "mixed_model" in plan.tests else None
+    speed_models, ratios = {}, []
+    if "likelihood_ratios" in plan.tests:
+        ratios += likelihood_ratios(answers, formula, "mixed_model")
+    for split in SPLITS if dataset.has_speeds else ():
+        by_speed = replace(default_formula(answers), fixed=f"condition * {split}")
+        speed_models[split] = fit_mixed(answers, by_speed)
+        ratios += likelihood_ratios(answers, by_speed, split)
+    return Tests(contrasts, run_ttests(contrasts), mixed, speed_models, ratios)
+
+
+def untestable(dataset: Dataset) -> Iterator[str]:
+    """A sentence for each planned analysis whose columns or design are lacking."""
+    if "speed_split" in dataset.plan.tests and not dataset.has_speeds:
+        yield f"{dataset.name} has no response times, so its planned speed_split was not run."
+    if "unpackings" in dataset.plan.tests and not unpacked_conditions(dataset):
+        yield f"{dataset.name} has no cue sets, so its planned unpackings tests were not run."

@@ -1,23 +1,29 @@
 """What `analyze` returns: the findings of all datasets as tidy tables, and their CSV files."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis import mixed, ttests
+from hunchlab.analysis import mixed, ratios, ttests
+from hunchlab.analysis.across import Across
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
+from hunchlab.analysis.overlay import Fit
+from hunchlab.analysis.planned import untestable
 from hunchlab.analysis.reading import Source
+from hunchlab.analysis.speed import HALVES, half_name
 from hunchlab.experiments.columns import spreadsheet_text
 
 FILES = {
     "ttests": "ttests.csv",
     "mixed": "mixed.csv",
+    "likelihood_ratios": "likelihood-ratios.csv",
     "variances": "variances.csv",
     "fit": "fit.csv",
+    "fit_differences": "fit-differences.csv",
     "means": "means.csv",
     "item_means": "item-means.csv",
     "exclusions": "exclusions.csv",
@@ -31,6 +37,7 @@ class Results:
     """Each table starts with `study` and ends with `simulated`. See docs/analysis.md."""
 
     findings: Sequence[Findings]
+    across: Across
     sources: Sequence[Source]
     seed: int
     report: Path | None = None
@@ -50,28 +57,67 @@ class Results:
 
     @property
     def ttests(self) -> pd.DataFrame:
-        return _stack(((f.dataset, f.tests.ttests) for f in self.findings), ttests.COLUMNS)
+        within = [(found.dataset, found.tests.ttests) for found in self.findings]
+        between = [(each.found.dataset, each.ttests) for each in self.across.comparisons]
+        return _stack([*within, *between], ttests.COLUMNS)
 
     @property
     def mixed(self) -> pd.DataFrame:
-        return _stack(((d, fit.coefficients()) for d, fit in self._mixed_fits()), mixed.COLUMNS)
+        main = [
+            (d, fit.coefficients().assign(analysis="mixed_model")) for d, fit in self._mixed_fits()
+        ]
+        by_speed = [
+            (found.dataset, found.tests.speed_interactions(split).assign(analysis=split))
+            for found in self.findings
+            for split in found.tests.speed_models
+        ]
+        return _stack([*main, *by_speed], [*mixed.COLUMNS, "analysis"])
+
+    @property
+    def likelihood_ratios(self) -> pd.DataFrame:
+        return _stack((f.dataset, ratios.ratios_table(f.tests.ratios)) for f in self.findings)
 
     @property
     def variances(self) -> pd.DataFrame:
-        return _stack((dataset, fit.variances()) for dataset, fit in self._mixed_fits())
+        tables = ((dataset, fit.variances()) for dataset, fit in self._mixed_fits())
+        return _stack(tables, ["group", "term", "sd"])
 
     @property
     def fit(self) -> pd.DataFrame:
         rows = (
-            (f.dataset, pd.DataFrame([f.fit.row() | {"note": " ".join(f.fit.notes)}]))
-            for f in self.findings
-            if f.fit
+            (dataset, pd.DataFrame([fit.row() | {"study": name, "note": " ".join(fit.notes)}]))
+            for dataset, name, fit in self._fits()
         )
         return _stack(rows, _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
 
     @property
+    def fit_differences(self) -> pd.DataFrame:
+        """Differences in the fitted number of samples: `study` minus `against`, as in `fit`."""
+        differences = [
+            (f.dataset, *(_half_label(f.dataset, split, half) for half in HALVES), difference)
+            for f in self.findings
+            for split, difference in f.speed_differences.items()
+        ] + [
+            (each.found.dataset, each.found.dataset.name, each.other.dataset.name, each.samples)
+            for each in self.across.comparisons
+            if each.samples
+        ]
+        rows = (
+            (dataset, pd.DataFrame([{"study": study, "against": against, **asdict(difference)}]))
+            for dataset, study, against, difference in differences
+        )
+        return _stack(rows, ["against", "estimate", "low", "high"])
+
+    @property
     def means(self) -> pd.DataFrame:
-        return _stack((f.dataset, f.means.drop(columns="points")) for f in self.findings)
+        return _stack(
+            (
+                found.dataset,
+                means.drop(columns=["points", "cue_set"], errors="ignore").assign(study=name),
+            )
+            for found in self.findings
+            for name, means in _named_means(found)
+        )
 
     @property
     def item_means(self) -> pd.DataFrame:
@@ -92,20 +138,45 @@ class Results:
     def _mixed_fits(self) -> list[tuple[Dataset, MixedFit]]:
         return [(f.dataset, f.tests.mixed) for f in self.findings if f.tests.mixed]
 
+    def _fits(self) -> Iterator[tuple[Dataset, str, Fit]]:
+        for found in self.findings:
+            if found.fit:
+                yield found.dataset, found.dataset.name, found.fit
+        for joint in self.across.joint_fits:
+            yield joint.members[0].dataset, joint.name, joint.fit
+        for found in self.findings:
+            for (split, half), part in found.halves.items():
+                if part.fit:
+                    yield found.dataset, _half_label(found.dataset, split, half), part.fit
+
     def _notes(self) -> Iterator[str]:
         for found in self.findings:
             yield from found.dataset.notes
+            yield from untestable(found.dataset)
             if found.dataset.answers.empty:
                 yield f"{found.dataset.name} has no answers left after timeouts and exclusions."
             elif found.fit_gap:
                 yield found.fit_gap
 
 
+def _half_label(dataset: Dataset, split: str, half: str) -> str:
+    return f"{dataset.name}:{half_name(split, half)}"
+
+
+def _named_means(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
+    yield found.dataset.name, found.means
+    for cue_set, means in found.cue_sets.items():
+        yield f"{found.dataset.name}:{cue_set}", means
+    for (split, half), part in found.halves.items():
+        yield _half_label(found.dataset, split, half), part.means
+
+
 def _stack(
     tables: Iterable[tuple[Dataset, pd.DataFrame]], columns: Sequence[str] = ()
 ) -> pd.DataFrame:
     labelled = [
-        table.assign(study=dataset.name, simulated=dataset.simulated) for dataset, table in tables
+        table.assign(study=table.get("study", dataset.name), simulated=dataset.simulated)
+        for dataset, table in tables
     ]
     if not labelled:
         return pd.DataFrame(columns=["study", *columns, "simulated"])

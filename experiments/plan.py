@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hunchlab.experiments.section import Line, Name, Section
 
-Test = Literal["contrasts", "mixed_model", "unpackings", "speed_split"]
+Test = Literal["contrasts", "mixed_model", "likelihood_ratios", "unpackings", "speed_split"]
 
 
 class Exclusions(Section):

@@ -51,6 +51,10 @@ def t_clause(t: float, df: float, p: float) -> Markup:
     return Markup("<i>t</i>({}) = {}, {}").format(degrees(df), number(t), p_clause(p))
 
 
+def chi2_clause(chi2: float, df: float, p: float) -> Markup:
+    return Markup("χ²({}) = {}, {}").format(degrees(df), number(chi2), p_clause(p))
+
+
 def count(n: int, noun: str) -> str:
     """`1 trial`, `2 trials`."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -15,11 +16,22 @@ from matplotlib.figure import Figure
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.queries import corpus_notes
 from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.across_section import across_blocks
 from hunchlab.analysis.report.figures import plot_means
-from hunchlab.analysis.report.page import Block, Bullets, Note, Picture, Section, Table, write_page
-from hunchlab.analysis.report.study_section import Illustrate, study_section
+from hunchlab.analysis.report.page import (
+    Block,
+    Bullets,
+    Illustrate,
+    Note,
+    Picture,
+    Section,
+    Table,
+    write_page,
+)
+from hunchlab.analysis.report.study_section import study_section
 from hunchlab.analysis.report.style import save_figure
 from hunchlab.analysis.results import Results
+from hunchlab.analysis.rscript import SCRIPT
 from hunchlab.experiments.wording import format_count
 
 LIBRARIES = ("hunchlab", "numpy", "scipy", "pandas", "mixedlm", "formulaic", "matplotlib")
@@ -28,14 +40,15 @@ _PLAIN_MODEL = ("judgment", "condition")
 
 def write_report(results: Results, out: Path, progress: Callable[[int], None]) -> Path:
     """Write `report.html` and its figures in `out`. `progress` gets the studies done so far."""
-    sections = [Section("Summary", list(_summary(results, out / "figures")))]
-    stems: list[str] = []
+    folder = _FigureFolder(out / "figures")
+    sections = [Section("Summary", list(_summary(results, folder.drawing("", results.simulated))))]
     for number, found in enumerate(results.findings, start=1):
-        stem = re.sub(r"[^\w@-]+", "-", found.dataset.name.lower())[:80]
-        stems.append(f"{stem}-{number}" if stem in stems else stem)
-        illustrate = _illustrator(out / "figures", stems[-1], found.dataset.simulated)
-        sections.append(study_section(found, illustrate))
+        others = [each.other for each in results.across.comparisons if each.found is found]
+        illustrate = folder.drawing(found.dataset.name, found.dataset.simulated)
+        sections.append(study_section(found, others, illustrate))
         progress(number)
+    if across := list(across_blocks(results.across, folder.drawing("", results.simulated))):
+        sections.append(Section("Across studies", across))
     if limits := list(_scene_model_limits(results)):
         sections.append(Section("Limits of the scene model", limits))
     sections.append(Section("How this report was made", list(_provenance(results))))
@@ -52,19 +65,28 @@ def write_report(results: Results, out: Path, progress: Callable[[int], None]) -
     )
 
 
-def _illustrator(folder: Path, stem: str, simulated: bool) -> Illustrate:
-    def illustrate(figure: Figure, name: str, caption: str) -> Picture:
-        return Picture(save_figure(figure, folder, f"{stem}-{name}", simulated=simulated), caption)
+class _FigureFolder:
+    """Saves figures under safe names that differ even where the file system ignores case."""
 
-    return illustrate
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.uses: Counter[str] = Counter()
+
+    def drawing(self, study: str, simulated: bool) -> Illustrate:
+        def illustrate(figure: Figure, name: str, caption: str) -> Picture:
+            stem = re.sub(r"[^\w@+]+", "-", f"{study[:60]} {name[:60]}".lower()).strip("-")
+            self.uses[stem] += 1
+            stem += f"-{self.uses[stem]}" if self.uses[stem] > 1 else ""
+            return Picture(save_figure(figure, self.path, stem, simulated=simulated), caption)
+
+        return illustrate
 
 
-def _summary(results: Results, figures: Path) -> Iterator[Block]:
+def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
     yield from map(Note, results.notes)
     if len(results.findings) > 1:
         figure = plot_means({found.dataset.name: found.means for found in results.findings})
-        svg = save_figure(figure, figures, "overview", simulated=results.simulated)
-        yield Picture(svg, "Judgments in each study, by condition.")
+        yield illustrate(figure, "overview", "Judgments in each study, by condition.")
     rows = [row for found in results.findings for row in _summary_rows(found)]
     if not rows:
         return
@@ -138,4 +160,7 @@ def _provenance(results: Results) -> Iterator[Block]:
             f"Python {platform.python_version()}, {libraries}.",
         ]
     )
-    yield "Beside this file are the tables as CSV, unrounded, and the figures as SVG and PDF."
+    yield (
+        "Beside this file are the tables as CSV, unrounded, the figures as SVG and PDF, and "
+        f"{SCRIPT}, which repeats the tests in R."
+    )

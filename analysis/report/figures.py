@@ -76,7 +76,7 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
     size = 1 if inches > 0.8 else 0.7
     jitter = np.random.default_rng(0)
     for x, row in enumerate(means.itertuples()):
-        n = len(row.points)
+        n, color = len(row.points), _color(row.Index)
         if not n:
             panel.text(x, 50, "no answers", ha="center", va="center", color=GREY, rotation=90)
             continue
@@ -84,14 +84,14 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
             x - 0.22 + jitter.uniform(-0.11, 0.11, n),
             row.points,
             "o",
-            color=_color(x),
+            color=color,
             alpha=float(np.clip(4 / np.sqrt(n), 0.06, 0.5)),
             markersize=3.5 * size,
             markeredgewidth=0,
             rasterized=n > _MOST_VECTOR_POINTS,
         )
-        panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=_color(x), markersize=7 * size)
-        panel.plot(x, row.mean, "o", color=_color(x), markersize=6 * size)
+        panel.plot([x, x], [row.ci_low, row.ci_high], "_-", color=color, markersize=7 * size)
+        panel.plot(x, row.mean, "o", color=color, markersize=6 * size)
     beside = np.arange(len(means)) + 0.16 / size
     panel.plot(beside, means["prediction"], markersize=6 * size, **_MODEL)
     labels = [

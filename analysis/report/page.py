@@ -12,6 +12,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from matplotlib.figure import Figure
 
 from hunchlab.analysis.report import apa
 
@@ -86,6 +87,8 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.read_bytes()).decode()
 
 
+# Saves a figure under a name, and gives it a caption.
+Illustrate = Callable[[Figure, str, str], Picture]
 Block = str | Heading | Note | Bullets | Table | Picture
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from hunchlab.analysis.overlay import Fit
+from hunchlab.analysis.overlay import Difference, Fit
+from hunchlab.analysis.ratios import Ratio
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Table
 from hunchlab.experiments.wording import format_count
@@ -44,6 +45,40 @@ def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
         claim = Markup("did not differ significantly between the {} and the {}")
         claim = claim.format(condition, base)
     return Markup("Judgments {}, {}.").format(claim, statistics(test))
+
+
+def term_sentence(test: Any, subject: str) -> Markup:
+    """Any t-test in words, under its term's own name."""
+    subject = f"{subject} ({_shown(test.term)})"
+    if np.isnan(test.p):
+        return Markup("{} has no test. {}").format(subject, test.note)
+    verdict = "significant" if test.p_holm < ALPHA else "not significant"
+    return Markup("{} was {}, {}.").format(subject, verdict, statistics(test))
+
+
+def difference_sentence(test: Any, subject: str, here: str, there: str) -> Markup:
+    """A test of an effect `here` minus the same effect `there`, in words."""
+    if np.isnan(test.p):
+        return Markup("{} cannot be compared. {}").format(subject, test.note)
+    claim = "was more positive" if test.estimate > 0 else "was more negative"
+    claim = f"{claim} {here} than {there}"
+    if test.p_holm >= ALPHA:
+        claim = f"{here} did not differ significantly from that {there}"
+    return Markup("{} {}, {}.").format(subject, claim, statistics(test))
+
+
+def samples_sentence(difference: Difference, here: str, there: str) -> str:
+    """A difference in the fitted number of samples, claimed only if its interval excludes zero."""
+    low, high = difference.low, difference.high
+    size = f"difference = {apa.number(difference.estimate, 0)}"
+    if low is None or high is None:
+        return (
+            f"The numbers of samples {here} and {there} cannot be compared ({size}, no interval)."
+        )
+    claim = f"The data do not show that the number of samples {here} differs from that {there}"
+    if low > 0 or high < 0:
+        claim = f"The number of samples was {'higher' if low > 0 else 'lower'} {here} than {there}"
+    return f"{claim}, {size}, 95% CI {apa.interval(low, high, 0)}."
 
 
 def statistics(test: Any) -> Markup:
@@ -102,7 +137,7 @@ def fit_sentence(fit: Fit) -> Markup:
 def results_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
     """Rows of the t-tests' table or of a mixed model's, for display."""
     shown = {
-        "Term": tests["term"],
+        "Term": tests["term"].map(_shown),
         "Estimate": tests["estimate"],
         "95% CI": _intervals(tests, "ci"),
         _SE: tests["se"],
@@ -130,10 +165,27 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
     for test in tests.itertuples():
         if test.dropped:
             lacking = format_count(test.dropped, "participant")
-            notes.append(f"“{test.term}” leaves out {lacking} without the answers that it needs.")
+            notes.append(
+                f"“{_shown(test.term)}” leaves out {lacking} without the answers that it needs."
+            )
         if test.note:
-            notes.append(f"“{test.term}” has no test. {test.note}")
+            notes.append(f"“{_shown(test.term)}” has no test. {test.note}")
     return results_table(tests, caption, " ".join(notes))
+
+
+def ratios_table(ratios: Sequence[Ratio]) -> Table:
+    shown = pd.DataFrame(
+        [(ratio.term, ratio.full.fixed, ratio.chi2, ratio.df, ratio.p) for ratio in ratios],
+        columns=pd.Index(["Term", "Dropped from", "χ²", _DF, _P], dtype=object),
+    )
+    random = dict.fromkeys(" + ".join(map(str, ratio.full.random)) for ratio in ratios)
+    notes = [f"Random effects: {' or '.join(random)}."] if any(random) else []
+    return Table(
+        shown,
+        "Likelihood-ratio tests, with the models refitted by maximum likelihood.",
+        {_DF: apa.degrees, _P: apa.p_value},
+        " ".join([*notes, *dict.fromkeys(ratio.note for ratio in ratios)]).strip(),
+    )
 
 
 def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:
@@ -162,6 +214,10 @@ def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:
         "Timeouts and drop-outs are counted before exclusions. If they differ between conditions, "
         "the answers that remain may bias a contrast.",
     )
+
+
+def _shown(term: str) -> str:
+    return term.replace(" - ", " − ")
 
 
 def _intervals(table: pd.DataFrame, prefix: str) -> pd.Series:

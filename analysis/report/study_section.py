@@ -1,21 +1,19 @@
 """The part of the report on one study."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.report import apa, figures, statements
 from hunchlab.analysis.report.method import describe_participants, describe_procedure
-from hunchlab.analysis.report.page import Block, Heading, Note, Picture, Section, Table
-
-# Saves a figure under a name, and gives it a caption.
-Illustrate = Callable[[Figure, str, str], Picture]
+from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Section, Table
+from hunchlab.analysis.report.subgroup_blocks import cue_set_blocks, speed_blocks
 
 
-def study_section(found: Findings, illustrate: Illustrate) -> Section:
+def study_section(found: Findings, others: Sequence[Findings], illustrate: Illustrate) -> Section:
+    """`others` are the studies that this one is compared with."""
     blocks = list(_method(found))
     if found.dataset.answers.empty:
         blocks += [
@@ -23,11 +21,15 @@ def study_section(found: Findings, illustrate: Illustrate) -> Section:
             statements.means_table(found.means, found.attrition),
         ]
     else:
-        blocks += _judgments(found, illustrate)
+        blocks += _judgments(found, others, illustrate)
+        blocks += cue_set_blocks(found, illustrate)
         if found.tests.mixed:
             blocks += _mixed_model(found.tests.mixed, found.dataset.conditions)
+        if ratios := [r for r in found.tests.ratios if r.analysis == "mixed_model"]:
+            blocks.append(statements.ratios_table(ratios))
         blocks += _model_fit(found, illustrate)
         blocks += _response_times(found, illustrate)
+        blocks += speed_blocks(found, illustrate)
     return Section(found.dataset.name, blocks)
 
 
@@ -48,7 +50,9 @@ def _method(found: Findings) -> Iterator[Block]:
     )
 
 
-def _judgments(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+def _judgments(
+    found: Findings, others: Sequence[Findings], illustrate: Illustrate
+) -> Iterator[Block]:
     yield Heading("Judgments")
     tests = found.tests.ttests.query("analysis == 'contrasts'")
     if len(tests):
@@ -57,7 +61,11 @@ def _judgments(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     caption = "Mean judgment in each condition, with its 95% interval over participants."
     if found.fit:
         caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
-    yield illustrate(figures.plot_means({"": found.means}), "means", caption)
+    beside = {
+        other.dataset.name: other.means.set_index("condition").reindex(found.dataset.conditions)
+        for other in others
+    }
+    yield illustrate(figures.plot_means({"": found.means}, beside), "means", caption)
     yield statements.means_table(found.means, found.attrition)
     if len(tests):
         kind = "Welch’s" if found.dataset.is_between else "Paired"

@@ -1,0 +1,56 @@
+"""The part of the report that sets studies side by side."""
+
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from hunchlab.analysis.across import Across, Comparison, JointFit
+from hunchlab.analysis.means import condition_means, with_predictions
+from hunchlab.analysis.report import apa, figures, statements
+from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
+
+
+def across_blocks(across: Across, illustrate: Illustrate) -> Iterator[Block]:
+    for joint in across.joint_fits:
+        yield from _joint_fit(joint, illustrate)
+    for comparison in across.comparisons:
+        yield from _comparison(comparison)
+    yield from map(Note, across.gaps)
+
+
+def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
+    datasets = [found.dataset for found in joint.members]
+    yield Heading(f"One fit for {apa.series(dataset.name for dataset in datasets)}")
+    yield statements.fit_sentence(joint.fit)
+    yield from map(Note, joint.fit.notes)
+    predictions = dict(iter(joint.fit.predictions.groupby("study")))
+    panels = {
+        dataset.name: condition_means(
+            with_predictions(dataset.answers, predictions[dataset.study_name])
+        )
+        for dataset in datasets
+    }
+    yield illustrate(
+        figures.plot_means(panels),
+        f"{joint.name}-means",
+        "The joint fit’s predictions over each study’s judgments.",
+    )
+
+
+def _comparison(comparison: Comparison) -> Iterator[Block]:
+    dataset, other = comparison.found.dataset, comparison.other.dataset.name
+    yield Heading(f"{dataset.name} against {other}")
+    yield Markup(" ").join(
+        statements.difference_sentence(
+            test, f"The effect of {condition}", f"in {dataset.name}", f"in {other}"
+        )
+        for condition, test in zip(
+            dataset.conditions[1:], comparison.ttests.itertuples(), strict=True
+        )
+    )
+    if comparison.samples:
+        yield statements.samples_sentence(comparison.samples, f"in {dataset.name}", f"in {other}")
+    yield statements.ttests_table(
+        comparison.ttests,
+        f"Each condition minus {dataset.baseline}, compared between the studies’ participants.",
+    )

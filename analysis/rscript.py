@@ -1,0 +1,99 @@
+"""An R script that repeats every test, and the table of analysed trials that it reads."""
+
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from pathlib import Path
+
+import pandas as pd
+
+from hunchlab.analysis.contrasts import Cell, Contrast
+from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.formula import parse_formula
+from hunchlab.analysis.results import Results, write_table
+from hunchlab.analysis.speed import SPLITS
+from hunchlab.experiments.columns import spreadsheet_text
+
+SCRIPT = "analysis.R"
+TRIALS = "analysed-trials.csv"
+_ALWAYS = ("participant", "item", "condition", "cue_set", "judgment", "rt_ms")
+
+
+def write_r_script(results: Results, out: Path) -> None:
+    """Write the script and its data in `out`. Tests that we could not run are left out."""
+    datasets = [found.dataset for found in results.findings]
+    tables = (
+        dataset.answers[_columns(dataset)].assign(study=dataset.name, simulated=dataset.simulated)
+        for dataset in datasets
+    )
+    write_table(pd.concat(tables), out / TRIALS)
+    lines = [line for found in results.findings for line in _study_lines(found)]
+    for comparison in results.across.comparisons:
+        name = comparison.found.dataset.name
+        lines += ["", *_ttest_lines(name, comparison.contrasts, comparison.ttests)]
+    preamble = (files("hunchlab.analysis") / "preamble.R").read_text(encoding="utf-8")
+    script = "\n".join([preamble.rstrip(), *lines, "", "report()", ""])
+    (out / SCRIPT).write_text(script, encoding="utf-8")
+
+
+def _columns(dataset: Dataset) -> list[str]:
+    """The columns that the script needs. It derives the speeds itself."""
+    used = parse_formula(dataset.plan.formula).columns() if dataset.plan.formula else []
+    derived = SPLITS if dataset.has_speeds else ()
+    wanted = dict.fromkeys([*_ALWAYS, *used])
+    return [name for name in wanted if name in dataset.answers and name not in derived]
+
+
+def _study_lines(found: Findings) -> Iterator[str]:
+    dataset, tests = found.dataset, found.tests
+    name, answers = _label(dataset.name), dataset.answers[_columns(dataset)]
+    numbers = _vector(map(_string, answers.select_dtypes("number")))
+    factors = ", ".join(
+        f"{_string(column)} = {_vector(map(_label, answers[column].cat.categories))}"
+        for column in answers.select_dtypes("category")
+        if column not in ("participant", "item")
+    )
+    yield ""
+    yield f"add_study({name}, numbers = {numbers}, factors = list({factors}))"
+    if dataset.has_speeds:
+        yield f"split_by_speed({name})"
+    yield from _ttest_lines(dataset.name, tests.contrasts, tests.ttests)
+    for model in [tests.mixed, *tests.speed_models.values()]:
+        if model and model.optimum:
+            yield f"mixed_model({name}, {_string(model.formula)})"
+    for ratio in tests.ratios:
+        if ratio.df > 0:
+            yield (
+                f"likelihood_ratio({name}, {_string(ratio.analysis)}, {_string(ratio.term)},\n"
+                f"  full = {_string(ratio.full)},\n  reduced = {_string(ratio.reduced)},\n"
+                f"  columns = {_vector(map(_string, ratio.columns))})"
+            )
+
+
+def _ttest_lines(study: str, contrasts: list[Contrast], ttests: pd.DataFrame) -> Iterator[str]:
+    for contrast, p in zip(contrasts, ttests["p"], strict=True):
+        if pd.notna(p):
+            names = ", ".join(map(_label, (study, contrast.analysis, contrast.term)))
+            samples = ("".join(map(_cell, cells)) for cells in contrast.samples())
+            scores = ",\n  ".join(sample.removeprefix(" +").strip() for sample in samples)
+            yield f"t_test({names},\n  {scores})"
+
+
+def _cell(cell: Cell) -> str:
+    where = ", ".join(f"{column} = {_label(value)}" for column, value in cell.where.items())
+    return f" {'+' if cell.weight > 0 else '-'} means({_label(cell.dataset.name)}, {where})"
+
+
+def _vector(elements: Iterable[str]) -> str:
+    return f"c({', '.join(elements)})"
+
+
+def _label(label: str) -> str:
+    """A label as the CSV files spell it."""
+    return _string(spreadsheet_text(label))
+
+
+def _string(text: object) -> str:
+    """An R string literal in plain ASCII, which no label can break out of."""
+    plain = (c if " " <= c <= "~" and c not in '"\\' else rf"\U{{{ord(c):x}}}" for c in str(text))
+    return f'"{"".join(plain)}"'

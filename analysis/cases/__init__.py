@@ -1,0 +1,1 @@
+"""The case studies of Marcus and Davis (2013), published beside recomputed."""

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import click
+
+from hunchlab.cli.options import out_folder_option
+
+
+@click.command()
+@out_folder_option
+def cases(out: Path) -> None:
+    """Recompute the four case studies of Marcus and Davis (2013)."""
+    from hunchlab.analysis.cases import values
+    from hunchlab.analysis.cases.page import PAGE_FILE
+
+    table = values.cases(out)
+    click.echo(f"Wrote {len(table)} values to {out / 'cases.csv'}, and the page {out / PAGE_FILE}.")

@@ -38,9 +38,7 @@ def simulate(
     Judgments come from `[simulation]` if it states means or the study has no `[model]`, and
     otherwise from the sampler. Giving `hidden` or `samples` always selects the sampler.
     """
-    study = load_study(study)
-    if hidden is not None or samples is not None:
-        study = with_model(study, hidden=hidden, samples=samples).revised(simulation={})
+    study = choose_source(load_study(study), hidden=hidden, samples=samples)
     most = MAX_TRIALS // study.n_trials
     if not 1 <= participants <= most:
         raise HunchlabError(f"participants is {participants:,}. Use a number from 1 to {most:,}.")
@@ -54,6 +52,13 @@ def simulate(
     return pd.DataFrame(
         {c.name: pd.Series(columns.get(c.name), index, DTYPES[c.type]) for c in TRIAL_COLUMNS}
     )
+
+
+def choose_source(study: Study, *, hidden: int | None, samples: int | None) -> Study:
+    """The study, set to simulate from the sampler if either of its parameters is given."""
+    if hidden is None and samples is None:
+        return study
+    return with_model(study, hidden=hidden, samples=samples).revised(simulation={})
 
 
 def write_trials(trials: pd.DataFrame, path: Path) -> None:

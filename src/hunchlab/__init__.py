@@ -8,8 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hunchlab.analysis.cases.values import cases as cases
     from hunchlab.analysis.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.pipeline import analyze as analyze
+    from hunchlab.analysis.power import power as power
     from hunchlab.analysis.predictions import predict as predict
     from hunchlab.analysis.simulation import simulate as simulate
     from hunchlab.experiments.errors import HunchlabError as HunchlabError
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "HunchlabError": "hunchlab.experiments.errors",
     "analyze": "hunchlab.analysis.pipeline",
+    "cases": "hunchlab.analysis.cases.values",
+    "power": "hunchlab.analysis.power",
     "load_study": "hunchlab.experiments.loading",
     "predict": "hunchlab.analysis.predictions",
     "simulate": "hunchlab.analysis.simulation",

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hunchlab.cli.options import (
+    WholeNumbers,
+    hidden_option,
+    out_folder_option,
+    samples_option,
+    seed_option,
+    workspace_option,
+)
+from hunchlab.cli.progress import progress_bar
+
+
+@click.command()
+@click.argument("study")
+@click.option("--participants", type=WholeNumbers(), required=True, help="Sample sizes to try.")
+@click.option("--simulations", default=400, show_default=True, help="Per sample size.")
+@out_folder_option
+@click.option(
+    "--pilot",
+    type=click.Path(exists=True, path_type=Path),
+    help="Trials from which to estimate the means and variances.",
+)
+@hidden_option
+@samples_option
+@seed_option
+@click.option("--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one per core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@workspace_option
+def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
+    """Estimate the planned tests' power, and the cost, by sample size."""
+    from hunchlab.analysis import power as simulated
+    from hunchlab.experiments.loading import load_study
+    from hunchlab.experiments.wording import format_money
+
+    with progress_bar("Simulating") as progress:
+        table = simulated.power(load_study(study, workspace), out=out, progress=progress, **options)
+    click.echo(click.wrap_text(f"Simulated from {table['source'].iloc[0]}.") + "\n")
+    shown = table[["participants", "test", "term", "power", "se"]].assign(
+        cost=list(map(format_money, table["cost_cents"], table["currency"]))
+    )
+    click.echo(shown.to_string(index=False, float_format="{:.3f}".format))
+    click.echo(f"\nWrote {out / 'power.csv'} and {out / 'power.svg'}.")

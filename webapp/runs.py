@@ -1,13 +1,15 @@
 """The steps of an enrolled participant's run. Each is one transaction, and safe to repeat."""
 
+from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, bindparam, delete, select
 
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.protocol import Checking, Ending, Response, Saved, Saving, Signed
+from hunchlab.webapp.quality import Claim, run_flags
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Token
 from hunchlab.webapp.site import Site
@@ -17,17 +19,21 @@ from hunchlab.webapp.store.participants import (
     Participant,
     change_participant,
     lock_by_pseudonym,
-    stored_trials,
 )
 from hunchlab.webapp.store.schema import trials
+from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import keep_slot, release_slot
 
 BROWSER_FLAGS = ("hidden", "reloaded", "altered_text", "stalled", "clock_changed")
 
+_CLAIMS = select(trials.c.trial, *(trials.c[field.name] for field in fields(Claim))).where(
+    trials.c.participant_id == bindparam("row")
+)
+
 
 def check(site: Site, body: Checking) -> Standing:
     """Mark one attempt at the comprehension check. A repeated attempt is not counted again."""
-    token = site.signatures.read_token(body.token)
+    token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
         if participant.stage == "check":
@@ -41,7 +47,7 @@ def check(site: Site, body: Checking) -> Standing:
 
 def save(site: Site, body: Saving) -> Saved:
     """Score and store each response whose trial has none yet."""
-    token = site.signatures.read_token(body.token)
+    token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
         _require_trials(participant)
@@ -55,7 +61,7 @@ def save(site: Site, body: Saving) -> Saved:
 
 def finish(site: Site, body: Ending) -> Standing:
     """End the run and fix its pay, but only if every trial is stored."""
-    token = site.signatures.read_token(body.token)
+    token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
         _require_trials(participant)
@@ -67,16 +73,24 @@ def finish(site: Site, body: Ending) -> Standing:
 
 def withdraw(site: Site, body: Signed) -> Standing:
     """Delete the participant's answers. Their ID and earnings stay, so that they can be paid."""
-    token = site.signatures.read_token(body.token)
+    token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
         db.execute(delete(trials).where(trials.c.participant_id == participant.id))
         release_slot(db, participant.id)
+        if participant.kind == "person" and participant.stage != "withdrawn":
+            note_deletion(db)
         cleared = dict.fromkeys(["age", "gender", "comments", "begun"])
         participant = change_participant(
             db, participant, stage="withdrawn", timeline=[], flags="", **cleared
         )
         return read_standing(site, db, participant, token.tab)
+
+
+def _authorise(site: Site, body: Signed) -> Token:
+    token = site.signatures.read_token(body.token)
+    site.run_limit.count(token.participant)
+    return token
 
 
 def _lock(db: Connection, token: Token) -> Participant:
@@ -159,10 +173,12 @@ def _trial_row(study: Study, trial: Trial, response: Response) -> dict[str, Any]
 
 
 def _complete(site: Site, db: Connection, participant: Participant, body: Ending) -> Participant:
-    stored = set(stored_trials(db, participant))
+    stored = {number: Claim(*claim) for number, *claim in db.execute(_CLAIMS, {"row": participant.id})}
     if missing := [n for n in range(1, len(participant.timeline) + 1) if n not in stored]:
         raise Refusal("missing_trials", missing=missing)
     study, now = site.catalog.edition(db, participant.study, participant.version).study, site.now()
+    # A bot's times are simulated, so there is no clock to hold them against.
+    elapsed_ms = None if participant.kind == "bot" else now - (participant.started_at or now)
     keep_slot(db, participant.id)
     return change_participant(
         db,
@@ -170,6 +186,7 @@ def _complete(site: Site, db: Connection, participant: Participant, body: Ending
         stage="finished",
         base_cents=study.pay.base_cents,
         completion_code=random_letters(8) if participant.kind == "person" else None,
+        flags=" ".join(run_flags(list(stored.values()), elapsed_ms=elapsed_ms)),
         finished_at=now,
         last_seen_at=now,
         **{field: getattr(body, field) or None for field in study.questionnaire},

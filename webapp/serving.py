@@ -23,6 +23,7 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.app import create_app
 from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.scrub import scrub_in_background
 from hunchlab.webapp.workspace import Workspace
 
 # A thread waits while a slow phone sends its request, so there are many more than cores.
@@ -31,15 +32,24 @@ MAX_WAITING_REQUESTS = 4096
 START_WAIT_S = 120
 
 
+class _Server(Granian):
+    def signal_handler_interrupt(self, *_: object) -> None:
+        # Granian's own handler takes a lock that the code it interrupts may hold. A second
+        # Ctrl+C would then hang the process, so the lock is taken on another thread.
+        if not self.interrupt_signal:
+            self.interrupt_signal = True
+            threading.Thread(target=self.main_loop_interrupt.set, daemon=True).start()
+
+
 def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> None:
     """Print each study's links, and serve until interrupted."""
     # Imported here, so that worker processes do not load Alembic.
     from hunchlab.webapp.store.migrate import open_store
 
     address, port = claim_address(host, port)
-    with open_store(workspace.database_url) as store:
+    with open_store(workspace) as store:
         names = [study.name for study in Catalog(workspace, store).load_all()]
-    server = Granian(
+    server = _Server(
         "hunchlab",
         address=address,
         port=port,
@@ -121,7 +131,9 @@ def wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
 def _load_app(workspace: Workspace) -> Flask:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    return create_app(workspace, Store(workspace.database_url))
+    store = Store(workspace.database_url)
+    scrub_in_background(store)
+    return create_app(workspace, store)
 
 
 def _exit_with_parent() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from flask import current_app
 
 from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.limits import RUN_REQUESTS_PER_MINUTE, RateLimit
 from hunchlab.webapp.recruiters.registry import make_recruiters
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
@@ -23,6 +24,8 @@ class Site:
         self.catalog = Catalog(workspace, store)
         self.signatures = Signatures(workspace.secrets)
         self.recruiters = make_recruiters()
+        self.entry_limit = RateLimit(workspace.settings.entries_per_minute, clock)
+        self.run_limit = RateLimit(RUN_REQUESTS_PER_MINUTE, clock)
         self._clock = clock
 
     def now(self) -> int:

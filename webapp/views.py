@@ -9,7 +9,7 @@ from hunchlab.webapp import entry, runs
 from hunchlab.webapp.assets import html_response
 from hunchlab.webapp.protocol import Checking, Ending, Entering, Saving, Signed
 from hunchlab.webapp.refusals import Refusal
-from hunchlab.webapp.site import current_site
+from hunchlab.webapp.site import Site, current_site
 from hunchlab.webapp.standing import describe
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -19,14 +19,14 @@ blueprint = Blueprint("participant", __name__)
 
 @blueprint.get("/s/<name>", strict_slashes=False)
 def page(name: str) -> Response:
-    boot = entry.open_link(current_site(), name, request.args)
+    boot = entry.open_link(_entering(), name, request.args)
     html = render_template("participant.html", title=boot.study.title, boot=boot.model_dump())
     return html_response(html)
 
 
 @blueprint.post("/api/consent")
 def consent() -> Response:
-    site = current_site()
+    site = _entering()
     standing = entry.consent(site, _body(Entering))
     # After a reload, the page may hold a newer version than the one that this person began.
     return json_response(describe(site, standing, with_study=standing.participant.resumes > 0))
@@ -34,7 +34,7 @@ def consent() -> Response:
 
 @blueprint.post("/api/resume")
 def resume() -> Response:
-    site = current_site()
+    site = _entering()
     return json_response(describe(site, entry.resume(site, _body(Entering)), with_study=True))
 
 
@@ -61,8 +61,15 @@ def withdraw() -> Response:
     return json_response(describe(site, runs.withdraw(site, _body(Signed))))
 
 
-def json_response(reply: BaseModel, status: int = 200) -> Response:
-    return Response(reply.model_dump_json(), status, content_type="application/json")
+def json_response(reply: BaseModel) -> Response:
+    return Response(reply.model_dump_json(), content_type="application/json")
+
+
+def _entering() -> Site:
+    """The site, once this request has been counted against its address."""
+    site = current_site()
+    site.entry_limit.count(request.remote_addr or "")
+    return site
 
 
 def _body(model: type[Body]) -> Body:

@@ -4,6 +4,7 @@ import os
 import secrets
 import tomllib
 from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -16,6 +17,7 @@ from hunchlab.experiments.loading import STUDIES_FOLDER, built_in_studies
 SETTINGS_FILE = "hunchlab.toml"
 SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "hunchlab.db"
+BACKUPS_FOLDER = "backups"
 
 _NEW_SETTINGS = """\
 # Settings of this workspace. Restart the server after changing them.
@@ -23,8 +25,13 @@ _NEW_SETTINGS = """\
 # After this long without a request, a participant counts as a drop-out, and their place in the
 # design goes to the next arrival. They can still come back and finish.
 dropout_minutes = 30
+
+# The most page loads, consents and resumes from one network address in a minute. A whole class
+# can share an address. Answers and finishes do not count towards it.
+entries_per_minute = 12000
 """
 
+Network = IPv4Network | IPv6Network
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -32,6 +39,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     dropout_minutes: Annotated[float, Field(gt=0, le=1_000_000)] = 30
+    entries_per_minute: Annotated[int, Field(ge=1)] = 12_000
 
     @property
     def dropout_ms(self) -> int:
@@ -53,6 +61,7 @@ class Workspace:
     settings: Settings
     secrets: Secrets
     database_url: str = field(repr=False)
+    trusted_proxies: tuple[Network, ...] = ()
 
     @property
     def studies_folder(self) -> Path:
@@ -77,7 +86,7 @@ def create_workspace(folder: Path) -> Workspace:
         (folder / SECRETS_FILE).touch(mode=0o600)
         (folder / SECRETS_FILE).write_text(tomli_w.dumps(keys), encoding="utf-8")
     with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-        ignored.write(f"\n# Never share these.\n{SECRETS_FILE}\n{DATABASE_FILE}*\n")
+        ignored.write(f"\n# Never share these.\n{SECRETS_FILE}\n{DATABASE_FILE}*\n{BACKUPS_FOLDER}/\nid-map.*\n")
     (folder / SETTINGS_FILE).write_text(_NEW_SETTINGS, encoding="utf-8")
     return open_workspace(folder)
 
@@ -101,7 +110,19 @@ def open_workspace(folder: Path) -> Workspace:
         secrets=_read(folder / SECRETS_FILE, Secrets),
         database_url=os.environ.get("HUNCHLAB_DATABASE_URL")
         or f"sqlite:///{folder / DATABASE_FILE}",
+        trusted_proxies=_trusted_proxies(),
     )
+
+
+def _trusted_proxies() -> tuple[Network, ...]:
+    named = os.environ.get("HUNCHLAB_TRUSTED_PROXIES", "").replace(",", " ").split()
+    try:
+        return tuple(ip_network(name) for name in named)
+    except ValueError as error:
+        raise HunchlabError(
+            f"HUNCHLAB_TRUSTED_PROXIES: {error}. List your proxies' addresses or networks, "
+            "such as 127.0.0.1,10.0.0.0/24."
+        ) from None
 
 
 def _read(path: Path, model: type[Model]) -> Model:

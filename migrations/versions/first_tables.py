@@ -14,6 +14,7 @@ from sqlalchemy import (
     Integer,
     Text,
     UniqueConstraint,
+    text,
 )
 
 revision = "0001"
@@ -21,6 +22,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    _create_ledger()
     op.create_table(
         "study_versions",
         Column("study", Text, primary_key=True),
@@ -125,8 +127,115 @@ def upgrade() -> None:
         CheckConstraint("timed_out = (judgment IS NULL)", name="trials_answer_or_timeout"),
         sqlite_with_rowid=False,
     )
+    op.create_table("health_checks", Column("filler", Text, nullable=False))
     op.create_table(
         "erased_identities",
         Column("identity", Text, primary_key=True),
         Column("erased_at", BigInteger, nullable=False),
+    )
+
+
+def _create_ledger() -> None:
+    op.create_table(
+        "debts",
+        Column("study", Text, primary_key=True),
+        Column("identity", Text, primary_key=True),
+        Column("recruiter", Text, nullable=False),
+        Column("currency", Text, nullable=False),
+        Column("base_cents", Integer, nullable=False),
+        Column("bonus_cents", Integer, nullable=False),
+        Column("owed_at", BigInteger, nullable=False),
+        CheckConstraint("base_cents >= 0 AND bonus_cents >= 0", name="debts_amounts"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "payments",
+        Column("study", Text, primary_key=True),
+        Column("identity", Text, primary_key=True),
+        Column("part", Text, primary_key=True),
+        Column("attempt", Integer, primary_key=True),
+        Column("cents", Integer, nullable=False),
+        Column("route", Text, nullable=False),
+        Column("state", Text, nullable=False),
+        Column("lookalikes", Integer, nullable=False),
+        Column("batch", Text),
+        Column("started_at", BigInteger, nullable=False),
+        Column("changed_at", BigInteger, nullable=False),
+        ForeignKeyConstraint(
+            ["study", "identity"], ["debts.study", "debts.identity"], name="payments_debt"
+        ),
+        CheckConstraint("cents >= 0", name="payments_amount"),
+        CheckConstraint("part IN ('base', 'top_up', 'bonus', 'credit')", name="payments_part"),
+        CheckConstraint("route IN ('approval', 'bonus', 'list', 'outside')", name="payments_route"),
+        CheckConstraint(
+            "state IN ('sending', 'accepted', 'exported', 'paid', 'written_off', 'void')",
+            name="payments_state",
+        ),
+        Index(
+            "payments_once",
+            "study",
+            "identity",
+            "part",
+            unique=True,
+            sqlite_where=text("state <> 'void'"),
+            postgresql_where=text("state <> 'void'"),
+        ),
+    )
+    op.create_table(
+        "listings",
+        Column("service", Text, primary_key=True),
+        Column("listing", Text, primary_key=True),
+        Column("study", Text, nullable=False),
+        Column("places", Integer, nullable=False),
+        Column("created_at", BigInteger, nullable=False),
+    )
+    _forbid("debts_are_fixed", "UPDATE", "debts")
+    _forbid("debts_are_kept", "DELETE", "debts")
+    _forbid("payments_are_kept", "DELETE", "payments")
+    fixed = ["study", "identity", "part", "attempt", "cents", "route", "lookalikes", "started_at"]
+    changed = " OR ".join(f"NEW.{column} <> OLD.{column}" for column in fixed)
+    _forbid("payments_are_fixed", "UPDATE", "payments", changed)
+    _forbid(
+        "payments_move_forward",
+        "UPDATE",
+        "payments",
+        """OLD.state || ' ' || NEW.state NOT IN (
+            'sending accepted', 'sending paid', 'sending void', 'accepted paid', 'accepted void',
+            'exported paid', 'exported void', 'written_off void')""",
+    )
+    _forbid(
+        "payments_stay_within_the_debt",
+        "INSERT",
+        "payments",
+        """(SELECT sum(cents) FROM payments
+            WHERE study = NEW.study AND identity = NEW.identity AND state <> 'void')
+        > (SELECT base_cents + bonus_cents FROM debts
+            WHERE study = NEW.study AND identity = NEW.identity)""",
+    )
+
+
+def _forbid(rule: str, event: str, table: str, condition: str = "TRUE") -> None:
+    """Make the database undo any such change to a row, with the rule's name as the error."""
+    trigger = f"CREATE TRIGGER {rule} AFTER {event} ON {table} FOR EACH ROW"
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(f"{trigger} WHEN {condition} BEGIN SELECT RAISE(ABORT, '{rule}'); END")
+        return
+    op.execute(
+        f"""CREATE FUNCTION {rule}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF {condition} THEN RAISE check_violation USING MESSAGE = '{rule}'; END IF;
+            RETURN NULL;
+        END $$"""
+    )
+    op.execute(f"{trigger} EXECUTE FUNCTION {rule}()")
+    op.create_table(
+        "copies",
+        Column("id", Integer, primary_key=True),
+        Column("kind", Text, nullable=False),
+        Column("study", Text),
+        Column("place", Text, nullable=False),
+        Column("made_at", BigInteger, nullable=False),
+        Column("last_participant_id", Integer),
+    )
+    op.create_table(
+        "unscrubbed", Column("id", Integer, primary_key=True), sqlite_autoincrement=True
     )

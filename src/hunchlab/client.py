@@ -33,7 +33,7 @@ class Tab:
     A request that gets no reply, a 429 or a 5xx is sent again until `patience_s` has passed.
     """
 
-    def __init__(self, http: httpx.Client, url: str | httpx.URL, *, patience_s: float = 60) -> None:
+    def __init__(self, http: httpx.Client, url: str | httpx.URL, *, patience_s: float = 90) -> None:
         self.http = http
         self.patience_s = patience_s
         self.name = secrets.token_urlsafe(9)

@@ -1,10 +1,9 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +24,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.store.batches import SharedCommits
 
 LOCK_WAIT_S = 10
 POSTGRES_CONNECTIONS = 8
@@ -39,7 +39,7 @@ class Store:
             self.engine = _sqlite_engine(Path(database_url.removeprefix("sqlite:///")))
         else:
             self.engine = _postgres_engine(database_url)
-        self._writer = threading.Lock()
+        self._commits = SharedCommits(self.engine, wait_s=LOCK_WAIT_S)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -51,17 +51,12 @@ class Store:
                 db.execution_options(isolation_level="REPEATABLE READ")
             yield db
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `take_turn`."""
-        if not self.is_sqlite:
-            with self.engine.begin() as db:
-                yield db
-            return
-        # SQLite waits for its lock by sleeping, so this process's threads queue here instead.
-        with self._writer, self.engine.begin() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE")
-            yield db
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `take_turn`.
+
+        Keep it short and do not nest it: on SQLite, participants' answers queue behind it.
+        """
+        return self._commits.writing() if self.is_sqlite else self.engine.begin()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -144,6 +139,7 @@ def _postgres_engine(database_url: str) -> Engine:
             pool_size=POSTGRES_CONNECTIONS,
             max_overflow=0,
             pool_timeout=LOCK_WAIT_S,
+            pool_recycle=300,  # Cloud networks silently drop connections that have been idle.
             pool_use_lifo=True,
             hide_parameters=True,
         )
@@ -151,4 +147,15 @@ def _postgres_engine(database_url: str) -> Engine:
         raise HunchlabError(
             "PostgreSQL needs the `postgres` extra. In your clone, run `pip install '.[postgres]'`."
         ) from None
+    event.listen(engine, "connect", _prepare_postgres)
     return engine
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    connection.execute(f"SET lock_timeout = '{LOCK_WAIT_S}s'")
+    # Only `off` acknowledges a commit before it is on disk. Stricter settings are left alone.
+    connection.execute(
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'"
+    )
+    connection.commit()

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData()
@@ -135,10 +136,99 @@ trials = Table(
     sqlite_with_rowid=False,
 )
 
+# Always empty: the health check adds a row and removes it, to learn whether there is room.
+health_checks = Table(
+    "health_checks",
+    metadata,
+    Column("filler", Text, nullable=False),
+)
+
 # All that is left of an erased person's ID: enough to keep them from enrolling again.
 erased_identities = Table(
     "erased_identities",
     metadata,
     Column("identity", Text, primary_key=True),
     Column("erased_at", BigInteger, nullable=False),
+)
+
+# The receipt that each person saw. It outlasts erasure, so it holds no ID and no pseudonym.
+debts = Table(
+    "debts",
+    metadata,
+    Column("study", Text, primary_key=True),
+    Column("identity", Text, primary_key=True),
+    Column("recruiter", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("base_cents", Integer, nullable=False),
+    Column("bonus_cents", Integer, nullable=False),
+    Column("owed_at", BigInteger, nullable=False),
+    CheckConstraint("base_cents >= 0 AND bonus_cents >= 0", name="debts_amounts"),
+    sqlite_with_rowid=False,
+)
+
+# Every attempt to pay a part of a debt. `payments.ledger` explains the states and the triggers.
+payments = Table(
+    "payments",
+    metadata,
+    Column("study", Text, primary_key=True),
+    Column("identity", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("cents", Integer, nullable=False),
+    Column("route", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("lookalikes", Integer, nullable=False),
+    Column("batch", Text),
+    Column("started_at", BigInteger, nullable=False),
+    Column("changed_at", BigInteger, nullable=False),
+    ForeignKeyConstraint(
+        ["study", "identity"], ["debts.study", "debts.identity"], name="payments_debt"
+    ),
+    CheckConstraint("cents >= 0", name="payments_amount"),
+    CheckConstraint("part IN ('base', 'top_up', 'bonus', 'credit')", name="payments_part"),
+    CheckConstraint("route IN ('approval', 'bonus', 'list', 'outside')", name="payments_route"),
+    CheckConstraint(
+        "state IN ('sending', 'accepted', 'exported', 'paid', 'written_off', 'void')",
+        name="payments_state",
+    ),
+    Index(
+        "payments_once",
+        "study",
+        "identity",
+        "part",
+        unique=True,
+        sqlite_where=text("state <> 'void'"),
+        postgresql_where=text("state <> 'void'"),
+    ),
+)
+
+# Each study or HIT at a recruiter that sends people to one of our studies.
+listings = Table(
+    "listings",
+    metadata,
+    Column("service", Text, primary_key=True),
+    Column("listing", Text, primary_key=True),
+    Column("study", Text, nullable=False),
+    Column("places", Integer, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# Each export and backup, so that an erasure can say where else the person's data are.
+copies = Table(
+    "copies",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("study", Text),
+    Column("place", Text, nullable=False),
+    Column("made_at", BigInteger, nullable=False),
+    Column("last_participant_id", Integer),  # Nobody later is in it. Empty while it is being made.
+)
+
+# Deletions whose bytes may still lie in SQLite's files.
+unscrubbed = Table(
+    "unscrubbed",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    sqlite_autoincrement=True,
 )

@@ -1,0 +1,99 @@
+"""Let the threads that queue for SQLite's one writer share a commit.
+
+A commit waits for the disk, which takes milliseconds on a laptop or a cloud volume. Paid once per
+answer, that would cap a server at a few hundred answers a second.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Engine, exc
+
+MAX_BATCH = 32
+
+
+class _Batch:
+    """An open transaction, in which each writer's changes can be undone alone."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.db = engine.connect()
+        self.size = 0
+        self.error: exc.SQLAlchemyError | None = None
+        self.ended = threading.Event()
+        try:
+            self.db.exec_driver_sql("BEGIN IMMEDIATE")
+        except BaseException:
+            self.db.close()
+            raise
+
+    @contextmanager
+    def step(self) -> Iterator[Connection]:
+        self.size += 1
+        self._execute("SAVEPOINT step")
+        try:
+            yield self.db
+        except BaseException as cause:
+            self._undo(cause)
+            raise
+        self._execute("RELEASE step")
+
+    def end(self) -> None:
+        try:
+            with self.db:
+                if self.error is None:
+                    self.db.commit()
+        except exc.SQLAlchemyError as error:
+            self.error = error
+        finally:
+            self.ended.set()
+
+    def _execute(self, statement: str) -> None:
+        try:
+            self.db.exec_driver_sql(statement)
+        except exc.SQLAlchemyError as error:
+            self.error = error
+            raise
+
+    def _undo(self, cause: BaseException) -> None:
+        try:
+            self.db.exec_driver_sql("ROLLBACK TO step")
+            self.db.exec_driver_sql("RELEASE step")
+        except exc.SQLAlchemyError as error:
+            # On a full or failing disk, SQLite has already dropped every step of the batch.
+            self.error = cause if isinstance(cause, exc.SQLAlchemyError) else error
+
+
+class SharedCommits:
+    def __init__(self, engine: Engine, *, wait_s: float) -> None:
+        self._engine = engine
+        self._wait_s = wait_s
+        self._turn = threading.Lock()
+        self._waiting: deque[None] = deque()  # A count that threads can share.
+        self._open: _Batch | None = None
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that, as seen by its caller, is durable on leaving or else raises."""
+        give_up = time.monotonic() + self._wait_s
+        self._waiting.append(None)
+        with self._turn:
+            self._waiting.pop()
+            if self._open is None:
+                if time.monotonic() > give_up:
+                    raise exc.TimeoutError("another program has kept the database locked")
+                self._open = _Batch(self._engine)
+            batch = self._open
+            try:
+                with batch.step() as db:
+                    yield db
+            finally:
+                # Whoever is waiting will join this batch, and the last of them will end it.
+                if not self._waiting or batch.size >= MAX_BATCH or batch.error:
+                    self._open = None
+                    batch.end()
+        batch.ended.wait()
+        if batch.error:
+            raise batch.error

@@ -29,7 +29,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "figure.labelsize": 9,
-    "font.family": "DejaVu Sans",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "font.size": 9,
     "grid.color": RULE,
     "grid.linewidth": 0.5,
@@ -38,6 +39,7 @@ _SETTINGS: dict[Any, Any] = {
     "lines.linewidth": 1.5,
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     "savefig.dpi": 200,
+    "svg.fonttype": "none",  # Text stays editable, and a browser can draw any script.
     "svg.hashsalt": "hunchlab",  # The same figure gives the same file.
     "text.color": INK,
     "text.parse_math": False,  # A label such as "$5 or $10" is text.

@@ -1,0 +1,109 @@
+"""How often each test rejects at p < .05 when there is no true effect.
+
+Each design is simulated 1,000 times (seeds 0 to 999) with its real assignment, at the paper's
+sample size, with every mean at 50, a participant SD of 10 and a residual SD of 15. "Items differ"
+adds an item SD of 8. "Effects differ" also adds slopes around zero, with an SD of 6 by item and 4
+by participant. A row gives the highest rate among its tests, and the detail gives each. The
+standard error of a rate near 5% is 0.7 points.
+
+Where items differ, level cells make the t-test conservative, as unneeded slopes do the mixed
+model. Where effects differ by item, the items in hand have a real mean effect, which the t-test
+and a model without item slopes detect: those rows show why slopes are the default, and have no
+target. Nor has the likelihood-ratio test there, whose chi-squared law needs more than 12 items.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+import hunchlab
+from benchmarks.results import Row, table
+from hunchlab.analysis.contrasts import study_contrasts
+from hunchlab.analysis.dataset import Dataset, make_dataset
+from hunchlab.analysis.formula import parse_formula
+from hunchlab.analysis.mixed import fit_mixed
+from hunchlab.analysis.planned import run_tests
+from hunchlab.analysis.ttests import run_ttests
+from hunchlab.experiments.study import Study
+
+SIMULATIONS = 1_000
+MOST, LEAST = 6.5, 3.5
+ITEMS_DIFFER = {"item_sd": 8}
+EFFECTS_DIFFER = ITEMS_DIFFER | {"item_slope_sd": 6, "participant_slope_sd": 4}
+INTERCEPTS = parse_formula("judgment ~ condition + (1 | participant) + (1 | item)")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    study: str
+    variances: dict[str, float] = field(default_factory=dict)
+    changes: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def effects_differ(self) -> bool:
+        return "item_slope_sd" in self.variances
+
+    def null_study(self, name: str) -> Study:
+        study = hunchlab.load_study(name)
+        return study.revised(model=None, simulation=self.variances, **self.changes)
+
+
+BETWEEN = {"design": {"assignment": "between", "trials_per_condition": 9}}
+WITH_RATIOS = {"analysis": {"tests": ["contrasts", "mixed_model", "likelihood_ratios"]}}
+SCENARIOS = (
+    Scenario("exp1", "exp1"),
+    Scenario("exp1, items differ", "exp1", ITEMS_DIFFER),
+    Scenario("exp1, effects differ", "exp1", EFFECTS_DIFFER, WITH_RATIOS),
+    Scenario("exp2", "exp2"),
+    Scenario("exp2, effects differ", "exp2", EFFECTS_DIFFER),
+    Scenario("exp3", "exp3"),
+    Scenario("exp1 between participants", "exp1", {}, BETWEEN),
+    Scenario("exp1 between participants, effects differ", "exp1", EFFECTS_DIFFER, BETWEEN),
+)
+
+
+def simulated(study: Study, seed: int) -> Dataset:
+    trials = hunchlab.simulate(study, study.recruitment.participants, seed=seed)
+    return make_dataset(trials, study)
+
+
+def p_values(scenario: Scenario, seed: int) -> list[tuple[str, str, float]]:
+    """The kind, term and p-value of every test of one simulated study."""
+    dataset = simulated(scenario.null_study(scenario.study), seed)
+    tests = run_tests(dataset)
+    tables = [("t-tests", tests.ttests), ("mixed model", tests.mixed.coefficients()[1:])]
+    tables += [("mixed model", tests.speed_interactions(split)) for split in tests.speed_models]
+    for name in dataset.plan.compare_with:
+        other = simulated(scenario.null_study(name), seed)
+        tables.append(("t-tests", run_ttests(study_contrasts(dataset, other))))
+    if scenario.effects_differ:
+        tables.append(
+            ("intercepts only", fit_mixed(dataset.answers, INTERCEPTS).coefficients()[1:])
+        )
+    found = [(kind, row.term, row.p) for kind, rows in tables for row in rows.itertuples()]
+    return found + [("likelihood ratios", f"{r.term} ({r.analysis})", r.p) for r in tests.ratios]
+
+
+def scenario_rows(scenario: Scenario, n_jobs: int = -1) -> Iterator[Row]:
+    runs = Parallel(n_jobs)(delayed(p_values)(scenario, seed) for seed in range(SIMULATIONS))
+    tests = pd.DataFrame([test for run in runs for test in run], columns=["kind", "term", "p"])
+    for kind, of_kind in tests.groupby("kind", sort=False):
+        rates = 100 * (of_kind["p"] < 0.05).groupby(of_kind["term"], sort=False).mean()
+        detail = "; ".join(f"{term} {rate:.1f}" for term, rate in rates.items())
+        if untested := of_kind["p"].isna().sum():
+            detail += f"; {untested} tests could not be run"
+        most = MOST if kind == "mixed model" or not scenario.effects_differ else None
+        yield Row(f"{scenario.name}: {kind}", rates.max(), "%", at_most=most, detail=detail)
+        if kind == "t-tests" and not scenario.variances:
+            yield Row(f"{scenario.name}: lowest of the t-tests", rates.min(), "%", at_least=LEAST)
+
+
+def measure() -> list[Row]:
+    return [row for scenario in SCENARIOS for row in scenario_rows(scenario)]
+
+
+if __name__ == "__main__":
+    print(table(measure()))

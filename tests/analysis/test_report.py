@@ -98,6 +98,9 @@ def test_labels_stay_text_everywhere(tmp_path):
     assert "Simulated" not in page
     assert labels["typical"] in prose(results.report)
     assert '\'=HYPERLINK("x")' in list(pd.read_csv(tmp_path / "out/ttests.csv")["term"])
+    assert (
+        'condition = "\'=HYPERLINK(\\U{22}x\\U{22})"' in (tmp_path / "out/analysis.R").read_text()
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     ElementTree.parse(next((tmp_path / "out/figures").glob("*means.svg")))
     assert dict(matplotlib.rcParams.copy()) == settings

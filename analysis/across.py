@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hunchlab.analysis.contrasts import Contrast, study_contrasts
+from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.overlay import Difference, Fit, fit_model, samples_difference
 from hunchlab.analysis.ttests import run_ttests
@@ -21,6 +22,10 @@ class Comparison:
     ttests: pd.DataFrame
     samples: Difference | None
 
+    @property
+    def datasets(self) -> tuple[Dataset, Dataset]:
+        return self.found.dataset, self.other.dataset
+
 
 @dataclass(frozen=True)
 class JointFit:
@@ -28,6 +33,10 @@ class JointFit:
 
     members: list[Findings]
     fit: Fit
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [found.dataset for found in self.members]
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from hunchlab.analysis.audit.deviations import Adherence
 from hunchlab.analysis.exclusions import Filtered, apply_exclusions
 from hunchlab.analysis.speed import with_speeds
 from hunchlab.experiments.plan import Plan
@@ -28,6 +29,7 @@ class Dataset:
     study: Study | None = None
     participants: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    adherence: Adherence | None = None  # None unless a plan was frozen.
 
     @cached_property
     def filtered(self) -> Filtered:

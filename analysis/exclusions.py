@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import pandas as pd
 
@@ -59,19 +60,24 @@ def _breaches(
         accuracy = correct.groupby(person).transform("mean")
         yield "min_probe_accuracy", f"Under {100 * least:g}% right on the probe", accuracy < least
     for flag in rules.flags:
-        flagged = _has_flag(column("flags", "flags"), flag)
+        flags = column("flags", "flags").fillna("")
         if participants is not None and "flags" in participants:
-            flagged |= person.isin(
-                participants["participant"][_has_flag(participants["flags"], flag)]
-            )
-        yield f"flags.{flag}", f"Flagged as {flag}", flagged
+            flags += " " + person.astype(str).map(participants.set_index("participant")["flags"])
+        yield f"flags.{flag}", f"Flagged as {flag}", _has_flag(flags, flag)
     if (fastest := rules.min_rt_ms) is not None:
         rt_ms = column("rt_ms", "min_rt_ms").astype(float)
         yield "min_rt_ms", f"Answered in under {fastest:g} ms", rt_ms < fastest
 
 
 def _has_flag(flags: pd.Series, flag: str) -> pd.Series:
-    return flags.isin([cell for cell in flags.dropna().unique() if flag in cell.split()])
+    cells = flags.unique()
+    present = {word for cell in cells for word in cell.split()}
+    if flag not in present and (near := get_close_matches(flag.lower(), present, 1, 0.85)):
+        raise HunchlabError(
+            f"analysis.exclude.flags has {flag!r}, which nothing is flagged as. "
+            f"Did you mean {near[0]!r}?"
+        )
+    return flags.isin([cell for cell in cells if flag in cell.split()])
 
 
 def attrition(trials: pd.DataFrame, participants: pd.DataFrame | None) -> pd.DataFrame:

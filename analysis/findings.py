@@ -5,6 +5,8 @@ from itertools import product
 
 import pandas as pd
 
+from hunchlab.analysis.audit.comparison import FairComparison, compare
+from hunchlab.analysis.audit.rivals import EXACT_SAMPLERS
 from hunchlab.analysis.contrasts import unpacked_conditions
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.exclusions import attrition
@@ -40,6 +42,7 @@ class Findings:
     fit_gap: str
     cue_sets: dict[str, pd.DataFrame]
     halves: dict[tuple[str, str], Half]
+    held_out: FairComparison | None
 
     @property
     def speed_differences(self) -> dict[str, Difference]:
@@ -68,6 +71,7 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
             name: condition_means(answers, cue_set=name) for name in unpacked_conditions(dataset)
         },
         halves=_halves(dataset, fit, seed) if dataset.has_speeds else {},
+        held_out=compare(dataset, EXACT_SAMPLERS, seed=seed) if fit else None,
     )
 
 

@@ -154,7 +154,7 @@ def _find_study(
 def _study_beside(inputs: Mapping[int, Source], version: str) -> Study | None:
     if re.fullmatch("[0-9a-f]+", version):
         for source in inputs.values():
-            if source.path and (path := source.path.with_name(f"study-{version}.toml")).is_file():
+            if path := source.material(f"study-{version}.toml"):
                 return load_study(path)
     return None
 
@@ -287,4 +287,5 @@ def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFr
     people = pd.concat(tables, ignore_index=True)
     ours = people["version"].isin(rows["version"].unique())
     people = people[ours & (people["simulated"] == rows["simulated"].iloc[0])]
+    people = people.drop_duplicates("participant", keep="last")
     return people if rows["participant"].isin(people["participant"]).all() else None

@@ -1,18 +1,16 @@
 """`analyze`: from tables of trials to tests, a model fit and a report."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from hunchlab.analysis.across import examine_across
+from hunchlab.analysis.audit.adherence import hold_to_plans
 from hunchlab.analysis.findings import examine
 from hunchlab.analysis.gathering import Choices, gather
-from hunchlab.analysis.reading import Data, Source, read_source
-from hunchlab.analysis.results import FILES, Results
+from hunchlab.analysis.reading import Data, as_paths, read_sources
+from hunchlab.analysis.results import FILES, Results, refuse_to_overwrite
 from hunchlab.analysis.rscript import SCRIPT, TRIALS, write_r_script
-from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
 
@@ -25,6 +23,7 @@ def analyze(
     columns: Mapping[str, str] | None = None,
     baseline: str | None = None,
     formula: str | None = None,
+    plan: str | Path | Iterable[str | Path] = (),
     pool_versions: bool = False,
     seed: int = 0,
     workspace: str | Path = ".",
@@ -34,10 +33,8 @@ def analyze(
 
     Each is a file, an export's folder or a DataFrame. `columns` maps roles such as `judgment` to
     the table's own headers. With `out`, the report, tables and figures are written there.
+    `plan` names frozen plans for data that do not carry their own.
     """
-    inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
-    if not inputs:
-        raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
     choices = Choices(
         study=None if study is None else load_study(study, Path(workspace)),
         columns=columns or {},
@@ -46,10 +43,10 @@ def analyze(
         pool_versions=pool_versions,
         workspace=Path(workspace),
     )
-    sources = [read_source(each, choices.columns) for each in inputs]
+    sources = read_sources(data, choices.columns)
     if out is not None:
-        _refuse_to_overwrite(sources, Path(out))
-    datasets = gather(sources, choices)
+        refuse_to_overwrite(sources, Path(out), [*FILES.values(), SCRIPT, TRIALS])
+    datasets = hold_to_plans(gather(sources, choices), sources, as_paths(plan), choices.workspace)
     n_steps = len(datasets) * (1 if out is None else 2)
     findings = []
     for dataset in datasets:
@@ -59,13 +56,6 @@ def analyze(
     if out is None:
         return results
     return _write(results, Path(out), lambda done: progress(len(datasets) + done, n_steps))
-
-
-def _refuse_to_overwrite(sources: Sequence[Source], out: Path) -> None:
-    outputs = [out / name for name in (*FILES.values(), SCRIPT, TRIALS) if (out / name).exists()]
-    for source in sources:
-        if source.path and any(map(source.path.samefile, outputs)):
-            raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
 
 
 def _write(results: Results, out: Path, progress: Callable[[int], None]) -> Results:

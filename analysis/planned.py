@@ -27,6 +27,13 @@ class Tests:
     speed_models: dict[str, MixedFit]
     ratios: list[Ratio]
 
+    def mixed_tables(self) -> Iterator[pd.DataFrame]:
+        """The tested coefficients of each mixed model, with the `analysis` that it belongs to."""
+        if self.mixed:
+            yield self.mixed.coefficients().assign(analysis="mixed_model")
+        for split in self.speed_models:
+            yield self.speed_interactions(split).assign(analysis=split)
+
     def speed_interactions(self, split: str) -> pd.DataFrame:
         """The rows of a split's model that compare each effect between fast and slow answers."""
         table = self.speed_models[split].coefficients()

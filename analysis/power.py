@@ -13,6 +13,7 @@ from hunchlab.analysis.dataset import make_dataset
 from hunchlab.analysis.mixed import INTERCEPT
 from hunchlab.analysis.pilot import estimate_simulation
 from hunchlab.analysis.planned import run_tests
+from hunchlab.analysis.ratios import ratios_table
 from hunchlab.analysis.reading import Data
 from hunchlab.analysis.simulation import choose_source, simulate
 from hunchlab.experiments.errors import HunchlabError
@@ -137,12 +138,12 @@ def _run_batch(study: Study, size: int, numbers: range, seed: int) -> pd.DataFra
         trials = simulate(study, size, seed=own_seed)
         cost_cents = size * study.pay.base_cents + int(trials["bonus_cents"].sum())
         tests = run_tests(make_dataset(trials, study))
-        tables = {"t-test": tests.ttests}
-        if tests.mixed is not None:
-            tables["mixed model"] = tests.mixed.coefficients().assign(analysis="mixed_model")
+        tables = [("t-test", tests.ttests), *(("mixed model", t) for t in tests.mixed_tables())]
+        if tests.ratios:  # Likelihood-ratio tests are not adjusted.
+            tables.append(("likelihood ratio", ratios_table(tests.ratios).eval("p_holm = p")))
         rows += [
             (size, test, analysis, term, p, p_holm, cost_cents)
-            for test, table in tables.items()
+            for test, table in tables
             for analysis, term, p, p_holm in zip(
                 table["analysis"], table["term"], table["p"], table["p_holm"], strict=True
             )

@@ -1,7 +1,8 @@
 """Read a table of trials, ours or anyone's, into typed columns named for their roles."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -21,6 +22,9 @@ ROLES = (
     *("cue_set", "unpacking", "probe_correct", "flags"),
 )
 
+# What an export calls its table of trials in CSV, in Parquet and in a Psych-DS dataset.
+_EXPORTED = re.compile(r"(study-\w+_description-)?trials(\.csv|\.parquet|_data\.csv)")
+
 Data: TypeAlias = str | Path | pd.DataFrame
 
 
@@ -35,6 +39,25 @@ class Source:
     cells: Mapping[str, Cells]
     participants: pd.DataFrame | None
 
+    def material(self, name: str) -> Path | None:
+        """The file of that name that came with an export, such as a study file."""
+        if self.path is None:
+            return None
+        places = (self.path.parent, self.path.resolve().parent.parent / "materials")
+        return next((place / name for place in places if (place / name).is_file()), None)
+
+
+def as_paths(files: str | Path | Iterable[str | Path]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+
+
+def read_sources(data: Data | Iterable[Data], columns: Mapping[str, str]) -> list[Source]:
+    """`read_source` for one table of trials or several."""
+    inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
+    if not inputs:
+        raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
+    return [read_source(each, columns) for each in inputs]
+
 
 def read_source(data: Data, columns: Mapping[str, str]) -> Source:
     """The trials in a file, an export's folder or a DataFrame. `columns` maps roles to headers."""
@@ -45,13 +68,21 @@ def read_source(data: Data, columns: Mapping[str, str]) -> Source:
         cells = _frame_cells(data)
         digest = hashlib.sha256(data.to_csv(index=False).encode()).hexdigest()
         return Source("DataFrame", None, digest, _typed(cells, columns, "DataFrame"), cells, None)
-    path = Path(data) / "trials.csv" if Path(data).is_dir() else Path(data)
+    path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
     if not path.is_file():
         raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
     cells = _file_cells(path, [*ROLES, *columns.values()])
     trials = _typed(cells, columns, str(path))
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     return Source(str(path), path, digest, trials, cells, _participants_beside(path, trials))
+
+
+def _exported_trials(folder: Path) -> Path:
+    found = [p for p in [*folder.glob("*"), *folder.glob("data/*")] if _EXPORTED.fullmatch(p.name)]
+    if len(found) > 1:
+        names = " and ".join(sorted(path.name for path in found))
+        raise TableError(f"{folder} holds {names}. Name the file that you mean.")
+    return found[0] if found else folder / "trials.csv"
 
 
 def _file_cells(path: Path, expected: list[str]) -> dict[str, Cells]:
@@ -122,8 +153,8 @@ def _find_roles(
 
 def _participants_beside(path: Path, trials: pd.DataFrame) -> pd.DataFrame | None:
     """An export's table of participants, which also lists those who left before any trial."""
-    beside = path.with_name("participants.csv")
-    if path.name != "trials.csv" or "version" not in trials or not beside.is_file():
+    beside = path.with_name("participants".join(path.name.rsplit("trials", 1)))
+    if not _EXPORTED.fullmatch(path.name) or "version" not in trials or not beside.is_file():
         return None
     keys = {"participant", "version", "simulated", "finished"}
     cells = _file_cells(beside, list(keys))

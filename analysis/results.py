@@ -8,14 +8,15 @@ import pandas as pd
 
 from hunchlab.analysis import mixed, ratios, ttests
 from hunchlab.analysis.across import Across
+from hunchlab.analysis.audit import adherence, comparison, labels
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.overlay import Fit
 from hunchlab.analysis.planned import untestable
 from hunchlab.analysis.reading import Source
 from hunchlab.analysis.speed import HALVES, half_name
 from hunchlab.experiments.columns import spreadsheet_text
+from hunchlab.experiments.errors import HunchlabError
 
 FILES = {
     "ttests": "ttests.csv",
@@ -28,6 +29,9 @@ FILES = {
     "item_means": "item-means.csv",
     "exclusions": "exclusions.csv",
     "attrition": "attrition.csv",
+    "comparison": "comparison.csv",
+    "deviations": "deviations.csv",
+    "frozen_predictions": "frozen-predictions.csv",
 }
 _FIT_COLUMNS = ["hidden", "samples", "samples_low", "samples_high", "hidden_low", "hidden_high"]
 
@@ -57,60 +61,78 @@ class Results:
 
     @property
     def ttests(self) -> pd.DataFrame:
-        within = [(found.dataset, found.tests.ttests) for found in self.findings]
-        between = [(each.found.dataset, each.ttests) for each in self.across.comparisons]
-        return _stack([*within, *between], ttests.COLUMNS)
+        within = [(f.dataset, labels.with_status(f.dataset, f.tests.ttests)) for f in self.findings]
+        between = [
+            (each.found.dataset, each.ttests.assign(status=labels.of_comparison(*each.datasets)))
+            for each in self.across.comparisons
+        ]
+        return stack([*within, *between], [*ttests.COLUMNS, "status"])
 
     @property
     def mixed(self) -> pd.DataFrame:
-        main = [
-            (d, fit.coefficients().assign(analysis="mixed_model")) for d, fit in self._mixed_fits()
-        ]
-        by_speed = [
-            (found.dataset, found.tests.speed_interactions(split).assign(analysis=split))
-            for found in self.findings
-            for split in found.tests.speed_models
-        ]
-        return _stack([*main, *by_speed], [*mixed.COLUMNS, "analysis"])
+        tables = ((f.dataset, table) for f in self.findings for table in f.tests.mixed_tables())
+        return stack(tables, [*mixed.COLUMNS, "analysis"])
 
     @property
     def likelihood_ratios(self) -> pd.DataFrame:
-        return _stack((f.dataset, ratios.ratios_table(f.tests.ratios)) for f in self.findings)
+        tables = ((f.dataset, ratios.ratios_table(f.tests.ratios)) for f in self.findings)
+        return stack((d, labels.with_status(d, t, main="likelihood_ratios")) for d, t in tables)
 
     @property
     def variances(self) -> pd.DataFrame:
-        tables = ((dataset, fit.variances()) for dataset, fit in self._mixed_fits())
-        return _stack(tables, ["group", "term", "sd"])
+        tables = ((f.dataset, f.tests.mixed.variances()) for f in self.findings if f.tests.mixed)
+        return stack(tables, ["group", "term", "sd"])
 
     @property
     def fit(self) -> pd.DataFrame:
         rows = (
-            (dataset, pd.DataFrame([fit.row() | {"study": name, "note": " ".join(fit.notes)}]))
-            for dataset, name, fit in self._fits()
+            (
+                d,
+                pd.DataFrame([fit.row()]).assign(
+                    study=name, note=" ".join(fit.notes), status=label
+                ),
+            )
+            for d, name, fit, label in self._fits()
         )
-        return _stack(rows, _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
+        return stack(rows, _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
 
     @property
     def fit_differences(self) -> pd.DataFrame:
         """Differences in the fitted number of samples: `study` minus `against`, as in `fit`."""
         differences = [
-            (f.dataset, *(_half_label(f.dataset, split, half) for half in HALVES), difference)
+            (
+                f.dataset,
+                *(_half_label(f.dataset, split, half) for half in HALVES),
+                difference,
+                labels.of_fit(f.dataset, of_half=True),
+            )
             for f in self.findings
             for split, difference in f.speed_differences.items()
         ] + [
-            (each.found.dataset, each.found.dataset.name, each.other.dataset.name, each.samples)
+            (
+                each.found.dataset,
+                each.found.dataset.name,
+                each.other.dataset.name,
+                each.samples,
+                labels.of_comparison(*each.datasets, of_fits=True),
+            )
             for each in self.across.comparisons
             if each.samples
         ]
         rows = (
-            (dataset, pd.DataFrame([{"study": study, "against": against, **asdict(difference)}]))
-            for dataset, study, against, difference in differences
+            (
+                dataset,
+                pd.DataFrame(
+                    [{"study": study, "against": against, **asdict(difference), "status": status}]
+                ),
+            )
+            for dataset, study, against, difference, status in differences
         )
-        return _stack(rows, ["against", "estimate", "low", "high"])
+        return stack(rows, ["against", "estimate", "low", "high", "status"])
 
     @property
     def means(self) -> pd.DataFrame:
-        return _stack(
+        return stack(
             (
                 found.dataset,
                 means.drop(columns=["points", "cue_set"], errors="ignore").assign(study=name),
@@ -121,38 +143,57 @@ class Results:
 
     @property
     def item_means(self) -> pd.DataFrame:
-        return _stack((f.dataset, f.items) for f in self.findings if f.items is not None)
+        return stack((f.dataset, f.items) for f in self.findings if f.items is not None)
 
     @property
     def exclusions(self) -> pd.DataFrame:
-        return _stack((f.dataset, f.dataset.filtered.counts) for f in self.findings)
+        return stack((f.dataset, f.dataset.filtered.counts) for f in self.findings)
 
     @property
     def attrition(self) -> pd.DataFrame:
-        return _stack((f.dataset, f.attrition) for f in self.findings)
+        return stack((f.dataset, f.attrition) for f in self.findings)
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        tables = ((f.dataset, f.held_out.table) for f in self.findings if f.held_out)
+        return stack(tables, comparison.COLUMNS)
+
+    @property
+    def deviations(self) -> pd.DataFrame:
+        return stack((f.dataset, adherence.deviations_table(f.dataset)) for f in self.findings)
+
+    @property
+    def frozen_predictions(self) -> pd.DataFrame:
+        return stack(
+            (f.dataset, adherence.frozen_beside_fitted(f.dataset, f.items)) for f in self.findings
+        )
 
     def write_tables(self, folder: Path) -> None:
         for name, file in FILES.items():
             write_table(getattr(self, name), folder / file)
 
-    def _mixed_fits(self) -> list[tuple[Dataset, MixedFit]]:
-        return [(f.dataset, f.tests.mixed) for f in self.findings if f.tests.mixed]
-
-    def _fits(self) -> Iterator[tuple[Dataset, str, Fit]]:
+    def _fits(self) -> Iterator[tuple[Dataset, str, Fit, str]]:
         for found in self.findings:
             if found.fit:
-                yield found.dataset, found.dataset.name, found.fit
+                yield found.dataset, found.dataset.name, found.fit, labels.of_fit(found.dataset)
         for joint in self.across.joint_fits:
-            yield joint.members[0].dataset, joint.name, joint.fit
+            yield (
+                joint.members[0].dataset,
+                joint.name,
+                joint.fit,
+                labels.of_joint_fit(joint.datasets),
+            )
         for found in self.findings:
             for (split, half), part in found.halves.items():
                 if part.fit:
-                    yield found.dataset, _half_label(found.dataset, split, half), part.fit
+                    name = _half_label(found.dataset, split, half)
+                    yield found.dataset, name, part.fit, labels.of_fit(found.dataset, of_half=True)
 
     def _notes(self) -> Iterator[str]:
         for found in self.findings:
             yield from found.dataset.notes
             yield from untestable(found.dataset)
+            yield from adherence.plan_notes(found.dataset)
             if found.dataset.answers.empty:
                 yield f"{found.dataset.name} has no answers left after timeouts and exclusions."
             elif found.fit_gap:
@@ -171,7 +212,7 @@ def _named_means(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
         yield _half_label(found.dataset, split, half), part.means
 
 
-def _stack(
+def stack(
     tables: Iterable[tuple[Dataset, pd.DataFrame]], columns: Sequence[str] = ()
 ) -> pd.DataFrame:
     labelled = [
@@ -182,6 +223,13 @@ def _stack(
         return pd.DataFrame(columns=["study", *columns, "simulated"])
     whole = pd.concat([table for table in labelled if len(table)] or labelled, ignore_index=True)
     return whole[["study", *whole.columns.drop(["study", "simulated"]), "simulated"]]
+
+
+def refuse_to_overwrite(sources: Sequence[Source], out: Path, names: Iterable[str]) -> None:
+    outputs = [out / name for name in names if (out / name).exists()]
+    for source in sources:
+        if source.path and any(map(source.path.samefile, outputs)):
+            raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

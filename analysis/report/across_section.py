@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from markupsafe import Markup
 
 from hunchlab.analysis.across import Across, Comparison, JointFit
+from hunchlab.analysis.audit import labels
+from hunchlab.analysis.audit.plan_section import labelled
 from hunchlab.analysis.means import condition_means, with_predictions
 from hunchlab.analysis.report import apa, figures, statements
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
@@ -12,14 +14,14 @@ from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
 
 def across_blocks(across: Across, illustrate: Illustrate) -> Iterator[Block]:
     for joint in across.joint_fits:
-        yield from _joint_fit(joint, illustrate)
+        yield from labelled(_joint_fit(joint, illustrate), labels.of_joint_fit(joint.datasets))
     for comparison in across.comparisons:
-        yield from _comparison(comparison)
+        yield from labelled(_comparison(comparison), labels.of_comparison(*comparison.datasets))
     yield from map(Note, across.gaps)
 
 
 def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
-    datasets = [found.dataset for found in joint.members]
+    datasets = joint.datasets
     yield Heading(f"One fit for {apa.series(dataset.name for dataset in datasets)}")
     yield statements.fit_sentence(joint.fit)
     yield from map(Note, joint.fit.notes)

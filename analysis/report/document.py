@@ -3,7 +3,7 @@
 import platform
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,11 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from hunchlab.analysis.audit import labels
+from hunchlab.analysis.audit.plan_section import plan_blocks
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.queries import corpus_notes
+from hunchlab.analysis.reading import Source
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.across_section import across_blocks
 from hunchlab.analysis.report.figures import plot_means
@@ -40,8 +43,14 @@ _PLAIN_MODEL = ("judgment", "condition")
 
 def write_report(results: Results, out: Path, progress: Callable[[int], None]) -> Path:
     """Write `report.html` and its figures in `out`. `progress` gets the studies done so far."""
-    folder = _FigureFolder(out / "figures")
+    folder = FigureFolder(out / "figures")
     sections = [Section("Summary", list(_summary(results, folder.drawing("", results.simulated))))]
+    plans = [
+        block
+        for found in results.findings
+        for block in plan_blocks(found, folder.drawing(found.dataset.name, found.dataset.simulated))
+    ]
+    sections += [Section("Frozen plan", plans)] if plans else []
     for number, found in enumerate(results.findings, start=1):
         others = [each.other for each in results.across.comparisons if each.found is found]
         illustrate = folder.drawing(found.dataset.name, found.dataset.simulated)
@@ -65,7 +74,7 @@ def write_report(results: Results, out: Path, progress: Callable[[int], None]) -
     )
 
 
-class _FigureFolder:
+class FigureFolder:
     """Saves figures under safe names that differ even where the file system ignores case."""
 
     def __init__(self, path: Path) -> None:
@@ -120,6 +129,7 @@ def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
             "95% CI": apa.interval(test.ci_low, test.ci_high),
             "p, t-test": test.p_holm,
             "p, mixed model": in_mixed.get(test.term, np.nan) if same_contrast else np.nan,
+            "Status": labels.of_contrast(dataset, in_mixed_model=bool(same_contrast)) or np.nan,
         }
 
 
@@ -137,27 +147,34 @@ def _scene_model_limits(results: Results) -> Iterator[Block]:
         yield Bullets(notes)
 
 
-def _provenance(results: Results) -> Iterator[Block]:
+def input_hashes(sources: Sequence[Source]) -> list[Markup]:
     # A file's folders may hold its owner's name, so only the last one is shown.
-    inputs = [
+    return [
         Markup("{}: SHA-256 <code>{}</code>").format(
             Path(*source.path.resolve().parts[-2:]).as_posix() if source.path else source.name,
             source.sha256,
         )
-        for source in results.sources
+        for source in sources
     ]
+
+
+def software() -> str:
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return f"Python {platform.python_version()}, {libraries}."
+
+
+def _provenance(results: Results) -> Iterator[Block]:
     versions = [
         f"{found.dataset.name} {', '.join(ran)}"
         for found in results.findings
         if any(ran := found.dataset.trials["version"].unique())
     ]
-    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     yield Bullets(
         [
-            *inputs,
+            *input_hashes(results.sources),
             *([f"Study versions: {'; '.join(versions)}."] if versions else []),
             f"Intervals of the sampling model resample participants, with seed {results.seed}.",
-            f"Python {platform.python_version()}, {libraries}.",
+            software(),
         ]
     )
     yield (

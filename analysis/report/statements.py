@@ -49,7 +49,7 @@ def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
 
 def term_sentence(test: Any, subject: str) -> Markup:
     """Any t-test in words, under its term's own name."""
-    subject = f"{subject} ({_shown(test.term)})"
+    subject = f"{subject} “{_shown(test.term)}”"
     if np.isnan(test.p):
         return Markup("{} has no test. {}").format(subject, test.note)
     verdict = "significant" if test.p_holm < ALPHA else "not significant"

@@ -1,9 +1,13 @@
 """The part of the report on one study."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from markupsafe import Markup
 
+from hunchlab.analysis.audit import labels
+from hunchlab.analysis.audit.comparison_blocks import brief_comparison
+from hunchlab.analysis.audit.plan_section import labelled
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.report import apa, figures, statements
@@ -21,15 +25,19 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
             statements.means_table(found.means, found.attrition),
         ]
     else:
-        blocks += _judgments(found, others, illustrate)
-        blocks += cue_set_blocks(found, illustrate)
+        status = partial(labels.of_test, found.dataset)
+        blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
+        blocks += labelled(cue_set_blocks(found, illustrate), status("unpackings"))
         if found.tests.mixed:
-            blocks += _mixed_model(found.tests.mixed, found.dataset.conditions)
+            mixed = _mixed_model(found.tests.mixed, found.dataset.conditions)
+            blocks += labelled(mixed, status("mixed_model"))
         if ratios := [r for r in found.tests.ratios if r.analysis == "mixed_model"]:
-            blocks.append(statements.ratios_table(ratios))
-        blocks += _model_fit(found, illustrate)
+            blocks += labelled([statements.ratios_table(ratios)], status("likelihood_ratios"))
+        blocks += labelled(_model_fit(found, illustrate), labels.of_fit(found.dataset))
+        if found.held_out:
+            blocks += brief_comparison(found.held_out)
         blocks += _response_times(found, illustrate)
-        blocks += speed_blocks(found, illustrate)
+        blocks += labelled(speed_blocks(found, illustrate), status("speed_split"))
     return Section(found.dataset.name, blocks)
 
 
@@ -40,7 +48,7 @@ def _method(found: Findings) -> Iterator[Block]:
     if dataset.study:
         yield describe_procedure(dataset.study)
     counts = dataset.filtered.counts.drop(columns="rule")
-    if not counts["trials"].any():
+    if len(counts) <= 1 and not counts["trials"].any():
         yield f"{describe_participants(dataset)} Nothing was excluded."
         return
     yield describe_participants(dataset)

@@ -18,7 +18,7 @@ def cue_set_blocks(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     yield Heading("Cue sets and unpackings")
     ttests = found.tests.ttests
     sentences = [
-        statements.term_sentence(test, "The difference")
+        statements.term_sentence(test, "The contrast")
         for test in ttests.query("analysis == 'unpackings'").itertuples()
     ] + [
         statements.term_sentence(test, "The cue-by-unpacking interaction")

@@ -65,3 +65,9 @@ def test_unfinished_participants_can_be_kept(trials):
 def test_rule_that_cannot_be_applied_is_an_error(trials):
     with pytest.raises(HunchlabError, match="min_rt_ms needs a column rt_ms"):
         hunchlab.analyze(trials.drop(columns="rt_ms"), study=STUDY)
+
+
+def test_misspelt_flag_is_an_error_once_it_matters(trials):
+    with pytest.raises(HunchlabError, match="Did you mean 'reloaded'"):
+        apply_exclusions(trials, Exclusions(flags=["reload"]))
+    assert apply_exclusions(trials, Exclusions(flags=["stalled"])).counts["trials"].iloc[-1] == 0

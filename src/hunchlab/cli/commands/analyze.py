@@ -4,17 +4,13 @@ from pathlib import Path
 
 import click
 
-from hunchlab.cli.options import out_folder_option, seed_option, workspace_option
-
-
-def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
-    columns = {}
-    for pair in pairs:
-        role, _, name = (part.strip() for part in pair.partition("="))
-        if not role or not name or role in columns:
-            raise click.BadParameter(f"{pair!r}: give each role once, as in judgment=estimate.")
-        columns[role] = name
-    return columns
+from hunchlab.cli.options import (
+    EXISTING_FILE,
+    column_option,
+    out_folder_option,
+    seed_option,
+    workspace_option,
+)
 
 
 @click.command()
@@ -23,16 +19,12 @@ def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str])
 @click.option(
     "--study", metavar="STUDY", help="Use this study's plan and model, not the export's own."
 )
-@click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="ROLE=NAME",
-    callback=_role_and_name,
-    help="The header of the column for a role: participant, condition, judgment, item, rt_ms...",
-)
+@column_option
 @click.option("--baseline", metavar="LEVEL", help="The condition to compare the others with.")
 @click.option("--formula", metavar="F", help="The mixed model, in lme4's syntax.")
+@click.option(
+    "--plan", type=EXISTING_FILE, multiple=True, help="A frozen plan, if the data do not carry it."
+)
 @click.option("--pool-versions", is_flag=True, help="Analyse a study's versions as one.")
 @seed_option
 @workspace_option
@@ -43,6 +35,7 @@ def analyze(
     columns: dict[str, str],
     baseline: str | None,
     formula: str | None,
+    plan: tuple[Path, ...],
     pool_versions: bool,
     seed: int,
     workspace: Path,
@@ -62,6 +55,7 @@ def analyze(
             columns=columns,
             baseline=baseline,
             formula=formula,
+            plan=plan,
             pool_versions=pool_versions,
             seed=seed,
             workspace=workspace,

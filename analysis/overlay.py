@@ -218,7 +218,20 @@ def _by_study(trials: pd.DataFrame, studies: Sequence[Study]) -> dict[str, pd.Da
 
 
 def _cells(study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, seed: int) -> _Cells:
-    asked = _question_places(study, trials)
+    places, table, totals = cell_totals(study, trials, people)
+    n_participants = int(totals.counts.any(axis=1).sum())
+    if n_participants < MIN_PARTICIPANTS_FOR_INTERVAL:
+        n_draws = 0
+    # A study's own stream makes its resamples the same in each group and independent of others'.
+    rng = named_rng(f"resamples of {study.name}", seed)
+    return _Cells(study, places, table, resampled_means(totals, n_draws, rng), n_participants)
+
+
+def cell_totals(
+    study: Study, trials: pd.DataFrame, people: pd.Index
+) -> tuple[Integers, pd.DataFrame, Totals]:
+    """The observed cells' places in `study.questions`, their means, and each person's part."""
+    asked = question_places(study, trials)
     places = np.flatnonzero(np.bincount(asked))
     shape = (len(people), len(places))
     spots = people.get_indexer(trials["participant"]) * len(places) + places.searchsorted(asked)
@@ -226,21 +239,15 @@ def _cells(study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, s
         np.bincount(spots, weights, shape[0] * shape[1]).reshape(shape).astype(float)
         for weights in (trials["judgment"].to_numpy(float), None)
     )
-    n_participants = int(counts.any(axis=1).sum())
-    if n_participants < MIN_PARTICIPANTS_FOR_INTERVAL:
-        n_draws = 0
-    # A study's own stream makes its resamples the same in each group and independent of others'.
-    rng = named_rng(f"resamples of {study.name}", seed)
     table = pd.DataFrame(
         {"study": study.name}
         | {field: [getattr(study.questions[i], field) for i in places] for field in CELL_FIELDS}
         | {"n_trials": counts.sum(axis=0).astype(int), "judgment": sums.sum(0) / counts.sum(0)}
     )
-    draws = resampled_means(Totals(sums, counts), n_draws, rng)
-    return _Cells(study, places, table, draws, n_participants)
+    return places, table, Totals(sums, counts)
 
 
-def _question_places(study: Study, trials: pd.DataFrame) -> Integers:
+def question_places(study: Study, trials: pd.DataFrame) -> Integers:
     """Each trial's position in `study.questions`."""
     items = list(dict.fromkeys(question.item for question in study.questions))
     codes = []
@@ -267,7 +274,7 @@ def _fit(parts: Sequence[_Cells], hidden: int | None) -> Fit:
     grid, means = by_cell, cells["judgment"].to_numpy()
     draws = np.hstack([part.draws[:n_draws] for part in parts])
     if settings.fit_on == "conditions":
-        pooling = _condition_weights(cells)
+        pooling = condition_weights(cells)
         grid, means, draws = pooling @ grid, pooling @ means, draws @ pooling.T
     errors = squared_errors(grid, means)
     best = int(errors.argmin())
@@ -286,7 +293,7 @@ def _fit(parts: Sequence[_Cells], hidden: int | None) -> Fit:
     )
 
 
-def _condition_weights(cells: pd.DataFrame) -> Floats:
+def condition_weights(cells: pd.DataFrame) -> Floats:
     """The matrix that turns cell means into the mean trial of each study, cue set and condition."""
     group = cells.groupby(["study", "cue_set", "condition"]).ngroup().to_numpy()
     weights = (group == np.arange(group.max() + 1)[:, None]) * cells["n_trials"].to_numpy()

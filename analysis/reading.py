@@ -39,12 +39,16 @@ class Source:
     cells: Mapping[str, Cells]
     participants: pd.DataFrame | None
 
+    @property
+    def folders(self) -> list[Path]:
+        """Where an export keeps the files that go with its tables."""
+        if self.path is None:
+            return []
+        return [self.path.parent, self.path.resolve().parent.parent / "materials"]
+
     def material(self, name: str) -> Path | None:
         """The file of that name that came with an export, such as a study file."""
-        if self.path is None:
-            return None
-        places = (self.path.parent, self.path.resolve().parent.parent / "materials")
-        return next((place / name for place in places if (place / name).is_file()), None)
+        return next((place / name for place in self.folders if (place / name).is_file()), None)
 
 
 def as_paths(files: str | Path | Iterable[str | Path]) -> list[Path]:

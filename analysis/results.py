@@ -71,7 +71,8 @@ class Results:
     @property
     def mixed(self) -> pd.DataFrame:
         tables = ((f.dataset, table) for f in self.findings for table in f.tests.mixed_tables())
-        return stack(tables, [*mixed.COLUMNS, "analysis"])
+        labelled = ((dataset, labels.with_status(dataset, table)) for dataset, table in tables)
+        return stack(labelled, [*mixed.COLUMNS, "analysis", "status"])
 
     @property
     def likelihood_ratios(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hunchlab.analysis.audit.robustness import robustness as robustness
     from hunchlab.analysis.cases.values import cases as cases
     from hunchlab.analysis.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.pipeline import analyze as analyze
@@ -16,12 +17,15 @@ if TYPE_CHECKING:
     from hunchlab.analysis.simulation import simulate as simulate
     from hunchlab.experiments.errors import HunchlabError as HunchlabError
     from hunchlab.experiments.loading import load_study as load_study
+    from hunchlab.freezing import freeze as freeze
 
 _HOMES = {
     "HunchlabError": "hunchlab.experiments.errors",
     "analyze": "hunchlab.analysis.pipeline",
     "cases": "hunchlab.analysis.cases.values",
     "power": "hunchlab.analysis.power",
+    "freeze": "hunchlab.freezing",
+    "robustness": "hunchlab.analysis.audit.robustness",
     "load_study": "hunchlab.experiments.loading",
     "predict": "hunchlab.analysis.predictions",
     "simulate": "hunchlab.analysis.simulation",

@@ -30,6 +30,26 @@ samples_option = click.option(
 )
 
 
+def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        role, _, name = (part.strip() for part in pair.partition("="))
+        if not role or not name or role in columns:
+            raise click.BadParameter(f"{pair!r}: give each role once, as in judgment=estimate.")
+        columns[role] = name
+    return columns
+
+
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_role_and_name,
+    help="The header of the column for a role: participant, condition, judgment, item, rt_ms...",
+)
+
+
 class WholeNumbers(click.ParamType[list[int]]):
     """Positive whole numbers, separated by commas."""
 

@@ -1,0 +1,213 @@
+"""`robustness`: refit the model across its open choices, and compare it fairly with its rivals."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from hunchlab.analysis.audit import comparison, refitting
+from hunchlab.analysis.audit.adherence import hold_to_plans
+from hunchlab.analysis.audit.comparison import MIN_PARTICIPANTS, FairComparison, compare, transfer
+from hunchlab.analysis.audit.conclusions import FEWER_SAMPLES, summarise
+from hunchlab.analysis.audit.refitting import Subject, refit
+from hunchlab.analysis.audit.rivals import EXACT_SAMPLERS, SAMPLERS, modelled_study
+from hunchlab.analysis.audit.specifications import (
+    choices_not_run,
+    named_scenes,
+    refit_recipes,
+    refit_scenes,
+    specifications,
+)
+from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.gathering import Choices, gather
+from hunchlab.analysis.reading import Data, Source, as_paths, read_sources
+from hunchlab.analysis.results import refuse_to_overwrite, stack, write_table
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.study import Study
+from hunchlab.model.errors import ModelError
+
+FILES = {
+    "specifications": "robustness.csv",
+    "conclusions": "robustness-conclusions.csv",
+    "comparison": "robustness-comparison.csv",
+}
+REPORT = "robustness.html"
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The tables that docs/robustness.md describes, and a sentence for all that was `not_run`."""
+
+    subjects: list[Subject]
+    specifications: pd.DataFrame
+    within: dict[Subject, FairComparison]
+    between: list[tuple[Dataset, pd.DataFrame]]
+    not_run: list[str]
+    sources: Sequence[Source]
+    seed: int
+    report: Path | None = None
+
+    def __repr__(self) -> str:
+        studies = ", ".join(subject.dataset.name for subject in self.subjects)
+        return f"<Audit of {studies}: {', '.join(FILES)}>"
+
+    @property
+    def conclusions(self) -> pd.DataFrame:
+        return summarise(self.specifications)
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        within = [(subject.dataset, each.table) for subject, each in self.within.items()]
+        return stack([*within, *self.between], comparison.COLUMNS)
+
+
+def robustness(
+    data: Data | Iterable[Data],
+    out: str | Path | None = None,
+    *,
+    study: Study | str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    corpus: pd.DataFrame | str | Path | None = None,
+    topics: Sequence[int] | None = None,
+    scenes: Iterable[str | Path] | str | Path = (),
+    exact_only: bool = False,
+    pool_versions: bool = False,
+    seed: int = 0,
+    workspace: str | Path = ".",
+    progress: Progress = lambda done, total: None,
+) -> Audit:
+    """Each conclusion under every combination of the model's choices, and the fair comparison.
+
+    `data` is as for `analyze`. The number of topics and the stop list are varied by refitting to
+    `corpus`, or by the fitted models in `scenes`. `exact_only` leaves out all that must be
+    sampled. With `out`, the report, tables and figures are written there.
+    """
+    if topics and corpus is None:
+        raise HunchlabError("Other numbers of topics need a corpus to refit. Add --corpus FILE.")
+    models = named_scenes(as_paths(scenes))
+    choices = Choices(
+        study=None if study is None else load_study(study, Path(workspace)),
+        columns=columns or {},
+        pool_versions=pool_versions,
+        workspace=Path(workspace),
+    )
+    sources = read_sources(data, choices.columns)
+    if out is not None:
+        refuse_to_overwrite(sources, Path(out), FILES.values())
+    datasets = hold_to_plans(gather(sources, choices), sources, [], choices.workspace)
+    subjects, not_run = _subjects(datasets, seed)
+    studies = [subject.study for subject in subjects]
+    recipes = [] if corpus is None else refit_recipes(studies[0], topics)
+    bar = _Bar(progress, n_parts=len(recipes) + 1)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch) if out is None else Path(out) / "scenes"
+        for part, recipe in enumerate(recipes):
+            label, path = refit_scenes(corpus, recipe, folder, seed=seed, progress=bar.part(part))
+            models[label] = path
+        not_run += choices_not_run(studies[0], list(models.values()), exact_only=exact_only)
+        table = _refit_all(subjects, models, exact_only, seed, not_run, bar.part(len(recipes)))
+    audit = _with_comparisons(subjects, table, not_run, sources, exact_only, seed)
+    return audit if out is None else _write(audit, Path(out))
+
+
+@dataclass(frozen=True)
+class _Bar:
+    """One progress bar over several parts of equal weight."""
+
+    progress: Progress
+    n_parts: int
+
+    def part(self, number: int) -> Progress:
+        return lambda done, total: self.progress(
+            1000 * number + 1000 * done // total, 1000 * self.n_parts
+        )
+
+
+def _subjects(datasets: Sequence[Dataset], seed: int) -> tuple[list[Subject], list[str]]:
+    subjects, gaps = [], []
+    for dataset in datasets:
+        if (study := modelled_study(dataset)) is None:
+            gaps.append(
+                f"{dataset.name} has no model to audit. Give a study file that has a [model] "
+                "section with --study."
+            )
+            continue
+        try:
+            subjects.append(Subject.of(dataset, study, seed))
+        except (HunchlabError, ModelError) as error:
+            gaps.append(f"{dataset.name} was not audited. {error}")
+    if not subjects:
+        raise HunchlabError(" ".join(gaps))
+    return subjects, gaps
+
+
+def _refit_all(
+    subjects: list[Subject],
+    models: dict[str, Path],
+    exact_only: bool,
+    seed: int,
+    not_run: list[str],
+    progress: Progress,
+) -> pd.DataFrame:
+    every = specifications([subject.study for subject in subjects], models, exact_only=exact_only)
+    rows = []
+    for number, specification in enumerate(every, start=1):
+        found, gaps = refit(subjects, specification, seed=seed)
+        rows += [row | {"specification": number} for row in found]
+        not_run += gaps
+        progress(number, len(every) + 1)  # The comparison is the last step.
+    order = {subject.dataset.name: place for place, subject in enumerate(subjects)}
+    rows.sort(key=lambda row: order[row["study"]])
+    types = dict.fromkeys(["samples_low", "samples_high"], "Int64")
+    types |= dict.fromkeys(["observed", "estimate", "low", "high"], "float")
+    return pd.DataFrame(rows, columns=refitting.COLUMNS).astype(types)
+
+
+def _with_comparisons(
+    subjects: list[Subject],
+    table: pd.DataFrame,
+    not_run: list[str],
+    sources: Sequence[Source],
+    exact_only: bool,
+    seed: int,
+) -> Audit:
+    samplers = EXACT_SAMPLERS if exact_only else SAMPLERS
+    within = {subject: compare(subject.dataset, samplers, seed=seed) for subject in subjects}
+    between = [
+        (target.dataset, transfer(source.dataset, target.dataset, samplers, seed=seed))
+        for source, target in permutations(subjects, 2)
+        if source.dataset.simulated == target.dataset.simulated
+        and target.fit.n_participants >= MIN_PARTICIPANTS
+    ]
+    not_run = list(dict.fromkeys([*not_run, *_untested(subjects, table, exact_only)]))
+    return Audit(subjects, table, within, between, not_run, sources, seed)
+
+
+def _untested(subjects: list[Subject], table: pd.DataFrame, exact_only: bool) -> Iterator[str]:
+    if exact_only:
+        yield "Importance sampling was not compared. Leave out --exact-only."
+    for subject in subjects:
+        if not subject.effects:
+            yield f"No item of {subject.dataset.name} has both a packed and an unpacked answer."
+    if FEWER_SAMPLES not in table["conclusion"].to_numpy():
+        yield (
+            f"“{FEWER_SAMPLES.capitalize()}” was not tested. It needs a plan with speed_split, or "
+            "the data of a study with a deadline or load and of the one in its compare_with."
+        )
+    if len(subjects) == 1:
+        yield "How a fit on one study predicts another was not tested. Give a second study’s data."
+
+
+def _write(audit: Audit, out: Path) -> Audit:
+    # Matplotlib is slow to import, and a caller who wants only the tables never needs it.
+    from hunchlab.analysis.audit.report import write_audit
+
+    out.mkdir(parents=True, exist_ok=True)
+    for name, file in FILES.items():
+        write_table(getattr(audit, name), out / file)
+    return replace(audit, report=write_audit(audit, out / REPORT))

@@ -1,0 +1,25 @@
+"""`hunchlab freeze`"""
+
+from pathlib import Path
+
+import click
+
+from hunchlab.cli.options import NEW_FILE, workspace_option
+
+
+@click.command()
+@click.argument("study")
+@click.option("--out", type=NEW_FILE, help="Also write the plan here. Needed outside a workspace.")
+@workspace_option
+def freeze(study: str, out: Path | None, workspace: Path) -> None:
+    """Fix STUDY's design, tests and predictions in a hashed file, for a preregistration.
+
+    Everyone who enrols from now on carries the hash, and `analyze` lists each deviation.
+    """
+    from hunchlab import freezing
+
+    frozen = freezing.freeze(study, out, workspace=workspace)
+    click.echo(f"Froze {frozen.plan.contents.study.name} in {frozen.path}")
+    click.echo(f"SHA-256: {frozen.hash}")
+    for note in frozen.notes:
+        click.echo(f"Note: {note}", err=True)

@@ -7,8 +7,10 @@ from pathlib import Path
 from hunchlab.bots import run_bots
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import built_in_studies, load_study
+from hunchlab.webapp.console.access import forget_password
 from hunchlab.webapp.export import export_study
 from hunchlab.webapp.serving import background_server
+from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import (
     DATABASE_FILE,
     Workspace,
@@ -50,6 +52,9 @@ def fill(workspace: Workspace, *, progress: Progress) -> list[Path]:
         for seed, (name, participants) in enumerate(planned.items()):
             run_bots(f"{url}/s/{name}", participants, seed=seed, progress=advance)
             before += participants
+    # The password that this server made went unseen, so the next one makes and prints another.
+    with open_store(workspace) as store:
+        forget_password(store)
     exports = {name: workspace.folder / "exports" / name for name in planned}
     for name, folder in exports.items():
         export_study(workspace, name, folder, include_simulated=True)

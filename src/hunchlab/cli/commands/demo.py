@@ -30,5 +30,7 @@ def demo(out: Path, port: int, no_serve: bool) -> None:
         with progress_bar("Report") as progress:
             report(workspace, exports, progress=progress)
     click.echo(f"Report on simulated data: {(workspace.folder / REPORT_FILE).as_uri()}")
-    if not no_serve:
+    if no_serve:
+        click.echo("Run this again without --no-serve for the studies' links and the console.")
+    else:
         serve(workspace, host="127.0.0.1", port=port)

@@ -15,4 +15,5 @@ def init(folder: Path) -> None:
     click.echo(f"Made a workspace in {workspace.folder}. From that folder:")
     click.echo("  studies/exp1.toml     edit a study, or add your own beside it")
     click.echo("  hunchlab check exp1   see its duration and cost")
-    click.echo("  hunchlab serve        take it in a browser")
+    click.echo("  hunchlab serve        take it in a browser, and watch it at /console")
+    click.echo("The first `hunchlab serve` prints the console's password.")

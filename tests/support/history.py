@@ -1,0 +1,104 @@
+"""Fill a database with a study's simulated past, far faster than its server could."""
+
+from random import Random
+
+from sqlalchemy import func, insert, select
+
+from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.store.schema import debts, participants, payments, trials
+
+STAGES = {"finished": 80, "trials": 8, "check": 4, "failed": 6, "withdrawn": 2}
+COMMENTS = ["", "", "", "", "The time limit felt short.", "No problems, thank you."]
+AT_ONCE = 2000
+
+
+def add_history(workspace, store, name, count, *, until, spread_ms):
+    """Add `count` people who consented in the `spread_ms` before `until`.
+
+    Most finish, and the rest drop out, fail the check or withdraw. The earlier half are paid.
+    """
+    edition, rng = Catalog(workspace, store).current(name), Random(count)
+    timelines = [edition.draw_timeline(slot, rng) for slot in range(min(count, 1009))]
+    times = sorted(until - round(spread_ms * (1 - rng.betavariate(1.3, 2))) for _ in range(count))
+    with store.reading() as db:
+        first = 1 + (db.scalar(select(func.max(participants.c.id))) or 0)
+    for start in range(0, count, AT_ONCE):
+        rows = {participants: [], trials: [], debts: [], payments: []}
+        for n in range(start, min(start + AT_ONCE, count)):
+            person = _person(edition, rng, first + n, timelines[n % len(timelines)], times[n])
+            answers = list(_answers(rng, person))
+            person["bonus_cents"] = sum(answer["bonus_cents"] for answer in answers)
+            rows[participants].append(person)
+            rows[trials] += answers
+            if person["finished_at"]:
+                rows[debts].append(_debt(person))
+                rows[payments] += _payments(person) if n < count // 2 else []
+        with store.writing() as db:
+            for table, batch in rows.items():
+                if batch:
+                    db.execute(insert(table), batch)
+
+
+def _person(edition, rng, number, timeline, consented_at):
+    (stage,) = rng.choices(list(STAGES), STAGES.values())
+    finished = stage == "finished"
+    last_seen_at = consented_at + round(1000 * rng.lognormvariate(5.4, 0.35))
+    return {
+        "id": number,
+        "participant": "p-" + "".join(rng.choices("bcdfghjkmnpqrstvwxz", k=6)) + f"{number:06d}",
+        "study": edition.name,
+        "version": edition.version,
+        "kind": "person",
+        "identity": f"{rng.getrandbits(104):026x}{number:06x}",
+        "recruiter": "link",
+        "recruiter_id": f"simulated-{number}",
+        "recruiter_details": {},
+        "slot": number,
+        "timeline": timeline,
+        "stage": stage,
+        "check_attempts": 1,
+        "tab": "simulated",
+        "resumes": 0,
+        "currency": edition.study.pay.currency,
+        "base_cents": edition.study.pay.base_cents if finished else 0,
+        "flags": "constant_judgments" if finished and rng.random() < 0.02 else "",
+        "comments": rng.choice(COMMENTS) or None if finished else None,
+        "consented_at": consented_at,
+        "last_seen_at": last_seen_at,
+        "finished_at": last_seen_at if finished else None,
+    }
+
+
+def _answers(rng, person):
+    timeline = person["timeline"]
+    count = {"finished": len(timeline), "trials": rng.randrange(len(timeline))}
+    for trial, (item, condition, *_) in enumerate(timeline[: count.get(person["stage"], 0)], 1):
+        timed_out = rng.random() < 0.06
+        yield {
+            "participant_id": person["id"],
+            "trial": trial,
+            "item": item,
+            "condition": condition,
+            "cue_set": "",
+            "unpacking": "",
+            "judgment": None if timed_out else rng.randrange(101),
+            "rt_ms": None if timed_out else rng.uniform(900, 4900),
+            "timed_out": timed_out,
+            "digits": "",
+            "digit_ms": "",
+            "bonus_cents": 0 if timed_out else 10,
+            "flags": rng.choice(["hidden", "hidden", "reloaded"]) if rng.random() < 0.02 else "",
+            "received_at": person["last_seen_at"],
+        }
+
+
+def _debt(person):
+    shared = ["study", "identity", "recruiter", "currency", "base_cents", "bonus_cents"]
+    return {name: person[name] for name in shared} | {"owed_at": person["finished_at"]}
+
+
+def _payments(person):
+    shared = {"study": person["study"], "identity": person["identity"], "attempt": 1}
+    shared |= {"route": "outside", "state": "paid", "lookalikes": 0}
+    shared |= dict.fromkeys(["started_at", "changed_at"], person["finished_at"])
+    return [shared | {"part": part, "cents": person[f"{part}_cents"]} for part in ("base", "bonus")]

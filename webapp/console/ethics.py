@@ -1,0 +1,48 @@
+"""One printable page of all that a participant sees, and of all that is stored about them."""
+
+import re
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.console.fields import FLAGS, stored_fields
+from hunchlab.webapp.console.rendering import render
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.protocol import ErrorCode
+from hunchlab.webapp.refusals import Refusal
+
+_TURNED_AWAY: list[ErrorCode] = [
+    "took_part",
+    "full",
+    "paused",
+    "bad_id",
+    "stale_tab",
+    "unavailable",
+]
+
+
+def ethics_page(study: Study) -> str:
+    """HTML that needs no other file. The texts are those that the server sends to a browser."""
+    minutes, least = duration_minutes(study), study.pay.base_cents
+    pay = least, least + max_bonus_cents(study)
+    return render(
+        "ethics.html",
+        study=study,
+        view=Edition(study.version, study).view,
+        minutes=minutes,
+        pay=pay,
+        hourly=[hourly_cents(cents, minutes) for cents in pay],
+        records=stored_fields(study),
+        flags=FLAGS,
+        refusals=[Refusal(error) for error in _TURNED_AWAY],
+        split_list=_split_list,
+        today=datetime.now(UTC).date(),
+        release=version("hunchlab"),
+    )
+
+
+def _split_list(paragraph: str) -> list[str]:
+    """The paragraph's lead, and then its list items."""
+    return re.split(r"^- ", paragraph, flags=re.MULTILINE)

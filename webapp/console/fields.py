@@ -1,0 +1,139 @@
+"""Every stored field about a participant, and every flag, in plain words."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Table
+
+from hunchlab.experiments.columns import MEASURED_COLUMNS, PARTICIPANT_COLUMNS, TRIAL_COLUMNS
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.store import schema
+
+FLAGS = {
+    "hidden": "The tab was hidden during the trial.",
+    "reloaded": "The page was reloaded at this trial.",
+    "stalled": "The screen froze for a moment.",
+    "clock_changed": "The device’s clock jumped, or the device slept.",
+    "altered_text": "Something, such as a translator, rewrote the text.",
+    "impossible_times": "An answer came faster than a person can give one.",
+    "constant_times": "Every answer took the same time.",
+    "constant_judgments": "Every answer was the same number.",
+    "faster_than_clock": "The browser claimed more time than had passed.",
+}
+
+_IDENTITY = "A keyed hash of the ID, to recognise someone who returns. Random if there is no ID."
+_OWNER = "The participant’s row number."
+_STUDY = "The study’s name."
+_UNUSED_WITHOUT_DIGITS = {"digits", "probe", "probe_answer", "probe_correct"}
+_UNUSED_WITHOUT_DIGITS |= {"digit_ms", "probe_rt_ms"}
+
+
+@dataclass(frozen=True)
+class _Record:
+    title: str
+    exported: dict[str, str]
+    private: dict[str, str]
+
+
+_RECORDS = {
+    schema.participants: _Record(
+        "For each person who consents",
+        {column.name: column.description for column in PARTICIPANT_COLUMNS},
+        {
+            "id": "A row number, in the order of consent.",
+            "kind": "Whether this is a person, a researcher’s preview or a bot.",
+            "identity": _IDENTITY,
+            "recruiter_id": "The ID in the person’s link, if any, kept in order to pay them.",
+            "recruiter_details": "The recruiter’s reference to this submission, if any.",
+            "timeline": "The items, conditions and any digits, in the order dealt.",
+            "stage": "How far the person has come, or that they withdrew.",
+            "tab": "A random name for the browser tab in use. It says nothing of the device.",
+            "begun": "A trial that was shown and not yet answered.",
+            "completion_code": "The random code given at the finish.",
+            "started_at": "When the trials began.",
+            "last_seen_at": "When the server last heard from the person.",
+        },
+    ),
+    schema.trials: _Record(
+        "For each trial",
+        {column.name: column.description for column in TRIAL_COLUMNS + MEASURED_COLUMNS},
+        {"participant_id": _OWNER},
+    ),
+    schema.slots: _Record(
+        "For each place in the design",
+        {},
+        {
+            "study": _STUDY,
+            "version": "The version of the study.",
+            "kind": "Whether the place is for a person, a preview or a bot.",
+            "slot": "The place’s number.",
+            "participant_id": _OWNER,
+            "free_at": "The earliest that the place can pass to someone else.",
+        },
+    ),
+    schema.debts: _Record(
+        "For each person who finishes, as a record of what is owed",
+        {},
+        {
+            "study": _STUDY,
+            "identity": _IDENTITY,
+            "recruiter": "The service that sent the person.",
+            "currency": "The currency of the pay.",
+            "base_cents": "The base pay earned.",
+            "bonus_cents": "The bonus earned.",
+            "owed_at": "When it was earned.",
+        },
+    ),
+    schema.payments: _Record(
+        "For each payment",
+        {},
+        {
+            "study": _STUDY,
+            "identity": _IDENTITY,
+            "part": "Which part of the pay this is.",
+            "attempt": "The number of this attempt to pay it.",
+            "cents": "The amount.",
+            "route": "How it was paid.",
+            "state": "Whether it is under way, confirmed or cancelled.",
+            "lookalikes": "How many bonuses of this amount the recruiter already showed.",
+            "batch": "The reference of the batch that it was paid in.",
+            "started_at": "When the attempt began.",
+            "changed_at": "When its state last changed.",
+        },
+    ),
+    schema.erased_identities: _Record(
+        "For each person who is erased",
+        {},
+        {"identity": _IDENTITY, "erased_at": "When the person was erased."},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    meaning: str
+    is_exported: bool
+    is_used: bool  # Whether this study ever gives it a value.
+
+
+def personal_tables() -> list[Table]:
+    return list(_RECORDS)
+
+
+def stored_fields(study: Study) -> dict[str, list[Field]]:
+    """The columns of each table that holds anything about a participant, under a heading."""
+    unused = {"age", "gender", "comments"} - set(study.questionnaire)
+    unused |= set() if study.digit_load else _UNUSED_WITHOUT_DIGITS
+    unused |= set() if study.cue_sets else {"cue_set", "unpacking"}
+    return {
+        record.title: [
+            Field(
+                name,
+                (record.exported | record.private)[name],
+                is_exported=name in record.exported,
+                is_used=name not in unused,
+            )
+            for name in table.columns.keys()  # noqa: SIM118
+        ]
+        for table, record in _RECORDS.items()
+    }

@@ -1,0 +1,72 @@
+"""Run the console's long work in a child process, which yields the processor to participants.
+
+The child is `hunchlab.console_jobs`. It writes its result to standard output and leaves no file
+behind, so nothing on the server can outlive an erasure.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO
+
+from flask import abort
+
+from hunchlab.webapp.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 2
+PATIENCE_S = 1800
+EXPECTED_ERROR = 3  # The child's exit status when its output is a message for the researcher.
+
+
+class Jobs:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._places = threading.BoundedSemaphore(AT_ONCE)
+
+    def run(self, job: str, study: str, *, simulated: bool = False) -> IO[bytes]:
+        """The job's result, in a nameless file that goes when it is closed."""
+        if not self._places.acquire(blocking=False):
+            abort(503, "Other downloads or reports are being made. Try again when they are done.")
+        result = TemporaryFile()  # noqa: SIM115
+        try:
+            self._wait_for([job, study, "bots" if simulated else "people"], result)
+        except BaseException:
+            result.close()
+            raise
+        finally:
+            self._places.release()
+        return result
+
+    def _wait_for(self, arguments: list[str], result: IO[bytes]) -> None:
+        folder = str(self._workspace.folder)
+        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+        # -P keeps the current folder, where a researcher's scripts lie, off the module path.
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "hunchlab.console_jobs", folder, *arguments],
+            env=os.environ | threads | {"HUNCHLAB_DATABASE_URL": self._workspace.database_url},
+            stdin=subprocess.DEVNULL,
+            stdout=result,
+        ) as child:
+            try:
+                status = child.wait(PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                child.terminate()
+                abort(504, "This took too long for the console. Use the command line for it.")
+        result.seek(0)
+        if status == EXPECTED_ERROR:
+            abort(422, result.read().decode())
+        if status:
+            log.error("The console's job %s ended with status %s.", arguments, status)
+            abort(500, "That could not be made. The server's log says why.")
+
+
+def chunks(result: IO[bytes]) -> Iterator[bytes]:
+    with result:
+        while chunk := result.read(1 << 18):
+            yield chunk

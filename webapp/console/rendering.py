@@ -1,0 +1,64 @@
+"""The console's templates, and the ways in which they write numbers and times."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hunchlab.experiments.wording import format_money
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def percent(part: float, whole: float) -> str:
+    """Never 0% for something, nor 100% for less than all."""
+    if not whole:
+        return "–"
+    share = 100 * part / whole
+    if 0 < share < 0.1:
+        return "<0.1%"
+    if 99 < share < 100:
+        return ">99%"
+    return f"{share:.1f}%" if 0 < share < 10 else f"{share:.0f}%"
+
+
+def duration(seconds: float) -> str:
+    """`45 s`, `4 min 05 s`, `2 h 10 min`."""
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    if hours:
+        return f"{hours:,} h {minute:02d} min" if minute else f"{hours:,} h"
+    if minute:
+        return f"{minute} min {second:02d} s" if second else f"{minute} min"
+    return f"{second} s"
+
+
+def moment(at: int) -> Markup:
+    """A time in UTC, which the page's script rewrites in the reader's own zone."""
+    time = datetime.fromtimestamp(at // 1000, UTC)
+    return Markup('<time datetime="{}">{:%d %b, %H:%M} UTC</time>').format(time.isoformat(), time)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hunchlab.webapp.console"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number="{:,}".format,
+        counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        money=format_money,
+        percent=percent,
+        duration=duration,
+        moment=moment,
+    )
+    return environment

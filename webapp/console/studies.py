@@ -1,0 +1,40 @@
+"""The studies that the console lists: those with a file, and those that once had one."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.schema import study_versions
+
+_VERSIONS = select(*study_versions.c["study", "version"]).order_by(
+    study_versions.c.created_at.desc()
+)
+
+
+@dataclass(frozen=True)
+class Listed:
+    edition: Edition  # As served now, or else as last served.
+    versions: list[str]
+    is_served: bool
+
+
+def served_versions(db: Connection) -> dict[str, list[str]]:
+    """The versions of each study that was ever served, newest first."""
+    versions: dict[str, list[str]] = {}
+    for study, version in db.execute(_VERSIONS):
+        versions.setdefault(study, []).append(version)
+    return versions
+
+
+def find_study(catalog: Catalog, store: Store, name: str) -> Listed | None:
+    """None if the study was never served, which is so if its file has never been valid."""
+    current = catalog.current(name)
+    with store.reading() as db:
+        versions = served_versions(db).get(name)
+        if versions is None:
+            return None
+        edition = current or catalog.edition(db, name, versions[0])
+    return Listed(edition, versions, is_served=current is not None)

@@ -1,0 +1,210 @@
+"""The console's pages and actions. `gate` stands before each of them."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, current_app, request
+
+from hunchlab.webapp.console import summary
+from hunchlab.webapp.console.ethics import ethics_page
+from hunchlab.webapp.console.fields import FLAGS
+from hunchlab.webapp.console.gate import HOME, blueprint, page, see_other
+from hunchlab.webapp.console.jobs import Jobs, chunks
+from hunchlab.webapp.console.means import condition_means
+from hunchlab.webapp.console.studies import Listed, find_study, served_versions
+from hunchlab.webapp.console.tallies import Tallies
+from hunchlab.webapp.recruiters.registry import entry_link
+from hunchlab.webapp.site import Site, current_site
+from hunchlab.webapp.store.controls import read_controls, set_controls
+
+MAX_CAP = 1_000_000
+# The report and the ethics page carry their own styles and figures, and may run no script.
+DOCUMENT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'"
+)
+# By job: its label, what it holds, and the end of its file's name.
+DOWNLOADS = {
+    "csv": ("Data as CSV", "Trials, participants and codebook", "csv.zip"),
+    "parquet": ("Data as Parquet", "The same tables, typed and compact", "parquet.zip"),
+    "psych-ds": ("Psych-DS bundle", "Ready for a data repository", "psych-ds.zip"),
+    "results": ("Report with its files", "Result tables, and figures as SVG and PDF", "report.zip"),
+    "id-map": ("ID map", "Links pseudonyms to people. Never share it.", "id-map.csv"),
+}
+
+
+@dataclass(frozen=True)
+class Console:
+    tallies: Tallies
+    jobs: Jobs
+
+
+def add_console(app: Flask) -> None:
+    site: Site = app.extensions["hunchlab"]
+    app.extensions["console"] = Console(Tallies(site), Jobs(site.workspace))
+    app.register_blueprint(blueprint)
+
+
+@blueprint.get("", strict_slashes=False)
+def overview() -> Response:
+    site, tallies, cards = current_site(), _console().tallies, []
+    with site.store.reading() as db:
+        names = sorted({*site.catalog.names(), *served_versions(db)})
+    found = {name: find_study(site.catalog, site.store, name) for name in names}
+    with tallies.reading() as db:
+        for name, listed in found.items():
+            people = tallies.group(db, name, "person")
+            counts, bots = summary.counts(people.tally), tallies.group(db, name, "bot")
+            if listed and (listed.is_served or people.span or bots.span):
+                state = summary.state(read_controls(db, name), counts, is_served=listed.is_served)
+                card = {"study": listed.edition.study, "state": state, "counts": counts}
+                card["balances"] = tallies.balances(db, name, people)
+                cards.append(card | {"bots": summary.counts(bots.tally)})
+    unreadable = [name for name, listed in found.items() if listed is None]
+    return page("overview.html", cards=cards, unreadable=unreadable)
+
+
+@blueprint.get("/studies/<name>")
+def study(name: str) -> Response:
+    site, tallies, listed = current_site(), _console().tallies, _require(name)
+    with tallies.reading() as db:
+        people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
+        simulated = _asks_for_bots(default=bool(bots.span and not people.span))
+        group, kind = (bots, "bot") if simulated else (people, "person")
+        versions = summary.taken_versions(group.tally, listed.versions)
+        shown = site.catalog.edition(db, name, _asked_version(versions, listed))
+        controls, real = read_controls(db, name), summary.counts(people.tally)
+        idle_since = site.now() - site.workspace.settings.dropout_ms
+        context = summary.figures(group, shown) | {
+            "people": real,
+            "bots": summary.counts(bots.tally),
+            "balances": tallies.balances(db, name, people),
+            "latest": summary.latest(db, name, kind, idle_since=idle_since),
+        }
+    link = entry_link(listed.edition.study, request.host_url)
+    return page(
+        "study.html",
+        **context,
+        study=listed.edition.study,
+        simulated=simulated,
+        controls=controls,
+        state=summary.state(controls, real, is_served=listed.is_served),
+        version=shown.version,
+        versions=versions,
+        link=link,
+        is_local=_is_local(link),
+        dropout_minutes=site.workspace.settings.dropout_minutes,
+        downloads=DOWNLOADS,
+        flags=FLAGS,
+        max_cap=MAX_CAP,
+    )
+
+
+@blueprint.post("/studies/<name>/pause")
+def pause(name: str) -> Response:
+    return _control(name, paused=True)
+
+
+@blueprint.post("/studies/<name>/resume")
+def resume(name: str) -> Response:
+    return _control(name, paused=False)
+
+
+@blueprint.post("/studies/<name>/cap")
+def cap(name: str) -> Response:
+    text = request.form.get("cap", "").strip()
+    if text and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_CAP):
+        abort(400, f"The cap was not changed. Give a number from 1 to {MAX_CAP:,}, or none.")
+    return _control(name, cap=int(text) if text else None)
+
+
+@blueprint.post("/studies/<name>/means")
+def means(name: str) -> Response:
+    """A POST, so that no bookmark, suggestion or prefetch can open it by accident."""
+    site, listed, simulated = current_site(), _require(name), _asks_for_bots()
+    kind, tables = "bot" if simulated else "person", {}
+    with _console().tallies.reading() as db:
+        tally = _console().tallies.group(db, name, kind).tally
+        for version in summary.taken_versions(tally, listed.versions):
+            found = condition_means(db, name, version, kind)
+            conditions = site.catalog.edition(db, name, version).study.conditions
+            tables[version] = {condition: found.get(condition) for condition in conditions}
+    return page("means.html", study=listed.edition.study, tables=tables, simulated=simulated)
+
+
+@blueprint.post("/studies/<name>/report")
+def report(name: str) -> Response:
+    _require(name)
+    result = _console().jobs.run("report", name, simulated=_asks_for_bots())
+    return _document(chunks(result))
+
+
+@blueprint.post("/studies/<name>/download")
+def download(name: str) -> Response:
+    _require(name)
+    job, simulated = request.form.get("job", ""), _asks_for_bots()
+    if job not in DOWNLOADS:
+        abort(400, "There is no such download.")
+    result = _console().jobs.run(job, name, simulated=simulated)
+    day = datetime.fromtimestamp(current_site().now() / 1000, UTC).date()
+    file_name = f"{name}-{day}{'-with-simulated' if simulated else ''}-{DOWNLOADS[job][2]}"
+    return Response(
+        chunks(result),
+        mimetype="application/zip" if file_name.endswith(".zip") else "text/csv",
+        headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
+    )
+
+
+@blueprint.get("/studies/<name>/pay")
+def pay(name: str) -> Response:
+    listed = _require(name)
+    with _console().jobs.run("statement", name) as result:
+        return page("pay.html", study=listed.edition.study, **json.load(result))
+
+
+@blueprint.get("/studies/<name>/ethics")
+def ethics(name: str) -> Response:
+    return _document(ethics_page(_require(name).edition.study))
+
+
+def _console() -> Console:
+    console: Console = current_app.extensions["console"]
+    return console
+
+
+def _require(name: str) -> Listed:
+    site = current_site()
+    return find_study(site.catalog, site.store, name) or abort(404, "No study has this name.")
+
+
+def _asks_for_bots(*, default: bool = False) -> bool:
+    return {"bots": True, "people": False}.get(request.values.get("of", ""), default)
+
+
+def _asked_version(taken: list[str], listed: Listed) -> str:
+    preferred = [request.args.get("version"), listed.edition.version, *taken]
+    return next((v for v in preferred if v and v in taken), listed.edition.version)
+
+
+def _control(name: str, **changes: bool | int | None) -> Response:
+    _require(name)
+    with current_site().store.writing() as db:
+        set_controls(db, name, **changes)
+    return see_other(f"{HOME}/studies/{name}")
+
+
+def _document(html: Any) -> Response:
+    headers = {"Content-Security-Policy": DOCUMENT_POLICY}
+    return Response(html, mimetype="text/html", headers=headers)
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

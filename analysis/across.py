@@ -91,11 +91,11 @@ def _comparisons(
             gaps.append(_absent(found, "comparison", name))
         for other in others:
             contrasts = list(study_contrasts(found.dataset, other.dataset))
+            samples = None
             # Versions of one study share a random stream, so their resamples are not independent.
-            distinct = found.dataset.study_name != name
-            samples = found.fit and other.fit and samples_difference(found.fit, other.fit)
-            ttests = run_ttests(contrasts)
-            yield Comparison(found, other, contrasts, ttests, samples if distinct else None)
+            if found.fit and other.fit and found.dataset.study_name != name:
+                samples = samples_difference(found.fit, other.fit)
+            yield Comparison(found, other, contrasts, run_ttests(contrasts), samples)
 
 
 def _joint_members(

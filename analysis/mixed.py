@@ -143,7 +143,7 @@ def first_to_converge(
 def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum] | None:
     design = build_design(formula, rows)
     optimum = converged_fit(design, reml=True)
-    return optimum and (formula, design, optimum)
+    return (formula, design, optimum) if optimum else None
 
 
 def converged_fit(design: Design, *, reml: bool) -> Optimum | None:

@@ -74,7 +74,7 @@ def _compare(rows: pd.DataFrame, formula: Formula, analysis: str) -> list[Ratio]
             raise CannotFit("a model without an intercept needs a second term")
         design = build_design(model, rows)
         optimum = converged_fit(design, reml=False)
-        return optimum and (optimum.deviance, len(design.names))
+        return (optimum.deviance, len(design.names)) if optimum else None
 
     ratios = []
     for ratio in _pairs(formula, analysis):

@@ -11,7 +11,7 @@ from hunchlab.analysis.across import Across
 from hunchlab.analysis.audit import adherence, comparison, labels
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.overlay import Fit
+from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.planned import untestable
 from hunchlab.analysis.reading import Source
 from hunchlab.analysis.speed import HALVES, half_name
@@ -86,61 +86,17 @@ class Results:
 
     @property
     def fit(self) -> pd.DataFrame:
-        rows = (
-            (
-                d,
-                pd.DataFrame([fit.row()]).assign(
-                    study=name, note=" ".join(fit.notes), status=label
-                ),
-            )
-            for d, name, fit, label in self._fits()
-        )
-        return stack(rows, _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
+        return stack(self._fit_rows(), _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
 
     @property
     def fit_differences(self) -> pd.DataFrame:
         """Differences in the fitted number of samples: `study` minus `against`, as in `fit`."""
-        differences = [
-            (
-                f.dataset,
-                *(_half_label(f.dataset, split, half) for half in HALVES),
-                difference,
-                labels.of_fit(f.dataset, of_half=True),
-            )
-            for f in self.findings
-            for split, difference in f.speed_differences.items()
-        ] + [
-            (
-                each.found.dataset,
-                each.found.dataset.name,
-                each.other.dataset.name,
-                each.samples,
-                labels.of_comparison(*each.datasets, of_fits=True),
-            )
-            for each in self.across.comparisons
-            if each.samples
-        ]
-        rows = (
-            (
-                dataset,
-                pd.DataFrame(
-                    [{"study": study, "against": against, **asdict(difference), "status": status}]
-                ),
-            )
-            for dataset, study, against, difference, status in differences
-        )
-        return stack(rows, ["against", "estimate", "low", "high", "status"])
+        return stack(self._difference_rows(), ["against", "estimate", "low", "high", "status"])
 
     @property
     def means(self) -> pd.DataFrame:
-        return stack(
-            (
-                found.dataset,
-                means.drop(columns=["points", "cue_set"], errors="ignore").assign(study=name),
-            )
-            for found in self.findings
-            for name, means in _named_means(found)
-        )
+        tables = ((f.dataset, m.assign(study=name)) for f in self.findings for name, m in _means(f))
+        return stack(tables).drop(columns=["points", "cue_set"], errors="ignore")
 
     @property
     def item_means(self) -> pd.DataFrame:
@@ -173,22 +129,31 @@ class Results:
         for name, file in FILES.items():
             write_table(getattr(self, name), folder / file)
 
-    def _fits(self) -> Iterator[tuple[Dataset, str, Fit, str]]:
+    def _fit_rows(self) -> Iterator[tuple[Dataset, pd.DataFrame]]:
         for found in self.findings:
             if found.fit:
-                yield found.dataset, found.dataset.name, found.fit, labels.of_fit(found.dataset)
+                dataset = found.dataset
+                yield dataset, _fit_row(dataset.name, found.fit, labels.of_fit(dataset))
         for joint in self.across.joint_fits:
-            yield (
-                joint.members[0].dataset,
-                joint.name,
-                joint.fit,
-                labels.of_joint_fit(joint.datasets),
-            )
+            status = labels.of_joint_fit(joint.datasets)
+            yield joint.members[0].dataset, _fit_row(joint.name, joint.fit, status)
         for found in self.findings:
-            for (split, half), part in found.halves.items():
-                if part.fit:
-                    name = _half_label(found.dataset, split, half)
-                    yield found.dataset, name, part.fit, labels.of_fit(found.dataset, of_half=True)
+            status = labels.of_fit(found.dataset, of_half=True)
+            for key, half in found.halves.items():
+                if half.fit:
+                    yield found.dataset, _fit_row(_half_label(found, *key), half.fit, status)
+
+    def _difference_rows(self) -> Iterator[tuple[Dataset, pd.DataFrame]]:
+        for found in self.findings:
+            status = labels.of_fit(found.dataset, of_half=True)
+            for split, difference in found.speed_differences.items():
+                fast, slow = (_half_label(found, split, half) for half in HALVES)
+                yield found.dataset, _difference_row(fast, slow, difference, status)
+        for each in self.across.comparisons:
+            if each.samples:
+                dataset, other = each.datasets
+                status = labels.of_comparison(dataset, other, of_fits=True)
+                yield dataset, _difference_row(dataset.name, other.name, each.samples, status)
 
     def _notes(self) -> Iterator[str]:
         for found in self.findings:
@@ -201,16 +166,26 @@ class Results:
                 yield found.fit_gap
 
 
-def _half_label(dataset: Dataset, split: str, half: str) -> str:
-    return f"{dataset.name}:{half_name(split, half)}"
+def _fit_row(study: str, fit: Fit, status: str) -> pd.DataFrame:
+    return pd.DataFrame([fit.row()]).assign(study=study, note=" ".join(fit.notes), status=status)
 
 
-def _named_means(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
+def _difference_row(study: str, against: str, difference: Difference, status: str) -> pd.DataFrame:
+    return pd.DataFrame([{"against": against, **asdict(difference)}]).assign(
+        study=study, status=status
+    )
+
+
+def _half_label(found: Findings, split: str, half: str) -> str:
+    return f"{found.dataset.name}:{half_name(split, half)}"
+
+
+def _means(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
     yield found.dataset.name, found.means
     for cue_set, means in found.cue_sets.items():
         yield f"{found.dataset.name}:{cue_set}", means
     for (split, half), part in found.halves.items():
-        yield _half_label(found.dataset, split, half), part.means
+        yield _half_label(found, split, half), part.means
 
 
 def stack(
@@ -237,7 +212,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV file in which no label can act as a spreadsheet formula."""
     table = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        labels = {x: spreadsheet_text(x) for x in table[name].unique() if isinstance(x, str)}
-        if any(label != safe for label, safe in labels.items()):
-            table[name] = table[name].map(labels)
+        safe = {x: spreadsheet_text(x) for x in table[name].unique() if isinstance(x, str)}
+        if list(safe) != list(safe.values()):
+            table[name] = table[name].map(safe)
     table.to_csv(path, index=False)

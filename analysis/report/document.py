@@ -100,6 +100,8 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
     if not rows:
         return
     table = pd.DataFrame(rows).dropna(axis=1, how="all")
+    if len(results.findings) == 1:
+        del table["Study"]
     formats: dict[str, Any] = {name: str for name in table if "CI" in name}
     formats |= {name: apa.p_value for name in table if name.startswith("p,")}
     yield Table(
@@ -109,7 +111,7 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
         "These p-values are two-sided, and adjusted by Holm’s method within each study.",
     )
     yield (
-        "The t-tests generalise over participants only: they speak of these very items. A mixed "
+        "The t-tests generalise over participants only, not over items. A mixed "
         "model with item effects also generalises over items, so it is the test of whether an "
         "effect would recur with new ones."
     )

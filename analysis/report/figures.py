@@ -24,6 +24,8 @@ from hunchlab.analysis.report.style import (
 # More points than this are stored as pixels, so that a file's size does not grow with the study.
 _MOST_VECTOR_POINTS = 300
 _INCHES_PER_LETTER_AND_POINT = 0.0085
+_GOLDEN_RATIO = 1.618034  # Its multiples spread the points evenly, with no random seed.
+_MOST_LEGEND_ENTRIES = 12
 _DASHES = ("-", "--", "-.", ":")
 _MODEL: dict[str, Any] = {
     "marker": "D",
@@ -74,14 +76,13 @@ def plot_means(
 def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
     """Draw one table of means, with `inches` of width for each condition."""
     size = 1 if inches > 0.8 else 0.7
-    jitter = np.random.default_rng(0)
     for x, row in enumerate(means.itertuples()):
         n, color = len(row.points), _color(row.Index)
         if not n:
             panel.text(x, 50, "no answers", ha="center", va="center", color=GREY, rotation=90)
             continue
         panel.plot(
-            x - 0.22 + jitter.uniform(-0.11, 0.11, n),
+            x - 0.22 + 0.22 * (np.arange(1, n + 1) * _GOLDEN_RATIO % 1 - 0.5),
             row.points,
             "o",
             color=color,
@@ -150,6 +151,10 @@ def plot_response_times(trials: pd.DataFrame, deadline_ms: int | None) -> Figure
 
 def _legend_beside(panel: Axes) -> None:
     # Given by hand, since Matplotlib would leave out a label that starts with an underscore.
-    lines = [line for line in panel.lines if not str(line.get_label()).startswith("_child")][:12]
+    lines = [line for line in panel.lines if not str(line.get_label()).startswith("_child")][
+        :_MOST_LEGEND_ENTRIES
+    ]
     labels = [textwrap.fill(str(line.get_label()), 16, max_lines=2) for line in lines]
+    if isinstance(figure := panel.figure, Figure):
+        figure.set_figheight(max(figure.get_figheight(), 1 + 0.33 * len(lines)))
     panel.legend(lines, labels, loc="center left", bbox_to_anchor=(1.01, 0.5))

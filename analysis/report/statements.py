@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.ratios import Ratio
 from hunchlab.analysis.report import apa
@@ -162,14 +163,10 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
         "welch": "For Welch’s test, d is the estimate over the root of the groups’ mean variance.",
     }
     notes = [kinds[kind] for kind in tests["test"].unique()]
-    for test in tests.itertuples():
-        if test.dropped:
-            lacking = format_count(test.dropped, "participant")
-            notes.append(
-                f"“{_shown(test.term)}” leaves out {lacking} without the answers that it needs."
-            )
-        if test.note:
-            notes.append(f"“{_shown(test.term)}” has no test. {test.note}")
+    if tests["dropped"].any():
+        dropped = apa.series(f"{count:,}" for count in tests["dropped"])
+        notes.append(f"Participants left out for lack of an answer to compare, by row: {dropped}.")
+    notes += [f"“{_shown(t.term)}” has no test. {t.note}" for t in tests.itertuples() if t.note]
     return results_table(tests, caption, " ".join(notes))
 
 
@@ -188,7 +185,8 @@ def ratios_table(ratios: Sequence[Ratio]) -> Table:
     )
 
 
-def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:
+def means_table(found: Findings) -> Table:
+    means, attrition = found.means, found.attrition
     shown = {
         "Condition": means["condition"],
         "Participants": means["participants"],
@@ -207,6 +205,10 @@ def means_table(means: pd.DataFrame, attrition: pd.DataFrame) -> Table:
         del shown["Model"]
     if not attrition["missing"].any():
         del shown["Blank"]
+    # Other people's tables may not record what was lost, and zeros would claim that nothing was.
+    if found.dataset.study is None and not attrition[["timeouts", "dropouts"]].any(axis=None):
+        del shown["Timeouts"], shown["Drop-outs"]
+        return Table(pd.DataFrame(shown), "Participants’ mean judgments.", {"95% CI": str})
     return Table(
         pd.DataFrame(shown),
         "Participants’ mean judgments, and the answers lost, by condition.",

@@ -22,7 +22,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
     if found.dataset.answers.empty:
         blocks += [
             Note("No answers remain after timeouts and exclusions, so nothing can be tested."),
-            statements.means_table(found.means, found.attrition),
+            statements.means_table(found),
         ]
     else:
         status = partial(labels.of_test, found.dataset)
@@ -74,7 +74,7 @@ def _judgments(
         for other in others
     }
     yield illustrate(figures.plot_means({"": found.means}, beside), "means", caption)
-    yield statements.means_table(found.means, found.attrition)
+    yield statements.means_table(found)
     if len(tests):
         kind = "Welch’s" if found.dataset.is_between else "Paired"
         baseline = found.dataset.baseline

@@ -1,5 +1,6 @@
 """The look of every figure, and saving one as SVG and PDF."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -92,11 +93,14 @@ def save_figure(figure: Figure, folder: Path, name: str, *, simulated: bool = Fa
     folder.mkdir(parents=True, exist_ok=True)
     if simulated:
         figure.suptitle("Simulated data", x=0.995, ha="right", color=GREY, fontsize=8)
-    # Left to itself, Matplotlib would lay the figure out, and draw it twice, for each file.
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)
-        figure.set_layout_engine(None)
     path = folder / f"{name}.svg"
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
-    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    with warnings.catch_warnings():
+        # A browser draws such letters in its own fonts. docs/analysis.md gives the PDF's limit.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        # Left to itself, Matplotlib would lay the figure out, and draw it twice, for each file.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return path

@@ -88,7 +88,7 @@ def test_figure_draws_the_fitted_predictions_over_the_data(folder):
 
 
 def test_labels_stay_text_everywhere(tmp_path):
-    labels = {"typical": "<script>$x^$</script>", "atypical": '=HYPERLINK("x")'}
+    labels = {"typical": "<script>$x^$ 日本</script>", "atypical": '=HYPERLINK("x")'}
     trials = made_up_trials().replace(labels).assign(study="../../<b>mine</b>")
     settings = dict(matplotlib.rcParams.copy())
     results = hunchlab.analyze(trials, tmp_path / "out")

@@ -11,13 +11,10 @@ from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats
+from hunchlab.model.kept import kept
 from hunchlab.model.scenes import expected_grid
 
 MAX_GRID_SIZE = 200_000_000
-MAX_KEPT_SIZE = 20_000_000
-
-# Sampled grids take seconds, and one analysis or audit asks for the same grid many times.
-_kept_grids: dict[object, Floats] = {}
 
 
 def predict(
@@ -56,18 +53,12 @@ def prediction_grid(
         )
     choices = settings.model_dump_json(exclude={"hidden", "samples", "fit_on"})
     key = (study.questions, scene_model(study), choices, hiddens, max_samples)
-    if (grid := _kept_grids.get(key)) is None:
-        grid = np.concatenate(list(_item_grids(study, hiddens, max_samples)))
-        grid.flags.writeable = False
-        if sum(kept.size for kept in _kept_grids.values()) + size > MAX_KEPT_SIZE:
-            forget_grids()
-        _kept_grids[key] = grid
-    return grid
+    return kept.get(key, lambda: np.concatenate(list(_item_grids(study, hiddens, max_samples))))
 
 
 def forget_grids() -> None:
-    """Free the grids that `prediction_grid` has kept."""
-    _kept_grids.clear()
+    """Free the predictions that were kept for reuse."""
+    kept.clear()
 
 
 def _item_grids(study: Study, hiddens: Sequence[int], max_samples: int) -> Iterator[Floats]:

@@ -6,18 +6,20 @@ as evenly as possible, and each one's start is its first sample. A domain suppli
 `Space`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hunchlab.model.arrays import Flags, Floats
-from hunchlab.model.options import MAX_SAMPLES, Options, check_count
+from hunchlab.model.options import MAX_SAMPLES, Decision, Options, check_count
 from hunchlab.model.runs import Kernel, run_kernel
 
 N_REPLICATES = 1_000
-MAX_SHARES_AT_ONCE = 4_000_000
+MAX_SHARES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,20 @@ class Space(Protocol):
 
 
 @dataclass(frozen=True)
+class Term:
+    """One judgment in a sum, added or subtracted."""
+
+    space: Space
+    query: Query
+    sign: int = 1
+
+    def __neg__(self) -> "Term":
+        return Term(self.space, self.query, -self.sign)
+
+
+@dataclass(frozen=True)
 class Expected:
-    """Mean judgments and their Monte Carlo errors, which are 0 where exact, as [query, N - 1]."""
+    """Mean judgments and their Monte Carlo errors, which are 0 where exact, as [row, N - 1]."""
 
     mean: Floats
     error: Floats
@@ -70,6 +84,8 @@ def start_distributions(space: Space, query: Query) -> Floats:
     The importance sampler has no chains, so only named examples reach it.
     """
     prior = space.example_prior
+    if query.n_packed_chains < 1:
+        raise ValueError("A packed question needs at least one chain.")
     if query.examples or space.options.sampler == "importance":
         named = np.zeros((len(query.examples), len(prior)))
         named[range(len(named)), query.examples] = 1
@@ -91,21 +107,25 @@ def sample_judgments(
 
     `n_samples` must rise. The result does not depend on the number of threads.
     """
-    stops = np.array(n_samples, dtype=np.int64)
-    if not len(stops) or (np.diff(stops) <= 0).any():
-        raise ValueError("n_samples must hold at least one number, in rising order.")
-    for end in (0, -1):
-        check_count("samples", n_samples[end], MAX_SAMPLES)
-    shares: Floats
-    if space.options.sampler == "bayes":
-        hits = rng.binomial(np.diff(stops, prepend=0), space.posterior(), (n_judgments, len(stops)))
-        shares = hits.cumsum(axis=1) / stops
-    else:
-        kernel = space.kernel(start_distributions(space, query))
-        shares = run_kernel(kernel, stops, n_judgments, rng, threads=threads)
-    if space.options.decision == "maximise":
-        shares = (np.sign(shares - 0.5) + 1) / 2
-    return shares
+    shares = _sample_shares(space, query, n_samples, n_judgments, rng, threads)
+    return decide(shares, space.options.decision)
+
+
+def decide(shares: Floats, decision: Decision) -> Floats:
+    """What is reported: the share itself, or the side that it favours, with 0.5 for a tie."""
+    if decision == "share":
+        return shares
+    return np.asarray(np.add(shares > 0.5, shares >= 0.5, dtype=np.uint8) * 0.5)
+
+
+def share_curves(
+    space: Space, query: Query, max_samples: int, n_replicates: int, seed: int | Sequence[int]
+) -> Iterator[Floats]:
+    """Simulated shares at every N, before any decision, in batches of [replicate, N - 1]."""
+    rng, batch = np.random.default_rng(seed), MAX_SHARES_AT_ONCE // max_samples
+    every = np.arange(1, max_samples + 1)
+    for done in range(0, n_replicates, batch):
+        yield _sample_shares(space, query, every, min(batch, n_replicates - done), rng, None)
 
 
 def is_exact(space: Space) -> bool:
@@ -122,19 +142,42 @@ def expected_judgments(
     n_replicates: int = N_REPLICATES,
     seed: int | Sequence[int] = 0,
 ) -> Expected:
-    """The mean judgment for every N up to `max_samples`: exact if possible, or else simulated.
+    """Each query's mean judgment for every N up to `max_samples`: exact, or else simulated."""
+    sums = [[Term(space, query)] for query in queries]
+    return expected_sums(sums, max_samples, n_replicates=n_replicates, seed=seed)
 
-    Simulated queries share their random numbers, which steadies the differences between them.
+
+def expected_sums(
+    sums: Sequence[Sequence[Term]],
+    max_samples: int,
+    *,
+    n_replicates: int = N_REPLICATES,
+    seed: int | Sequence[int] = 0,
+) -> Expected:
+    """As `expected_judgments`, for sums and differences of judgments.
+
+    Simulated judgments share their random numbers, which steadies the differences between them.
     """
     check_count("samples", max_samples, MAX_SAMPLES)
-    if not is_exact(space):
-        moments = [_simulated(space, query, max_samples, n_replicates, seed) for query in queries]
-        return Expected(*np.stack(moments, axis=1))
-    if space.options.sampler == "bayes":
-        mean = np.full((len(queries), max_samples), space.posterior())
-    else:
-        mean = exact_shares(space, queries, max_samples, space.occupancy)
-    return Expected(mean, np.zeros_like(mean))
+    asked = {(term.space, term.query) for terms in sums for term in terms}
+    if all(is_exact(space) for space, _ in asked):
+        curves = {pair: _exact_curve(*pair, max_samples) for pair in asked}
+        mean = np.array([_add(terms, curves) for terms in sums])
+        return Expected(mean, np.zeros_like(mean))
+    total, squares = np.zeros((2, len(sums), max_samples))
+    runs = [share_curves(*pair, max_samples, n_replicates, seed) for pair in asked]
+    for batches in zip(*runs, strict=True):
+        drawn = {
+            (space, query): decide(shares, space.options.decision)
+            for (space, query), shares in zip(asked, batches, strict=True)
+        }
+        for row, terms in enumerate(sums):
+            values = _add(terms, drawn)
+            total[row] += values.sum(axis=0)
+            squares[row] += np.einsum("jn,jn->n", values, values)
+    mean = total / n_replicates
+    variance = np.maximum(squares / n_replicates - mean**2, 0)
+    return Expected(mean, np.sqrt(variance / max(n_replicates - 1, 1)))
 
 
 def exact_shares(
@@ -159,17 +202,31 @@ def exact_shares(
     return np.clip(shares, 0, 1, out=shares)
 
 
-def _simulated(
-    space: Space, query: Query, max_samples: int, n_replicates: int, seed: int | Sequence[int]
+def _sample_shares(
+    space: Space,
+    query: Query,
+    n_samples: ArrayLike,
+    n_judgments: int,
+    rng: np.random.Generator,
+    threads: int | None,
 ) -> Floats:
-    """The mean and its standard error at each N."""
-    rng, every = np.random.default_rng(seed), range(1, max_samples + 1)
-    batch = MAX_SHARES_AT_ONCE // max_samples
-    total, squares = np.zeros((2, max_samples))
-    for done in range(0, n_replicates, batch):
-        shares = sample_judgments(space, query, every, min(batch, n_replicates - done), rng)
-        total += shares.sum(axis=0)
-        squares += np.einsum("jn,jn->n", shares, shares)
-    mean = total / n_replicates
-    variance = np.maximum(squares / n_replicates - mean**2, 0)
-    return np.array([mean, np.sqrt(variance / max(n_replicates - 1, 1))])
+    stops = np.array(n_samples, dtype=np.int64)
+    if not len(stops) or (np.diff(stops) <= 0).any():
+        raise ValueError("n_samples must hold at least one number, in rising order.")
+    for end in (stops[0], stops[-1]):
+        check_count("samples", end, MAX_SAMPLES)
+    if space.options.sampler == "bayes":
+        hits = rng.binomial(np.diff(stops, prepend=0), space.posterior(), (n_judgments, len(stops)))
+        return np.asarray(hits.cumsum(axis=1) / stops)
+    kernel = space.kernel(start_distributions(space, query))
+    return run_kernel(kernel, stops, n_judgments, rng, threads=threads)
+
+
+def _exact_curve(space: Space, query: Query, max_samples: int) -> Floats:
+    if space.options.sampler == "bayes":
+        return np.full(max_samples, space.posterior())
+    return np.asarray(exact_shares(space, [query], max_samples, space.occupancy)[0])
+
+
+def _add(terms: Sequence[Term], values: Mapping[tuple[Space, Query], Floats]) -> Floats:
+    return reduce(np.add, (term.sign * values[term.space, term.query] for term in terms))

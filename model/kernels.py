@@ -29,7 +29,12 @@ def compiled(function: F) -> F:
         return cast(F, njit(nogil=True, error_model="numpy")(function))
 
 
-@compiled
+def inlined(function: F) -> F:
+    """A step of a kernel. It allocates nothing, so it can skip the costly reference counting."""
+    return cast(F, njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+
+
+@inlined
 def _next(state: Words) -> tuple[Words, Words]:
     """SplitMix64 (Steele, Lea and Flood, 2014): the new state and 64 random bits."""
     state += U(0x9E3779B97F4A7C15)
@@ -38,13 +43,13 @@ def _next(state: Words) -> tuple[Words, Words]:
     return state, bits ^ (bits >> U(31))
 
 
-@compiled
+@inlined
 def _fraction(bits: Words) -> float:
     """A uniform number in [0, 1) from the low half of `bits`."""
     return np.int64(bits & LOW_HALF) * 2.0**-32
 
 
-@compiled
+@inlined
 def _scaled(bits: Words, count: int) -> Words:
     """A uniform whole number below `count` in the high half; what is left over in the low half."""
     return (bits >> HALF_WORD) * U(count)
@@ -80,7 +85,7 @@ def alias_tables(chances: Floats) -> tuple[Floats, Words]:
     return keep, alias
 
 
-@compiled
+@inlined
 def _draw(bits: Words, keep: Floats, alias: Words, row: int) -> Words:
     column = _scaled(bits, keep.shape[1]) >> HALF_WORD
     other = U(alias[U(row), column])
@@ -202,6 +207,140 @@ def slots_importance(
                     weight *= target[drawn]
                     hit |= focal[drawn]
                     row = n_examples if named else n_examples + 1
+                inside += weight * hit
+                total += weight
+                taken += 1
+            shares[judgment, stop] = inside / total
+
+
+@inlined
+def _hold_one_disease(held: Words, disease: Words) -> None:
+    held[:] = 0
+    held[disease >> U(3)] = ONE << (disease & U(7))
+
+
+@inlined
+def _likelihood_and_hit(held: Words, spared: Weights, marks: Words) -> tuple[float, bool]:
+    """The noisy-or likelihood of a hypothesis, and whether it is in the focal set."""
+    likelihood, mark = 1.0, np.uint8(0)
+    for symptom in range(spared.shape[2]):
+        absent = 1.0
+        for group in range(len(held)):
+            absent *= spared[group, held[group], symptom]
+        likelihood *= 1 - absent
+    for group in range(len(held)):
+        mark |= marks[group, held[group]]
+    return likelihood, bool(mark == 1)
+
+
+@inlined
+def _find_leaders(held: Words, active: Weights, leaders: Integers) -> int:
+    """Put the clusters with the most active diseases at the front of `leaders`, and count them."""
+    most, n_leaders = -1.0, 0
+    for cluster in range(active.shape[2]):
+        count = 0.0
+        for group in range(len(held)):
+            count += active[group, held[group], cluster]
+        if count > most:
+            most, n_leaders = count, 0
+        if count == most:
+            leaders[n_leaders] = cluster
+            n_leaders += 1
+    return n_leaders
+
+
+@inlined
+def _proposal_chance(held: Words, proposal: Weights, leaders: Integers, n_leaders: int) -> float:
+    total = 0.0
+    for leader in range(n_leaders):
+        chance = 1.0
+        for group in range(len(held)):
+            chance *= proposal[leaders[leader], group, held[group]]
+        total += chance
+    return total / n_leaders
+
+
+@compiled
+def network_chains(
+    shares: Floats,
+    seeds: Words,
+    stops: Integers,
+    spared: Weights,
+    marks: Words,
+    start_keep: Floats,
+    start_alias: Words,
+    keep: Floats,
+    alias: Words,
+    log_prior: Weights,
+    active: Weights,
+    proposal: Weights,
+) -> None:
+    """Metropolis-Hastings whose proposal depends on the cluster with the most active diseases.
+
+    `keep` and `alias` draw from `proposal[cluster, group, byte]`, whose values give the Hastings
+    correction. `NetworkSpace.kernel` makes the other tables.
+    """
+    n_chains, n_groups = len(start_keep), len(marks)
+    chains, new = np.empty((n_chains, n_groups), np.uint8), np.empty(n_groups, np.uint8)
+    likelihoods, inside = np.empty(n_chains), np.empty(n_chains, np.uint8)
+    leaders = np.empty(len(proposal), np.int64)
+    for judgment in range(len(seeds)):
+        state, taken, hits, chain = seeds[judgment], 0, 0, 0
+        for stop in range(len(stops)):
+            while taken < stops[stop]:
+                old = chains[chain]
+                state, bits = _next(state)
+                if taken < n_chains:
+                    _hold_one_disease(old, _draw(bits, start_keep, start_alias, chain))
+                    likelihoods[chain], inside[chain] = _likelihood_and_hit(old, spared, marks)
+                else:
+                    n_leaders, chance = _find_leaders(old, active, leaders), _fraction(bits)
+                    cluster, gain = leaders[_scaled(bits, n_leaders) >> HALF_WORD], 0.0
+                    for group in range(n_groups):
+                        state, bits = _next(state)
+                        new[group] = _draw(bits, keep, alias, cluster * n_groups + group)
+                        gain += log_prior[group, new[group]] - log_prior[group, old[group]]
+                    there = _proposal_chance(new, proposal, leaders, n_leaders)
+                    n_leaders = _find_leaders(new, active, leaders)
+                    back = _proposal_chance(old, proposal, leaders, n_leaders)
+                    likelihood, hit = _likelihood_and_hit(new, spared, marks)
+                    if chance < np.exp(gain) * (likelihood / likelihoods[chain]) * (back / there):
+                        for group in range(n_groups):
+                            old[group] = new[group]
+                        likelihoods[chain], inside[chain] = likelihood, hit
+                hits += inside[chain]
+                chain = chain + 1 if chain + 1 < n_chains else 0
+                taken += 1
+            shares[judgment, stop] = hits / taken
+
+
+@compiled
+def network_importance(
+    shares: Floats,
+    seeds: Words,
+    stops: Integers,
+    spared: Weights,
+    marks: Words,
+    start_keep: Floats,
+    start_alias: Words,
+    keep: Floats,
+    alias: Words,
+) -> None:
+    """Self-normalised importance sampling from the prior, which `keep` and `alias` draw by group.
+
+    An example overwrites a draw, so with one seed, questions differ in those draws alone.
+    """
+    held = np.empty(len(marks), np.uint8)
+    for judgment in range(len(seeds)):
+        state, bits, taken, inside, total = seeds[judgment], ZERO, 0, 0.0, 0.0
+        for stop in range(len(stops)):
+            while taken < stops[stop]:
+                for group in range(len(held)):
+                    state, bits = _next(state)
+                    held[group] = _draw(bits, keep, alias, group)
+                if taken < len(start_keep):
+                    _hold_one_disease(held, _draw(bits, start_keep, start_alias, taken))
+                weight, hit = _likelihood_and_hit(held, spared, marks)
                 inside += weight * hit
                 total += weight
                 taken += 1

@@ -9,6 +9,7 @@ MAX_SAMPLES = 100_000
 MAX_HIDDEN = 30
 
 Sampler = Literal["mcmc_local", "mcmc_global", "importance", "bayes"]
+Decision = Literal["share", "maximise"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Options:
     sampler: Sampler = "mcmc_local"
     packed_start: Literal["focal", "prior"] = "focal"
     fill: Literal["prior", "posterior", "uniform"] = "prior"
-    decision: Literal["share", "maximise"] = "share"
+    decision: Decision = "share"
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

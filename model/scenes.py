@@ -3,13 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from hashlib import blake2b
+from typing import get_args
 
 import numpy as np
 
 from hunchlab.model.arrays import Flags, Floats
-from hunchlab.model.chains import Query, exact_shares, expected_judgments, is_exact
+from hunchlab.model.chains import (
+    N_REPLICATES,
+    Query,
+    decide,
+    exact_shares,
+    expected_judgments,
+    is_exact,
+    share_curves,
+)
 from hunchlab.model.errors import ModelError
-from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options, check_count
+from hunchlab.model.kept import kept
+from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Decision, Options, check_count
 from hunchlab.model.runs import Kernel
 from hunchlab.model.slots import all_slots_outside
 from hunchlab.model.spectrum import uniform_chain_means
@@ -101,10 +112,27 @@ def expected_grid(
     if is_exact(space) and space.has_exact_chains:
         occupancy = partial(space.occupancy_by_hidden, hiddens=hiddens)
         return exact_shares(space, queries, max_samples, occupancy)
-    means = [
-        expected_judgments(s, queries, max_samples, seed=[seed, s.hidden]).mean for s in spaces
-    ]
-    return np.stack(means, axis=1)
+    if is_exact(space):
+        return np.stack([expected_judgments(s, queries, max_samples).mean for s in spaces], axis=1)
+    return np.array([[_simulated_mean(s, q, max_samples, seed) for s in spaces] for q in queries])
+
+
+def _simulated_mean(space: SceneSpace, query: Query, max_samples: int, seed: int) -> Floats:
+    """One run serves both decision rules and, if the query names examples, both packed starts."""
+    decisions, options = get_args(Decision), space.options
+
+    def run() -> Floats:
+        totals = np.zeros((len(decisions), max_samples))
+        for shares in share_curves(space, query, max_samples, N_REPLICATES, [seed, space.hidden]):
+            totals += [decide(shares, decision).sum(axis=0) for decision in decisions]
+        return totals / N_REPLICATES
+
+    alike = replace(options, decision="share")
+    if query.examples:
+        alike = replace(alike, packed_start="focal")
+    arrays = blake2b(np.array([space.target, space.prior, space.focal_examples]).data).digest()
+    means = kept.get((arrays, space.hidden, alike, query, max_samples, seed), run)
+    return np.asarray(means[decisions.index(options.decision)])
 
 
 def _over_corpus(weights: Floats) -> Floats:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from hunchlab.analysis.audit.robustness import robustness as robustness
     from hunchlab.analysis.cases.values import cases as cases
     from hunchlab.analysis.corpus import fit_scenes as fit_scenes
+    from hunchlab.analysis.effects.network_file import load_network as load_network
+    from hunchlab.analysis.effects.pipeline import effects as effects
     from hunchlab.analysis.pipeline import analyze as analyze
     from hunchlab.analysis.power import power as power
     from hunchlab.analysis.predictions import predict as predict
@@ -30,6 +32,8 @@ _HOMES = {
     "predict": "hunchlab.analysis.predictions",
     "simulate": "hunchlab.analysis.simulation",
     "fit_scenes": "hunchlab.analysis.corpus",
+    "effects": "hunchlab.analysis.effects.pipeline",
+    "load_network": "hunchlab.analysis.effects.network_file",
 }
 __all__ = list(_HOMES)
 

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import hunchlab
-from hunchlab.analysis.predictions import prediction_grid
+from hunchlab.analysis.predictions import forget_grids, prediction_grid
 from hunchlab.analysis.queries import corpus_name, corpus_notes, item_queries, with_model
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.modelling import ModelSettings
+from hunchlab.model.kept import KeptArrays
 from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options
 from hunchlab.model.topics import shipped_scene_model
 
@@ -135,3 +136,24 @@ assert (fit.hidden, fit.samples) == (6, 230)
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_reused_simulations_give_what_fresh_ones_do():
+    variants = [
+        with_model(EXP2, sampler="mcmc_global", packed_start=start, decision=decision, fill=fill)
+        for start in ("focal", "prior")
+        for decision in ("share", "maximise")
+        for fill in ("prior", "uniform")
+    ]
+    reused = [prediction_grid(study, [2], 9) for study in variants]
+    assert len({grid.tobytes() for grid in reused}) == len(variants)
+    for study, grid in zip(variants, reused, strict=True):
+        forget_grids()
+        np.testing.assert_array_equal(prediction_grid(study, [2], 9), grid)
+
+
+def test_kept_arrays_stay_within_their_limit():
+    kept = KeptArrays(max_bytes=160)
+    first, second, _ = (kept.get(key, lambda: np.zeros(10)) for key in "abc")
+    assert kept.get("b", lambda: np.ones(10)) is second
+    assert kept.get("a", lambda: np.ones(10)) is not first

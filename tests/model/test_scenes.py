@@ -194,8 +194,9 @@ def test_kernels_work_from_an_install_that_cannot_be_written(tmp_path, has_home)
     env = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
     env |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "PYTHONPATH": str(tmp_path / "site")}
     script = (
-        "from hunchlab.model.kernels import U, _fraction\n"
-        "print(_fraction(U(2**31)), sum(_fraction.stats.cache_hits.values()))"
+        "from hunchlab.model.kernels import alias_tables, np\n"
+        "keep, _ = alias_tables(np.array([[0.25, 0.75]]))\n"
+        "print(keep[0, 0], sum(alias_tables.stats.cache_hits.values()))"
     )
 
     def run():

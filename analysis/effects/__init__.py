@@ -1,0 +1,1 @@
+"""The seven effects of the disease network, and which samplers show them."""

@@ -1,0 +1,34 @@
+"""`hunchlab effects`: compute the effects, and write their tables, figures and report."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from hunchlab.analysis.effects.results import Effects, compute_effects
+from hunchlab.model.network import Focal
+
+SAMPLES = (20, 100, 1_000)
+
+
+def effects(
+    out: str | Path | None = None,
+    *,
+    focal: Focal = "any",
+    samples: Sequence[int] = SAMPLES,
+    network: str | Path | None = None,
+    seed: int = 0,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Effects:
+    """The effects that each sampler shows in a noisy-or network: the paper's, or a file of yours.
+
+    `samples` are the values of N for the `effects` table. With `out`, that folder gets each table
+    as CSV, the figures and `report.html`.
+    """
+    results = compute_effects(network, focal, samples, seed, progress)
+    if out is not None:
+        from hunchlab.analysis.effects.report import write_report
+
+        Path(out).mkdir(parents=True, exist_ok=True)
+        for name, table in results.tables().items():
+            table.to_csv(Path(out) / f"{name}.csv", index=False)
+        write_report(results, Path(out), seed=seed)
+    return results

@@ -69,6 +69,22 @@ PARTICIPANT_COLUMNS = (
     Column("duration_s", "number", "Seconds from consent to the finish, by the server's clock."),
 )
 
+ID_MAP_COLUMNS = (
+    *(column for column in PARTICIPANT_COLUMNS if column.name in ("study", "participant")),
+    Column("status", "text", "As among the participants, or withdrawn."),
+    Column("recruiter", "text", "The service that sent the participant."),
+    Column("recruiter_id", "text", "The participant's ID there. Empty for an anonymous link."),
+    Column("recruiter_details", "text", "The link's other IDs, such as a submission's, as JSON."),
+    Column("completion_code", "text", "The participant's own code, given at the finish."),
+)
+
+CODEBOOK_COLUMNS = (
+    Column("file", "text", "The table's file."),
+    Column("column", "text", "The column's name."),
+    Column("type", "text", "One of text, integer, number, boolean and time."),
+    Column("description", "text", "The column's meaning."),
+)
+
 
 def spreadsheet_text(text: str) -> str:
     """`text`, behind an apostrophe if a spreadsheet might otherwise run it as a formula."""

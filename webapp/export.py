@@ -1,35 +1,44 @@
-"""Write a study's data as tidy tables, a row at a time, from one snapshot of the database."""
+"""Export a study from one snapshot of the database, for the command line and the console."""
 
-import csv
-import re
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from hunchlab.experiments.columns import (
+    CODEBOOK_COLUMNS,
+    ID_MAP_COLUMNS,
     MEASURED_COLUMNS,
     PARTICIPANT_COLUMNS,
     TRIAL_COLUMNS,
-    spreadsheet_text,
 )
 from hunchlab.experiments.errors import HunchlabError, StudyError
-from hunchlab.experiments.loading import dump_study, load_study
+from hunchlab.experiments.frozen import plan_file_name, write_plan
+from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.section import suggest
+from hunchlab.webapp.sharing import psych_ds, records
+from hunchlab.webapp.sharing.records import Batch, person
+from hunchlab.webapp.sharing.redaction import Redactor
+from hunchlab.webapp.sharing.study_files import read_versions, write_study_file
+from hunchlab.webapp.sharing.writers import write_csv, write_parquet
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.copies import listing_copy, now_ms
 from hunchlab.webapp.store.migrate import open_store
-from hunchlab.webapp.store.schema import participants, study_versions, trials
+from hunchlab.webapp.store.plans import plan_texts
+from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.workspace import Workspace
 
-TABLES = {"trials.csv": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants.csv": PARTICIPANT_COLUMNS}
-ROWS_AT_ONCE = 1000
+Format = Literal["csv", "parquet", "psych-ds", "id-map"]
+Progress = Callable[[int, int], None]
 
-Record = Mapping[str, Any]
-person = participants.c
+TABLES = {"trials": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants": PARTICIPANT_COLUMNS}
+ID_MAP_FILE = "id-map.csv"
+CODEBOOK_FILE = "codebook.csv"
 
 
 @dataclass(frozen=True)
@@ -46,43 +55,116 @@ def export_study(
     study: str,
     out: Path,
     *,
+    format: Format = "csv",
     include_simulated: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    note: str | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Exported:
-    """Write the tables, the codebook and each version of the study that ran into `out`.
+    """Write a study's data into the folder `out`, or into one archive if `out` ends in `.zip`.
 
-    Previews, withdrawn people and recruiter IDs are never included. Earlier files are replaced
-    only once all the new ones are whole.
+    Only the ID map holds recruiter IDs and withdrawn people, and previews are in no format.
+    Earlier files are replaced only once all the new ones are whole. Erasure receipts list the
+    export under `note`, or else under its path.
     """
-    with open_store(workspace.database_url) as store, store.reading() as db:
-        name = _study_name(db, workspace, study)
-        present = and_(person.study == name, person.stage != "withdrawn")
-        kinds = ["person", "bot"] if include_simulated else ["person"]
-        chosen = and_(present, person.kind.in_(kinds))
-        idle_since = time.time_ns() // 1_000_000 - workspace.settings.dropout_ms
-        total = (
-            _count(db, chosen)
-            + db.execute(
-                select(func.count()).select_from(trials.join(participants)).where(chosen)
-            ).scalar_one()
+    _keep_ids_apart(out, format)
+    with open_store(workspace) as store:
+        with store.reading() as db:
+            name = _study_name(db, workspace, study)
+        with (
+            listing_copy(
+                store, "ID map" if format == "id-map" else "export", note or out.resolve(), name
+            ),
+            _staging(out, private=format == "id-map") as folder,
+            store.reading() as db,
+        ):
+            export = _Export(db, workspace, name, folder, progress)
+            if format == "id-map":
+                return export.write_id_map()
+            return export.write_dataset(format, include_simulated=include_simulated)
+
+
+class _Export:
+    def __init__(
+        self, db: Connection, workspace: Workspace, study: str, folder: Path, progress: Progress
+    ) -> None:
+        self.db = db
+        self.workspace = workspace
+        self.study = study
+        self.folder = folder
+        self.progress = progress
+        self.idle_since = now_ms() - workspace.settings.dropout_ms
+        self.rows_written = 0
+
+    def write_id_map(self) -> Exported:
+        people = and_(person.study == self.study, person.kind == "person")
+        count = records.count_participants(self.db, people)
+        batches = records.id_map_batches(self.db, people, idle_since=self.idle_since)
+        (self.folder / ID_MAP_FILE).touch(mode=0o600)
+        write_csv(self.folder / ID_MAP_FILE, ID_MAP_COLUMNS, self._reported(batches, count))
+        return Exported(self.study, count, trials=0, versions=[], bots_left_out=0)
+
+    def write_dataset(self, format: Format, *, include_simulated: bool) -> Exported:
+        chosen = self._remaining(["person", "bot"] if include_simulated else ["person"])
+        bots = records.count_participants(self.db, self._remaining(["bot"]))
+        versions = read_versions(self.db, self.workspace.folder, self.study, chosen)
+        done = Exported(
+            self.study,
+            records.count_participants(self.db, chosen),
+            records.count_trials(self.db, chosen),
+            list(versions),
+            bots_left_out=0 if include_simulated else bots,
         )
-        out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out, prefix=".export-") as scratch:
-            folder = Path(scratch)
-            n_trials = _write_table(
-                folder / "trials.csv", _trial_records(db, chosen), lambda n: progress(n, total)
-            )
-            n_participants = _write_table(
-                folder / "participants.csv",
-                _participant_records(db, chosen, idle_since),
-                lambda n: progress(n_trials + n, total),
-            )
-            _write_codebook(folder / "codebook.csv")
-            versions = _write_versions(db, workspace, name, chosen, folder)
-            for path in list(folder.iterdir()):
-                path.replace(out / path.name)
-        left_out = 0 if include_simulated else _count(db, and_(present, person.kind == "bot"))
-    return Exported(name, n_participants, n_trials, versions, left_out)
+        files, materials = {table: f"{table}.{format}" for table in TABLES}, self.folder
+        if format == "psych-ds":
+            files = {table: psych_ds.data_file(self.study, table) for table in TABLES}
+            materials = self.folder / psych_ds.MATERIALS
+            materials.mkdir()
+            bots -= done.bots_left_out
+            people = done.participants - bots
+            psych_ds.describe_dataset(self.folder, self.study, TABLES, people=people, bots=bots)
+        self._write_tables(files, chosen, total=done.trials + done.participants)
+        _write_codebook(materials / CODEBOOK_FILE, files)
+        for version, study in versions.items():
+            write_study_file(materials, version, study)
+        for plan_hash, text in plan_texts(self.db, self.study).items():
+            write_plan(text, materials / plan_file_name(plan_hash))
+        return done
+
+    def _remaining(self, kinds: list[str]) -> ColumnElement[bool]:
+        return and_(person.study == self.study, person.kind.in_(kinds), person.stage != "withdrawn")
+
+    def _write_tables(self, files: dict[str, str], chosen: ColumnElement[bool], total: int) -> None:
+        redactor = Redactor(self.db, Signatures(self.workspace.secrets))
+        batches = {
+            "trials": records.trial_batches(self.db, chosen),
+            "participants": records.participant_batches(
+                self.db, chosen, redactor, idle_since=self.idle_since
+            ),
+        }
+        for table, columns in TABLES.items():
+            path = self.folder / files[table]
+            path.parent.mkdir(exist_ok=True)
+            write = write_parquet if path.suffix == ".parquet" else write_csv
+            write(path, columns, self._reported(batches[table], total))
+
+    def _reported(self, batches: Iterable[Batch], total: int) -> Iterator[Batch]:
+        for batch in batches:
+            yield batch
+            self.rows_written += len(batch["participant"])
+            self.progress(self.rows_written, total)
+
+
+def _keep_ids_apart(out: Path, format: Format) -> None:
+    """A folder of data gets shared whole, so the ID map never goes into one."""
+    if format == "id-map":
+        clash = (out / CODEBOOK_FILE).exists() or (out / psych_ds.DESCRIPTION_FILE).exists()
+    else:
+        clash = (out / ID_MAP_FILE).exists()
+    if clash:
+        raise HunchlabError(
+            f"{out} would hold both the data and the ID map, and sharing it would expose "
+            "everyone. Give each its own folder."
+        )
 
 
 def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
@@ -100,106 +182,37 @@ def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
         ) from None
 
 
-def _count(db: Connection, chosen: ColumnElement[bool]) -> int:
-    return db.execute(select(func.count()).where(chosen)).scalar_one()
+@contextmanager
+def _staging(out: Path, *, private: bool) -> Iterator[Path]:
+    """An empty folder whose files go to `out` if the block succeeds."""
+    is_archive = out.suffix.lower() == ".zip"
+    home = out.parent if is_archive else out
+    home.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=home, prefix=".export-") as scratch:
+        folder = Path(scratch) / "files"
+        folder.mkdir()
+        yield folder
+        if is_archive:
+            archive = Path(shutil.make_archive(str(folder), "zip", folder))
+            if private:
+                archive.chmod(0o600)
+            archive.replace(out)
+            return
+        for path in [path for path in folder.rglob("*") if path.is_file()]:
+            target = out / path.relative_to(folder)
+            target.parent.mkdir(exist_ok=True)
+            path.replace(target)
 
 
-def _shared_columns() -> list[ColumnElement[Any]]:
-    return [
-        *person["study", "version", "participant"],
-        (person.kind == "bot").label("simulated"),
-        (person.stage == "finished").label("finished"),
-    ]
-
-
-def _trial_records(db: Connection, chosen: ColumnElement[bool]) -> Iterable[Record]:
-    query = (
-        select(*_shared_columns(), trials)
-        .select_from(participants.join(trials))
-        .where(chosen)
-        .order_by(person.id, trials.c.trial)
-    )
-    return db.execute(query.execution_options(yield_per=ROWS_AT_ONCE)).mappings()  # type: ignore[return-value]
-
-
-def _participant_records(
-    db: Connection, chosen: ColumnElement[bool], idle_since: int
-) -> Iterator[Record]:
-    stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
-    shared = _shared_columns()
-    own = [column for column in person if column.name not in {c.key for c in shared}]
-    query = select(*shared, *own, stored.label("trials")).where(chosen).order_by(person.id)
-    for row in db.execute(query.execution_options(yield_per=ROWS_AT_ONCE)):
-        finished_at = row.finished_at
-        unfinished = row.stage == "trials" and row.trials < len(row.timeline)
-        yield row._asdict() | {
-            "status": _status(row.stage, is_idle=row.last_seen_at <= idle_since),
-            "left_in_condition": row.timeline[row.trials][1] if unfinished else None,
-            "gender": _without_id(row.gender, row.recruiter_id),
-            "comments": _without_id(row.comments, row.recruiter_id),
-            "duration_s": None if finished_at is None else (finished_at - row.consented_at) / 1000,
+def _write_codebook(path: Path, files: dict[str, str]) -> None:
+    rows = (
+        {
+            "file": [files[table]],
+            "column": [c.name],
+            "type": [c.type],
+            "description": [c.description],
         }
-
-
-def _status(stage: str, *, is_idle: bool) -> str:
-    ended = {"finished": "finished", "failed": "failed_check"}
-    return ended.get(stage, "dropped_out" if is_idle else "active")
-
-
-def _without_id(text: str | None, recruiter_id: str | None) -> str | None:
-    if not text or not recruiter_id or recruiter_id.lower() not in text.lower():
-        return text
-    return re.sub(rf"(?<!\w){re.escape(recruiter_id)}(?!\w)", "[ID]", text, flags=re.IGNORECASE)
-
-
-def _write_table(path: Path, records: Iterable[Record], report: Callable[[int], None]) -> int:
-    columns = TABLES[path.name]
-    cells = [(column.name, _CELL_FORMATS[column.type]) for column in columns]
-    count = 0
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(column.name for column in columns)
-        for count, record in enumerate(records, start=1):
-            writer.writerow(
-                [None if (value := record[name]) is None else show(value) for name, show in cells]
-            )
-            if count % ROWS_AT_ONCE == 0:
-                report(count)
-    return count
-
-
-_CELL_FORMATS: dict[str, Callable[[Any], Any]] = {
-    "text": spreadsheet_text,
-    "integer": int,
-    "number": float,
-    "boolean": lambda value: "TRUE" if value else "FALSE",
-    "time": lambda ms: datetime.fromtimestamp(ms / 1000, UTC).isoformat(timespec="milliseconds"),
-}
-
-
-def _write_codebook(path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["file", "column", "type", "description"])
-        for name, columns in TABLES.items():
-            writer.writerows([name, c.name, c.type, c.description] for c in columns)
-
-
-def _write_versions(
-    db: Connection, workspace: Workspace, name: str, chosen: ColumnElement[bool], folder: Path
-) -> list[str]:
-    stored = study_versions.c
-    ran = stored.version.in_(select(person.version).where(chosen))
-    query = select(stored.version, stored.toml).where(stored.study == name, ran)
-    texts = {row.version: row.toml for row in db.execute(query.order_by(stored.created_at))}
-    try:
-        current = load_study(name, workspace.folder)
-    except StudyError:
-        pass
-    else:
-        # The analysis plan and the model may have been edited without making a new version.
-        if current.version in texts:
-            texts[current.version] = dump_study(current)
-    for version, text in texts.items():
-        (folder / f"study-{version}.toml").write_text(text, encoding="utf-8")
-    return list(texts)
+        for table, columns in TABLES.items()
+        for c in columns
+    )
+    write_csv(path, CODEBOOK_COLUMNS, rows)

@@ -1,47 +1,56 @@
-"""Open a database and bring its tables up to date."""
+"""Open a workspace's database, and bring its tables up to date after taking a backup."""
 
-from importlib.resources import files
+import logging
+from datetime import UTC, datetime
+from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy.exc import DBAPIError
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.store.backup_file import write_backup
+from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
 from hunchlab.webapp.store.database import Store, take_turn
+from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
+from hunchlab.webapp.workspace import BACKUPS_FOLDER, Workspace
+
+log = logging.getLogger(__name__)
 
 
-def open_store(database_url: str) -> Store:
+def open_store(workspace: Workspace) -> Store:
     """The migrated database. Any number of processes may call this together."""
-    store = Store(database_url)
+    if isinstance(workspace, str):  # TRANSITION
+        workspace = Workspace(Path(), None, None, workspace)  # type: ignore  # TRANSITION
+    store = Store(workspace.database_url)
     try:
-        _migrate(store)
+        _migrate(store, workspace.folder)
     except DBAPIError as error:
         store.close()
         where = store.engine.url.database if store.is_sqlite else store.engine.url
         raise HunchlabError(f"Cannot open the database {where}: {error.orig}") from None
-    except HunchlabError:
+    except BaseException:
         store.close()
         raise
     return store
 
 
-def _migrate(store: Store) -> None:
-    config = Config()
-    # The option is interpolated, and a folder's name may hold a percent sign.
-    config.set_main_option("script_location", str(files("hunchlab.migrations")).replace("%", "%%"))
-    scripts = ScriptDirectory.from_config(config)
+def _migrate(store: Store, workspace: Path) -> None:
     with store.reading() as db:
-        revision = MigrationContext.configure(db).get_current_revision()
-    if revision == scripts.get_current_head():
-        return
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
-        raise HunchlabError(
-            f"The database has format {revision}, from a newer Hunchlab, and was left untouched. "
-            "Upgrade Hunchlab to open it."
-        )
+        if read_format(db) == FORMATS[-1]:
+            return
     with store.writing() as db:
         take_turn(db, "migration")
-        config.attributes["connection"] = db
-        command.upgrade(config, "head")
+        found = read_format(db)  # Another process may have had the turn first.
+        if found is None:
+            upgrade(db, FORMATS[-1])
+        elif found != FORMATS[-1]:
+            backup = _back_up(store, found, workspace)
+            upgrade(db, FORMATS[-1])
+            add_copy(db, Copy("backup", None, str(backup), now_ms()))
+            close_open_copies(db)
+
+
+def _back_up(store: Store, format: str, workspace: Path) -> Path:
+    path = workspace / BACKUPS_FOLDER / f"format-{format}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
+    write_backup(store, format, workspace, path)
+    log.warning("Updating the database's format. Its backup is %s.", path)
+    return path

@@ -1,17 +1,41 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from hunchlab.cli.options import out_folder_option, workspace_option
+from hunchlab.cli.options import workspace_option
+
+if TYPE_CHECKING:
+    from hunchlab.webapp.export import Format
 
 
 @click.command()
 @click.argument("study")
-@out_folder_option
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The folder to write, or a file that ends in .zip.",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "parquet", "psych-ds", "id-map"]),
+    default="csv",
+    show_default=True,
+    help="id-map writes only the table from pseudonyms to recruiter IDs. Keep that private.",
+)
 @click.option("--include-simulated", is_flag=True, help="Also export bots, marked as simulated.")
+@click.option("--note", help="Where this copy is going, for erasure receipts.  [default: its path]")
 @workspace_option
-def export(study: str, out: Path, include_simulated: bool, workspace: Path) -> None:
-    """Write STUDY's trials.csv, participants.csv and codebook, under pseudonyms."""
+def export(
+    study: str,
+    out: Path,
+    format: "Format",
+    include_simulated: bool,
+    note: str | None,
+    workspace: Path,
+) -> None:
+    """Write STUDY's trials, participants and codebook, under pseudonyms."""
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.wording import format_count
     from hunchlab.webapp.export import export_study
@@ -22,10 +46,15 @@ def export(study: str, out: Path, include_simulated: bool, workspace: Path) -> N
             open_workspace(workspace),
             study,
             out,
+            format=format,
             include_simulated=include_simulated,
+            note=note,
             progress=progress,
         )
     people, trials = format_count(done.participants, "participant"), f"{done.trials:,} trials"
+    if format == "id-map":
+        click.echo(f"Wrote the IDs of {people} of {done.study} to {out}. Do not share them.")
+        return
     click.echo(f"Wrote {people} and {trials} of {done.study} to {out}.")
     if done.bots_left_out:
         bots = format_count(done.bots_left_out, "bot")

@@ -1,0 +1,47 @@
+"""The words with which `erase` asks and reports."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.wording import format_count, format_money
+from hunchlab.webapp.erasure import Holdings
+from hunchlab.webapp.store.copies import now_ms
+
+# These services list their participants, whom `pay` then recognises by the keyed hash.
+_PAYABLE_AFTERWARDS = ("prolific", "mturk")
+
+
+def money_lines(held: Holdings) -> Iterator[str]:
+    yield "Money still owed:" if held.unpaid else "No money is owed."
+    for debt in held.unpaid:
+        advice = f"`hunchlab pay {debt.study}` can still pay it afterwards"
+        if debt.recruiter not in _PAYABLE_AFTERWARDS:
+            advice = "settle it yourself: once erased, they are in no list of whom to pay"
+        amount = format_money(debt.cents, debt.currency)
+        yield f"  {debt.study}: {amount} through {SERVICE_NAMES[debt.recruiter]}; {advice}"
+
+
+def run_lines(held: Holdings) -> Iterator[str]:
+    for run in held.runs:
+        yield f"  {run.study}: {run.participant}, {format_count(run.trials, 'trial')}"
+
+
+def receipt_lines(held: Holdings) -> Iterator[str]:
+    if not held.runs:
+        yield "This person had already been erased."
+        return
+    yield f"Erased on {_moment(now_ms())}, with their ID and all that they typed:"
+    yield from run_lines(held)
+    yield "Kept: a keyed hash of the ID and the amounts earned and paid, against repeats."
+    if not held.copies:
+        yield "No export or backup has been made since they enrolled."
+        return
+    yield "These copies were made since they enrolled. Delete each, or make it again:"
+    for copy in held.copies:
+        of_study = f" of {copy.study}" if copy.study else ""
+        yield f"  {_moment(copy.made_at)}  {copy.kind}{of_study}: {copy.place}"
+
+
+def _moment(ms: int) -> str:
+    return f"{datetime.fromtimestamp(ms / 1000, UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,100 @@
+"""Erase a person from every study, but for their keyed hash and the ledger's amounts."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, func, or_, select, update
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.webapp.payments.ledger import Unpaid, unpaid
+from hunchlab.webapp.sharing.redaction import DISTINCT_CHARS, mask
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.copies import Copy, copies_holding, now_ms
+from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
+from hunchlab.webapp.store.schema import erased_identities, participants, trials
+from hunchlab.webapp.store.scrub import note_deletion
+from hunchlab.webapp.store.slots import release_slot
+
+person = participants.c
+
+
+@dataclass(frozen=True)
+class Participation:
+    id: int
+    study: str
+    participant: str
+    recruiter: str
+    recruiter_id: str | None
+    trials: int
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """All that the workspace holds on one person. It has no runs if they are already erased."""
+
+    identity: str
+    runs: list[Participation]
+    unpaid: list[Unpaid]
+    copies: list[Copy]
+
+
+def find_person(db: Connection, signatures: Signatures, name: str) -> Holdings:
+    """The one person whose recruiter ID, pseudonym or own completion code is `name`."""
+    name = name.strip()
+    hashes = [signatures.identity(service, name) for service in SERVICE_NAMES]
+    is_named = or_(
+        person.identity.in_(hashes),
+        person.participant == name.lower(),
+        person.completion_code == name.upper(),
+    )
+    rows = db.execute(select(*person["identity", "participant", "recruiter"]).where(is_named))
+    found = {row.identity: f"{row.participant} ({SERVICE_NAMES[row.recruiter]})" for row in rows}
+    if len(found) > 1:
+        raise HunchlabError(
+            f"More than one person has this ID: {', '.join(found.values())}. Nothing was erased. "
+            "Give the pseudonym of the one that you mean."
+        )
+    erased = select(erased_identities.c.identity).where(erased_identities.c.identity.in_(hashes))
+    identity = next(iter(found), None) or db.scalar(erased.limit(1))
+    if identity is None:
+        raise HunchlabError(
+            "Nobody here has this ID, pseudonym or completion code, so nothing was erased. "
+            "`hunchlab export STUDY --format id-map --out DIR` lists everyone."
+        )
+    return _holdings(db, identity)
+
+
+def erase_person(store: Store, identity: str) -> Holdings:
+    """Delete the person's rows, and return what was held. Follow it with `scrub`."""
+    with store.writing() as db:
+        take_turn(db, "enrolment")  # So that they cannot be joining another study meanwhile.
+        db.execute(select(person.id).where(person.identity == identity).with_for_update())
+        held = _holdings(db, identity)
+        for run in held.runs:
+            release_slot(db, run.id)
+        db.execute(delete(participants).where(person.identity == identity))
+        insert_if_new(db, erased_identities, identity=identity, erased_at=now_ms())
+        for recruiter_id in {run.recruiter_id for run in held.runs}:
+            if recruiter_id and len(recruiter_id) >= DISTINCT_CHARS:
+                _mask_in_others_text(db, recruiter_id)
+        note_deletion(db)
+    return held
+
+
+def _holdings(db: Connection, identity: str) -> Holdings:
+    stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
+    query = select(*person["id", "study", "participant", "recruiter", "recruiter_id"], stored)
+    rows = db.execute(query.where(person.identity == identity).order_by(person.id))
+    runs = [Participation(*row) for row in rows]
+    copies = copies_holding(db, {run.study: run.id for run in runs})
+    return Holdings(identity, runs, unpaid(db, identity), copies)
+
+
+def _mask_in_others_text(db: Connection, recruiter_id: str) -> None:
+    """A friend may have typed the ID, or its owner may have, under an anonymous link."""
+    for column in (person.gender, person.comments):
+        # The search is left to Python, since SQLite folds the case of ASCII letters only.
+        typed = db.execute(select(person.id, column).where(column.is_not(None)))
+        changed = [(row, new) for row, text in typed if (new := mask(text, [recruiter_id])) != text]
+        for row, text in changed:
+            db.execute(update(participants).where(person.id == row).values({column: text}))

@@ -157,4 +157,6 @@ def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
         raise CannotFit(
             "it accounts for the answers exactly, which leaves no error to test against"
         )
+    if optimum.converged and optimum.df.min() < 0.5:
+        raise CannotFit("there are too few answers to tell its variances apart")
     return optimum if optimum.converged else None

@@ -147,6 +147,13 @@ def test_answers_without_error_give_no_test(judgment):
     assert "not fitted" in table["note"].iloc[0]
 
 
+def test_flat_likelihood_gives_no_test():
+    trials = pd.DataFrame(
+        {"participant": list("aabcd"), "condition": list("xyzzx"), "judgment": [0, 30, 70, 90, 45]}
+    )
+    assert "too few answers" in table_of(trials)["note"].iloc[0]
+
+
 def test_aliased_term_is_a_gap():
     trials = made_up_trials().assign(copy=lambda t: 2 * t["rt_ms"])
     table = table_of(trials, "judgment ~ rt_ms + copy + (1 | participant)")

@@ -1,6 +1,7 @@
 """What a researcher should know of a valid study before running it."""
 
 from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.offers import pay_advice
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study, Text
 from hunchlab.experiments.wording import format_count, format_money
@@ -32,7 +33,7 @@ def describe(study: Study) -> dict[str, str]:
 
 def advice(study: Study) -> list[str]:
     """Things that are valid, yet worth mending or knowing."""
-    notes = []
+    notes = pay_advice(study)
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:

@@ -25,13 +25,21 @@ class Entry:
 
 
 class Recruiter(Protocol):
-    """Previews and bots never reach a recruiter, so they can be given no completion code."""
+    """Previews and bots never reach a recruiter, so they can be given no completion code.
+
+    Those that can also publish a study and pay for it have an `Account`.
+    """
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         """Read the entry link's parameters, or raise a `Refusal`."""
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         """The way back. `code` is the participant's own, and exists once they have finished."""
+
+
+def parameter(query: Mapping[str, str], name: str) -> str | None:
+    """A link's parameter, however the researcher capitalised its name."""
+    return next((value for key, value in query.items() if key.lower() == name.lower()), None)
 
 
 def checked_id(text: str | None) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
 
 
 class PlainLink:
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        given = [value for name, value in query.items() if name.lower() == "id"]
-        return Entry(checked_id(given[0]) if given else None)
+        given = parameter(query, "id")
+        return Entry(None if given is None else checked_id(given))
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         return Exit(code=code)

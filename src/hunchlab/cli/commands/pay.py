@@ -1,0 +1,87 @@
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hunchlab.cli.options import NEW_FILE, workspace_option
+
+
+def _who_option(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, multiple=True, metavar="WHO", help=help)
+
+
+@click.command()
+@click.argument("study")
+@click.option("--send", is_flag=True, help="Approve submissions and pay bonuses.")
+@click.option("--export", type=NEW_FILE, help="Write a list to pay from, and record it as sent.")
+@_who_option("--mark-paid", "Record that WHO was paid in some other way.")
+@_who_option("--write-off", "Record that WHO will not be paid.")
+@_who_option("--resend", "With --send or --export: pay WHO, who may already have the money.")
+@click.option(
+    "--make-up",
+    is_flag=True,
+    help="Also pay those who finished but timed out or returned, with their base pay as a bonus.",
+)
+@click.option(
+    "--service",
+    type=click.Choice(["link", "prolific", "mturk", "connect", "sona"]),
+    help="Pay those who came through this recruiter.  [default: the study's]",
+)
+@click.option("--yes", is_flag=True, help="Confirm without being asked.")
+@workspace_option
+def pay(
+    study: str,
+    send: bool,
+    export: Path | None,
+    mark_paid: tuple[str, ...],
+    write_off: tuple[str, ...],
+    resend: tuple[str, ...],
+    make_up: bool,
+    service: str | None,
+    yes: bool,
+    workspace: Path,
+) -> None:
+    """Report who is owed what in STUDY. Nothing is paid without an option and a confirmation.
+
+    WHO is a pseudonym, a recruiter's ID, a completion code, or the name of a group in the report.
+    Repeat the option to name several.
+    """
+    actions = sum(map(bool, [send, export, mark_paid, write_off]))
+    if actions > 1:
+        raise click.UsageError(
+            "Use one of --send, --export, --mark-paid and --write-off at a time."
+        )
+    if resend and not (send or export):
+        raise click.UsageError("--resend needs --send or --export.")
+    if yes and not actions:
+        raise click.UsageError("--yes has nothing to confirm. To pay, add --send or --export FILE.")
+
+    from hunchlab.cli.paying import Dialogue
+    from hunchlab.cli.progress import progress_bar
+    from hunchlab.experiments.loading import load_study
+    from hunchlab.webapp.payments.payroll import Payroll
+    from hunchlab.webapp.signing import Signatures
+    from hunchlab.webapp.store.migrate import open_store
+    from hunchlab.webapp.workspace import open_workspace
+
+    opened, loaded = open_workspace(workspace), load_study(study, workspace)
+    signatures = Signatures(opened.secrets)
+    with (
+        open_store(opened) as store,
+        closing(Payroll(store, signatures, loaded, service=service, make_up=make_up)) as payroll,
+    ):
+        dialogue = Dialogue(payroll, is_confirmed=yes)
+        with progress_bar("Asking the recruiter") as progress:
+            payroll.reconcile(progress)
+        if send:
+            dialogue.send(resend)
+        elif export:
+            dialogue.export(export, resend)
+        elif mark_paid:
+            dialogue.mark_paid(mark_paid)
+        elif write_off:
+            dialogue.write_off(write_off)
+        else:
+            dialogue.report()

@@ -1,0 +1,126 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hunchlab.cli.options import workspace_option
+
+if TYPE_CHECKING:
+    from hunchlab.recruiting import Campaign
+
+study_argument = click.argument("study")
+places_option = click.option(
+    "--places",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="People to recruit, such as 5 for a pilot.  [default: recruitment.participants]",
+)
+
+
+@click.group()
+def recruit() -> None:
+    """Draft, publish, pause, stop or show a study on Prolific or MTurk."""
+
+
+@recruit.command()
+@study_argument
+@places_option
+@workspace_option
+def draft(study: str, places: int | None, workspace: Path) -> None:
+    """Make or update STUDY's unpublished draft, and show its cost. This spends nothing."""
+    with _campaign(study, workspace) as campaign:
+        offer, listing = campaign.draft(places)
+        if listing:
+            click.echo(f"Drafted {study} on {campaign.recruiter} as {listing.id}.\n")
+        else:
+            click.echo(f"{campaign.recruiter} keeps no drafts. This is what would be published.\n")
+        _table({"Link": offer.url} | campaign.describe_cost(offer.reward_cents, offer.places))
+        next_step = f"`hunchlab recruit publish {study}` checks it, and asks before it spends."
+        click.echo(f"\n{click.wrap_text(campaign.pay_fault(listing) or next_step)}")
+
+
+@recruit.command()
+@study_argument
+@places_option
+@click.option("--yes", is_flag=True, help="Confirm without being asked.")
+@workspace_option
+def publish(study: str, places: int | None, yes: bool, workspace: Path) -> None:
+    """Check STUDY's link, currency, pay and funds, then open it or resume it after a pause."""
+    with _campaign(study, workspace) as campaign:
+        offer, listing = campaign.prepare(places)
+        click.echo(f"The link, the currency and the pay of {study} are in order. It will cost:\n")
+        _table(campaign.describe_cost(offer.reward_cents, offer.places))
+        if not yes:
+            click.confirm(f"\nPublish it on {campaign.recruiter}?", abort=True)
+        published = campaign.publish(offer, listing)
+        click.echo(f"\n{study} is open on {campaign.recruiter} as {published.id}.")
+
+
+@recruit.command()
+@study_argument
+@workspace_option
+def pause(study: str, workspace: Path) -> None:
+    """Stop offering STUDY until it is published again. Those under way can finish."""
+    with _campaign(study, workspace) as campaign:
+        campaign.account.pause(campaign.running())
+        click.echo(f"{study} is paused. `hunchlab recruit publish {study}` resumes it.")
+
+
+@recruit.command()
+@study_argument
+@workspace_option
+def stop(study: str, workspace: Path) -> None:
+    """End STUDY's listing. Those under way can finish, so keep the server running."""
+    with _campaign(study, workspace) as campaign:
+        campaign.account.stop(campaign.running())
+        click.echo(f"{study} takes nobody new. `hunchlab pay {study}` shows who is owed.")
+
+
+@recruit.command()
+@study_argument
+@click.argument("listing")
+@workspace_option
+def adopt(study: str, listing: str, workspace: Path) -> None:
+    """Manage and pay through LISTING, the ID of a study or HIT made on the recruiter's site."""
+    with _campaign(study, workspace) as campaign:
+        click.echo(f"{campaign.adopt(listing).id} is now a listing of {study}.")
+
+
+@recruit.command()
+@study_argument
+@workspace_option
+def show(study: str, workspace: Path) -> None:
+    """Show STUDY's entry link and codes, and each listing's state, submissions and cost."""
+    from hunchlab.experiments.loading import load_study
+    from hunchlab.recruiting import describe_setup, is_listed
+    from hunchlab.webapp.workspace import open_workspace
+
+    opened, loaded = open_workspace(workspace), load_study(study, workspace)
+    _table(describe_setup(opened, loaded))
+    if is_listed(opened, loaded):
+        with _campaign(study, workspace) as campaign:
+            for listing in campaign.listings():
+                click.echo()
+                _table(campaign.describe_listing(listing))
+
+
+@contextmanager
+def _campaign(study: str, workspace: Path) -> Iterator["Campaign"]:
+    from hunchlab.experiments.loading import load_study
+    from hunchlab.experiments.recruitment import MTURK_NOTICE
+    from hunchlab.recruiting import open_campaign
+    from hunchlab.webapp.workspace import open_workspace
+
+    opened, loaded = open_workspace(workspace), load_study(study, workspace)
+    if loaded.recruitment.service == "mturk":
+        click.echo(click.wrap_text(MTURK_NOTICE) + "\n", err=True)
+    with open_campaign(opened, loaded) as campaign:
+        yield campaign
+
+
+def _table(lines: dict[str, str]) -> None:
+    width = max(map(len, lines)) + 2
+    for label, value in lines.items():
+        click.echo(f"  {label:<{width}}{value}")

@@ -1,0 +1,282 @@
+"""Draft, check, publish and stop a study's listing at its recruiter."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import httpx
+
+from hunchlab.client import Refused, Tab
+from hunchlab.experiments.errors import HunchlabError, StudyError
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.offers import (
+    advertised_minutes,
+    describe_study,
+    spending_cap_cents,
+    underpayment,
+)
+from hunchlab.experiments.recruitment import SERVICE_NAMES, is_loopback
+from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.study import Study
+from hunchlab.experiments.wording import format_count, format_money
+from hunchlab.webapp.payments import ledger
+from hunchlab.webapp.payments.payroll import now
+from hunchlab.webapp.recruiters.account import Account, Listing, Offer
+from hunchlab.webapp.recruiters.listings import (
+    keep_listing,
+    listing_ids,
+    open_account,
+    read_listings,
+)
+from hunchlab.webapp.recruiters.prolific import completion_code
+from hunchlab.webapp.recruiters.prolific_account import CODES
+from hunchlab.webapp.recruiters.registry import entry_link
+from hunchlab.webapp.recruiters.sona import token_variable
+from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.controls import read_controls
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """A study and the account through which it recruits. A pilot and each wave are a listing."""
+
+    workspace: Workspace
+    store: Store
+    study: Study
+    account: Account
+
+    @property
+    def service(self) -> str:
+        return self.study.recruitment.service
+
+    @property
+    def recruiter(self) -> str:
+        return SERVICE_NAMES[self.service]
+
+    def listings(self) -> list[Listing]:
+        """The study's listings, oldest first, without any draft that has been deleted."""
+        return [listing for listing in map(self.account.listing, self._ids()) if listing]
+
+    def current(self) -> Listing | None:
+        """The listing that has not ended, if there is one."""
+        return next((one for one in reversed(self.listings()) if one.state != "ended"), None)
+
+    def running(self) -> Listing:
+        listing = self.current()
+        if listing is None or listing.state == "draft":
+            raise HunchlabError(f"{self.study.name} is not recruiting on {self.recruiter}.")
+        return listing
+
+    def offer(self, current: Listing | None, places: int | None = None) -> Offer:
+        """What the study file would advertise."""
+        study, ids = self.study, self._ids()
+        if study.recruitment.public_url is None:
+            raise HunchlabError(
+                f"Set recruitment.public_url in {study.name}'s file to the HTTPS address of your "
+                'server, such as "https://lab.example.edu".'
+            )
+        if (currency := self.account.currency()) != study.pay.currency:
+            raise HunchlabError(
+                f"{study.name} pays in {study.pay.currency}, but your {self.recruiter} account "
+                f'pays in {currency}. Set pay.currency = "{currency}", and check the amounts.'
+            )
+        wave = ids.index(current.id) if current else len(ids)
+        mark = Signatures(self.workspace.secrets).identity("listing", study.name)[:8]
+        return Offer(
+            tag=f"{study.name} {wave + 1} (Hunchlab {mark})",
+            title=study.title,
+            description=describe_study(study),
+            url=entry_link(study, study.recruitment.public_url),
+            minutes=advertised_minutes(study),
+            reward_cents=study.pay.base_cents,
+            currency=currency,
+            places=places or study.recruitment.participants,
+            excluded=self._excluded(current),
+        )
+
+    def draft(self, places: int | None) -> tuple[Offer, Listing | None]:
+        current = self.current()
+        if current and current.state != "draft":
+            raise HunchlabError(
+                f"{self.study.name} is already {current.state} on {self.recruiter}. "
+                "Stop that listing before you draft another."
+            )
+        offer = self.offer(current, places)
+        listing = self.account.draft(offer, current)
+        if listing:
+            self._keep(listing)
+        return offer, listing
+
+    def adopt(self, listing_id: str) -> Listing:
+        """Take on a listing that was made on the recruiter's site."""
+        listing = self.account.listing(listing_id)
+        if listing is None:
+            raise HunchlabError(f"Your {self.recruiter} account has no listing {listing_id!r}.")
+        if urlsplit(listing.url).path.rstrip("/") != f"/s/{self.study.name}":
+            raise HunchlabError(f"That listing leads to {listing.url}, not to {self.study.name}.")
+        self._keep(listing)
+        return listing
+
+    def prepare(self, places: int | None) -> tuple[Offer, Listing | None]:
+        """What would be published. Raises whatever stands in the way."""
+        current = self.current()
+        if current and current.state == "open":
+            raise HunchlabError(f"{self.study.name} is already open on {self.recruiter}.")
+        if current is None and self.account.has_drafts:
+            raise HunchlabError(
+                f"There is no draft. Run `hunchlab recruit draft {self.study.name}`."
+            )
+        if current and places not in (None, current.places):
+            raise HunchlabError(f"The listing has {current.places} places. Set them with `draft`.")
+        offer = self.offer(current, current.places if current else places)
+        faults = [
+            self.pay_fault(current),
+            self._drift(offer, current),
+            self._link_fault(),
+            self._money_fault(offer, current),
+        ]
+        if any(faults):
+            lines = "".join(f"\n- {fault}" for fault in faults if fault)
+            raise HunchlabError(f"{self.study.name} was not published.{lines}")
+        return offer, current
+
+    def publish(self, offer: Offer, listing: Listing | None) -> Listing:
+        published = self.account.publish(offer, listing)
+        self._keep(published)
+        return published
+
+    def pay_fault(self, listing: Listing | None) -> str | None:
+        # A listing that states a shorter time than the study takes would hide a low rate.
+        minutes = max(advertised_minutes(self.study), (listing and listing.minutes) or 0)
+        minimum = self.account.minimum_hourly_cents()
+        return underpayment(self.study, self.service, minimum_cents=minimum, minutes=minutes)
+
+    def describe_cost(self, reward_cents: int, places: int) -> dict[str, str]:
+        def price(cents: int) -> str:
+            return format_money(self.account.price_cents(cents, places), self.account.currency())
+
+        fees = "with fees" if self.account.tells_fees else f"before {self.recruiter}'s fee"
+        reward = format_money(reward_cents, self.account.currency())
+        lines = {
+            "Base pay": f"{price(reward_cents)} {fees}: {format_count(places, 'place')} at {reward}"
+        }
+        if bonus := max_bonus_cents(self.study):
+            lines["Bonuses"] = f"up to {price(bonus)} {fees}, when you run `hunchlab pay`"
+        return lines
+
+    def describe_listing(self, listing: Listing) -> dict[str, str]:
+        lines = {"Listing": f"{listing.id}, {listing.state}"}
+        counts = Counter(submission.label for submission in self.account.submissions(listing))
+        lines["Submissions"] = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none"
+        return lines | self.describe_cost(listing.reward_cents, listing.places)
+
+    def _drift(self, offer: Offer, listing: Listing | None) -> str | None:
+        if listing is None or (listing.url, listing.reward_cents) == (
+            offer.url,
+            offer.reward_cents,
+        ):
+            return None
+        fix = "Draft it again" if listing.state == "draft" else "Stop it and draft another"
+        return f"The listing's link or reward is no longer that of the study file. {fix}."
+
+    def _link_fault(self) -> str | None:
+        """Whether people who follow the public link would miss this study, as it is now."""
+        link = f"{self.study.recruitment.public_url}/s/{self.study.name}"
+        if is_loopback(link) and not is_loopback(self.account.origin):
+            return f"Nobody else can reach {link}. Set recruitment.public_url to a public address."
+        with httpx.Client(timeout=15, trust_env=not is_loopback(link)) as http:
+            try:
+                boot = Tab(http, f"{link}?as=preview", patience_s=0).boot
+                Signatures(self.workspace.secrets).read_ticket(boot.ticket)
+            except HunchlabError as error:
+                return str(error)
+            except Refusal:
+                return f"{link} is served from another workspace. Run this command on the server."
+            if boot.study.version != self.study.version or _admits_anyone(http, link):
+                return f"{link} serves a different {self.study.name}.toml. Copy this one to it."
+        with self.store.reading() as db:
+            if read_controls(db, self.study.name).paused:
+                return f"{self.study.name} is paused in the console. Resume it there."
+        return None
+
+    def _money_fault(self, offer: Offer, listing: Listing | None) -> str | None:
+        if listing and listing.state == "paused":
+            return None  # Its funds are already held.
+        earlier = sum(one.places for one in self.listings() if one != listing)
+        with self.store.reading() as db:
+            earned = sum(balance.earned_cents for balance in ledger.balances(db, self.study.name))
+        most = earned + offer.places * (offer.reward_cents + max_bonus_cents(self.study))
+        if most > (cap := spending_cap_cents(self.study, earlier + offer.places)):
+            return (
+                f"Pay could come to {format_money(most, offer.currency)}, over the spending cap of "
+                f"{format_money(cap, offer.currency)}. Raise recruitment.spending_cap_cents."
+            )
+        price = self.account.price_cents(offer.reward_cents, offer.places)
+        if (funds := self.account.funds_cents()) is not None and price > funds:
+            return (
+                f"It costs {format_money(price, offer.currency)}, and "
+                f"{format_money(funds, offer.currency)} is available. Add funds."
+            )
+        return None
+
+    def _ids(self) -> list[str]:
+        with self.store.reading() as db:
+            return listing_ids(db, self.service, self.study.name)
+
+    def _excluded(self, current: Listing | None) -> list[str]:
+        """Published listings whose participants would accept this study only to be turned away."""
+        with self.store.reading() as db:
+            rows = read_listings(db, self.service)
+        barred = {self.study.name}
+        for name in {row.study for row in rows} - set(self.study.recruitment.allow_previous):
+            with suppress(StudyError):  # The server still turns them away.
+                if self.study.overlaps(load_study(name, self.workspace.folder)):
+                    barred.add(name)
+        found = (self.account.listing(row.listing) for row in rows if row.study in barred)
+        return [one.id for one in found if one and one != current and one.state != "draft"]
+
+    def _keep(self, listing: Listing) -> None:
+        with self.store.writing() as db:
+            keep_listing(db, self.study.name, self.service, listing.id, now=now())
+
+
+@contextmanager
+def open_campaign(workspace: Workspace, study: Study) -> Iterator[Campaign]:
+    account = open_account(study, study.recruitment.service, Signatures(workspace.secrets))
+    with closing(account), open_store(workspace) as store:
+        yield Campaign(workspace, store, study, account)
+
+
+def is_listed(workspace: Workspace, study: Study) -> bool:
+    with open_store(workspace) as store, store.reading() as db:
+        return bool(listing_ids(db, study.recruitment.service, study.name))
+
+
+def describe_setup(workspace: Workspace, study: Study) -> dict[str, str]:
+    """What to type into the recruiter's site when making a listing by hand, by label."""
+    recruitment = study.recruitment
+    lines = {"Recruiter": SERVICE_NAMES[recruitment.service]}
+    lines["Link"] = entry_link(study, "https://YOUR-SERVER")
+    if recruitment.service == "prolific":
+        for outcome, (_, reason) in CODES.items():
+            code = completion_code(Signatures(workspace.secrets), study.name, outcome)
+            action = "request a return" if reason else "review manually"
+            lines[f"Code if {outcome}"] = f"{code} ({action})"
+    if recruitment.service == "sona" and recruitment.sona:
+        lines["Token"] = f"set {token_variable(recruitment.sona)} where the server runs"
+    return lines
+
+
+def _admits_anyone(http: httpx.Client, link: str) -> bool:
+    """Whether the server's copy is still a plain link, which would record nobody's ID."""
+    try:
+        Tab(http, link, patience_s=0)
+    except Refused:
+        return False
+    return True

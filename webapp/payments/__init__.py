@@ -1,0 +1,1 @@
+"""What each person is owed, and paying it exactly once."""

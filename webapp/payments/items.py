@@ -1,0 +1,150 @@
+"""Decide what can be done about each part of a debt. These rules move no money."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.wording import format_money
+from hunchlab.webapp.payments.ledger import PENDING, Debt, Part, Payment, Route, State
+from hunchlab.webapp.payments.matching import (
+    Record,
+    base_share,
+    unexplained_bonuses,
+    unmatched_bonuses,
+)
+
+Situation = Literal[
+    "paid",
+    "written-off",
+    "due",
+    "owed",
+    "to-approve",
+    "no-credit",
+    "queued",
+    "exported",
+    "unknown",
+    "not-submitted",
+    "lapsed",
+    "no-submission",
+    "held",
+]
+
+# Recruiters that pay the base themselves when a submission is approved.
+APPROVING = ("prolific", "mturk", "connect")
+
+_BY_STATE: dict[State, Situation] = {
+    "sending": "unknown",
+    "accepted": "queued",
+    "exported": "exported",
+    "paid": "paid",
+    "written_off": "written-off",
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """One part of one debt. `payment` is its attempt that is not void, if it has one."""
+
+    debt: Debt
+    part: Part
+    cents: int
+    record: Record | None
+    payment: Payment | None
+    situation: Situation = "owed"
+    note: str = ""
+
+    @property
+    def is_pending(self) -> bool:
+        return self.payment is not None and self.payment.state in PENDING
+
+    @property
+    def route(self) -> Route:
+        """How the recruiter's API would pay it."""
+        can_approve = self.record is not None and self.record.submission.status == "submitted"
+        return "approval" if self.part == "base" and can_approve else "bonus"
+
+    def attempt(self, route: Route, state: State, batch: str | None = None) -> Payment:
+        lookalikes = unmatched_bonuses(self.debt, self.record)[self.cents] if self.record else 0
+        payment = self.debt.attempt(self.part, self.cents, route, state)
+        return replace(payment, lookalikes=lookalikes, batch=batch)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`service` and `currency` are those being paid in."""
+
+    service: str
+    currency: str
+    is_listed: bool  # Whether the study has a listing that `pay` can ask about.
+    has_records: bool = False  # Whether it was asked.
+    make_up: bool = False
+
+
+def itemise(debt: Debt, record: Record | None, rules: Rules) -> list[Item]:
+    """Each part of the debt, with its situation."""
+    base = base_share(debt, record.submission if record else None)
+    shares: dict[Part, int] = {
+        "base": base,
+        "top_up": debt.base_cents - base,
+        "bonus": debt.bonus_cents,
+    }
+    # Work must be approved even if its reward is nothing.
+    parts = [p for p in shares if shares[p] or (p == "base" and debt.recruiter in APPROVING)]
+    if debt.recruiter == "sona":
+        parts.append("credit")
+    items = [Item(debt, part, shares.get(part, 0), record, debt.live(part)) for part in parts]
+    return [
+        replace(item, situation=_BY_STATE[item.payment.state])
+        if item.payment
+        else judge(item, rules)
+        for item in items
+    ]
+
+
+def judge(item: Item, rules: Rules, *, is_ordered: bool = False) -> Item:
+    """The item as if no payment covered it. A person's order overrides a bonus from elsewhere."""
+    situation: Situation
+    if (name := item.debt.recruiter) != rules.service:
+        situation, note = "held", f"came through {SERVICE_NAMES[name]}: use --service {name}"
+    elif rules.has_records:
+        situation, note = _with_records(item, rules, is_ordered)
+    else:
+        situation, note = _without_records(item, rules)
+    return replace(item, situation=situation, note=note)
+
+
+def _without_records(item: Item, rules: Rules) -> tuple[Situation, str]:
+    debt = item.debt
+    if item.part == "credit":
+        return "no-credit", ""
+    if debt.recruiter in APPROVING and debt.currency != rules.currency:
+        return "held", f"earned in {debt.currency}, but the study now pays in {rules.currency}"
+    if debt.recruiter in APPROVING and item.part == "base" and not rules.is_listed:
+        return "to-approve", ""
+    return "owed", ""
+
+
+def _with_records(item: Item, rules: Rules, is_ordered: bool) -> tuple[Situation, str]:
+    debt, record, name = item.debt, item.record, SERVICE_NAMES[rules.service]
+    if record is None:
+        return "no-submission", ""
+    submission = record.submission
+    if (currency := submission.listing.currency) != debt.currency:
+        return "held", f"earned in {debt.currency}, but {name} would pay in {currency}"
+    if submission.status == "working" or not record.is_complete:
+        return "not-submitted", ""
+    if submission.status == "other":
+        return "held", f"{submission.label} on {name}"
+    if submission.status == "lapsed" and not rules.make_up:
+        return "lapsed", submission.label
+    if item.route == "approval":
+        return "due", ""
+    if item.part == "base" and (submission.status == "approved" or not item.cents):
+        return "held", f"{submission.label} on {name}, so no base pay is left to send"
+    if not is_ordered and (others := unexplained_bonuses(debt, record)):
+        return "held", f"{name} shows {list_amounts(others, currency)} that the ledger did not send"
+    return "due", "base pay as a bonus" if item.part == "base" else ""
+
+
+def list_amounts(amounts: list[int], currency: str) -> str:
+    return " and ".join(format_money(cents, currency) for cents in amounts)

@@ -1,0 +1,67 @@
+"""Lists to paste into a recruiter's site or to pay from by hand. They enter the ledger too."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from hunchlab.experiments.columns import spreadsheet_text
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.payments.items import APPROVING, Item
+from hunchlab.webapp.payments.payroll import Payroll
+from hunchlab.webapp.payments.statement import recruiter_id
+from hunchlab.webapp.recruiters.account import decimal
+
+MESSAGE = "Your bonus for the study. Thank you."
+
+
+def exportable(payroll: Payroll, items: Sequence[Item]) -> list[Item]:
+    """Those of the payable `items` that a list can hold.
+
+    A recruiter that approves work pays the base itself, and someone erased has no name to list.
+    """
+    return [
+        item
+        for item in items
+        if item.part == "bonus" or payroll.rules.service not in APPROVING
+        if item.record or item.debt.participant
+    ]
+
+
+def export_list(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
+    """Write a row for each person, none of whom will be on a later list or be sent the money."""
+    people = defaultdict(list)
+    for item in items:
+        people[item.debt.identity].append(item)
+    rows = _rows(payroll.rules.service, list(people.values()))
+    try:
+        # Made first, so that a path that cannot be written changes nothing in the ledger.
+        path.touch(mode=0o600, exist_ok=False)
+    except FileExistsError:
+        raise HunchlabError(
+            f"{path} exists, and may be a list not yet paid. Name a new file."
+        ) from None
+    try:
+        payroll.claim(items, [item.attempt("list", "exported", path.name) for item in items])
+    except BaseException:
+        path.unlink()
+        raise
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def _rows(service: str, people: list[list[Item]]) -> list[list[str]]:
+    if service == "prolific":
+        return [_id_and_amount(items) for items in people]  # Its form takes no header.
+    if service in APPROVING:
+        return [["id", "amount", "message"], *([*_id_and_amount(i), MESSAGE] for i in people)]
+    rows = [["id", "amount", "currency", "completion_code"]]
+    for items in people:
+        debt = items[0].debt
+        rows.append([*_id_and_amount(items), debt.currency, debt.completion_code or ""])
+    return rows
+
+
+def _id_and_amount(items: list[Item]) -> list[str]:
+    name = recruiter_id(items[0].debt, items[0].record) or ""
+    return [spreadsheet_text(name), decimal(sum(item.cents for item in items))]

@@ -1,0 +1,133 @@
+"""Approve submissions and send bonuses through the recruiter's API."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.wording import format_money
+from hunchlab.webapp.payments.items import Item
+from hunchlab.webapp.payments.payroll import Payroll, Progress
+from hunchlab.webapp.payments.statement import pseudonym
+from hunchlab.webapp.recruiters.account import (
+    Account,
+    Bonus,
+    Declined,
+    Quote,
+    Submission,
+    Unanswered,
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What one call pays: bonuses if it has a quote, and otherwise approvals."""
+
+    items: Sequence[Item]
+    quote: Quote | None = None
+
+
+@dataclass
+class Payout:
+    """Calls that are ready to be made. `problems` gathers what the recruiter refuses."""
+
+    payroll: Payroll
+    account: Account
+    batches: list[Batch] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def approvals(self) -> list[Submission]:
+        approved = (item for batch in self.batches if not batch.quote for item in batch.items)
+        return [_submission(item) for item in approved]
+
+    @property
+    def quotes(self) -> list[Quote]:
+        return [batch.quote for batch in self.batches if batch.quote]
+
+    def send(self, progress: Progress) -> None:
+        """Make each call once. An unknown outcome stops the rest, which stay owed."""
+        for done, batch in enumerate(self.batches, start=1):
+            name = batch.quote.batch if batch.quote else None
+            attempts = [item.attempt(item.route, "sending", name) for item in batch.items]
+            claimed = self.payroll.claim(batch.items, attempts)
+            try:
+                self._call(batch)
+            except Declined as error:
+                self.payroll.move(claimed, "void")
+                self.problems.append(str(error))
+            except Unanswered as error:
+                self.problems.append(f"{error} Paying stopped there.")
+                return
+            else:
+                self.payroll.move(claimed, "accepted")
+            progress(done, len(self.batches))
+
+    def _call(self, batch: Batch) -> None:
+        if batch.quote:
+            self.account.send(batch.quote)
+        else:
+            self.account.approve([_submission(item) for item in batch.items])
+
+    def add_quote(self, items: Sequence[Item]) -> None:
+        while items:
+            try:
+                self.batches.append(Batch(items, self.account.quote([_bonus(i) for i in items])))
+                return
+            except Declined as error:
+                # One person who cannot take a bonus must not hold up the others.
+                named = [item for item in items if _submission(item).id in str(error)]
+                if not named:
+                    raise
+                who = ", ".join(pseudonym(item.debt) for item in named)
+                self.problems.append(f"No bonus can be sent to {who}. {error}")
+                items = [item for item in items if item not in named]
+
+
+def prepare_payout(payroll: Payroll, items: Sequence[Item]) -> Payout:
+    """Get every quote and check it, the cap and the funds, before any money moves."""
+    account, name = payroll.account, SERVICE_NAMES[payroll.rules.service]
+    if account is None:
+        raise HunchlabError(
+            f"{payroll.study.name} has no listing on Prolific or MTurk to pay through. "
+            "Use --export FILE, or `hunchlab recruit adopt` for one that was made on their site."
+        )
+    payroll.check_cap(items)
+    payout = Payout(payroll, account)
+    for batch in _batches(items, account.batch_size):
+        if batch[0].route == "approval":
+            payout.batches.append(Batch(batch))
+        else:
+            payout.add_quote(batch)
+    needed, funds = sum(quote.total_cents for quote in payout.quotes), account.funds_cents()
+    if needed and funds is not None and needed > funds:
+        cost, balance = (format_money(cents, account.currency()) for cents in (needed, funds))
+        raise HunchlabError(
+            f"The bonuses cost {cost} with fees, and {balance} is available on {name}, "
+            "so nothing was paid. Add funds."
+        )
+    return payout
+
+
+def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """Approvals first. Each batch has one listing and one part, so nobody is in it twice."""
+    alike = defaultdict(list)
+    for item in items:
+        alike[item.route, item.part, _submission(item).listing.id].append(item)
+    for _, group in sorted(alike.items()):
+        for start in range(0, len(group), size):
+            yield group[start : start + size]
+
+
+def _submission(item: Item) -> Submission:
+    if item.record is None:
+        raise ValueError("Only an item that is due can be sent.")
+    return item.record.submission
+
+
+def _bonus(item: Item) -> Bonus:
+    payment = item.attempt("bonus", "sending")
+    key = f"{payment.study}/{payment.identity}/{payment.part}/{payment.attempt}"
+    return Bonus(_submission(item), item.cents, hashlib.sha256(key.encode()).hexdigest())

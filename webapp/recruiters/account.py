@@ -1,0 +1,140 @@
+"""All that `recruit` and `pay` need from the researcher's account with a recruiter."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.recruitment import is_secure
+
+
+class Declined(HunchlabError):
+    """The recruiter certainly did not act on a call."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unanswered(HunchlabError):
+    """The recruiter may or may not have acted on a call."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A study as it is to be advertised. `tag` finds the listing again if a reply is lost."""
+
+    tag: str
+    title: str
+    description: str
+    url: str
+    minutes: int
+    reward_cents: int
+    currency: str
+    places: int
+    excluded: Sequence[str]  # Listings whose participants this study would turn away.
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A Prolific study or a HIT, as the recruiter has it now."""
+
+    id: str
+    state: Literal["draft", "open", "paused", "ended"]
+    url: str
+    minutes: int | None
+    reward_cents: int
+    currency: str
+    places: int
+
+
+# `lapsed` is returned or timed out: it can no longer be submitted, and earns no reward.
+Status = Literal["approved", "submitted", "working", "lapsed", "other"]
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One person's go at a listing. `label` is the recruiter's own word for the status."""
+
+    id: str
+    recruiter_id: str
+    listing: Listing
+    status: Status
+    label: str
+
+
+@dataclass(frozen=True)
+class Bonus:
+    """`key` is the same whenever this attempt is made, and differs for every other."""
+
+    submission: Submission
+    cents: int
+    key: str
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A batch of bonuses that is ready to send. `total_cents` includes any fee that is known."""
+
+    batch: str
+    bonuses: Sequence[Bonus]
+    total_cents: int
+
+
+class Account(Protocol):
+    """A call that fails raises `Declined` or `Unanswered`."""
+
+    origin: str  # Where its API is.
+    has_drafts: bool
+    batch_size: int  # The most people in one approval or one quote.
+    tells_fees: bool  # Whether prices and quotes include the recruiter's fee.
+
+    def currency(self) -> str: ...
+
+    def funds_cents(self) -> int | None:
+        """What can be spent, if the recruiter tells."""
+
+    def minimum_hourly_cents(self) -> int | None: ...
+
+    def price_cents(self, reward_cents: int, places: int) -> int: ...
+
+    def listing(self, listing_id: str) -> Listing | None:
+        """None if it was deleted."""
+
+    def draft(self, offer: Offer, draft: Listing | None) -> Listing | None:
+        """Make or update a draft, which costs nothing."""
+
+    def publish(self, offer: Offer, listing: Listing | None) -> Listing: ...
+
+    def pause(self, listing: Listing) -> None: ...
+
+    def stop(self, listing: Listing) -> None: ...
+
+    def submissions(self, listing: Listing) -> list[Submission]: ...
+
+    def bonuses(self, submission: Submission) -> list[int]:
+        """Each bonus that has arrived, in cents."""
+
+    def approve(self, submissions: Sequence[Submission]) -> None: ...
+
+    def quote(self, bonuses: Sequence[Bonus]) -> Quote:
+        """Prepare bonuses for distinct people in one listing. No money moves."""
+
+    def send(self, quote: Quote) -> None:
+        """Pay, with exactly one call."""
+
+    def close(self) -> None: ...
+
+
+def endpoint(variable: str, default: str) -> str:
+    """A recruiter's address, which the environment may replace."""
+    url = os.environ.get(variable, "").strip().rstrip("/") or default
+    if not is_secure(url):
+        raise HunchlabError(f"{variable} must start with https://, since your token is sent to it.")
+    return url
+
+
+def decimal(cents: int) -> str:
+    """`1.50` for 150 cents, as recruiters take amounts."""
+    return f"{cents // 100}.{cents % 100:02d}"

@@ -1,0 +1,33 @@
+"""Mechanical Turk's external question: the preview, the entry and the form that submits."""
+
+from collections.abc import Mapping
+
+from hunchlab.experiments.offers import describe_study
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.protocol import Exit
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id
+from hunchlab.webapp.refusals import Refusal
+
+ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
+PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
+
+
+class MTurk:
+    def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
+        if query.get("assignmentId") == PREVIEW:
+            raise Refusal("not_accepted", describe_study(study))
+        worker = checked_id(query.get("workerId"))
+        assignment = checked_id(query.get("assignmentId"))
+        # The link's author chooses this, and our page must not post a form anywhere else.
+        origin = query.get("turkSubmitTo", "").rstrip("/")
+        if origin not in ORIGINS:
+            raise Refusal("unverified")
+        return Entry(worker, {"assignment": assignment, "origin": origin})
+
+    def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
+        if code is None:
+            return Exit()
+        # MTurk may refuse a form that holds nothing but the assignment.
+        form = {"assignmentId": entry.details["assignment"], "code": code}
+        url = f"{entry.details['origin']}/mturk/externalSubmit"
+        return Exit(url=url, form=form, recruiter="MTurk")

@@ -1,0 +1,111 @@
+"""Requests to Prolific's API: the token, retries, errors and paging."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.recruitment import is_loopback
+from hunchlab.webapp.recruiters.account import Declined, Unanswered, endpoint
+
+if TYPE_CHECKING:
+    import httpx
+
+TOKEN_VARIABLE = "PROLIFIC_TOKEN"
+PAGE_SIZE = 100
+FIRST_PAUSE_S = 1.0
+
+
+def api_origin() -> str:
+    return endpoint("HUNCHLAB_PROLIFIC_URL", "https://api.prolific.com")
+
+
+def by_page(page: int, seen: int) -> dict[str, int]:
+    return {"page": page, "page_size": PAGE_SIZE}
+
+
+def by_offset(page: int, seen: int) -> dict[str, int]:
+    return {"offset": seen, "limit": PAGE_SIZE}
+
+
+class ProlificApi:
+    def __init__(self, *, patience_s: float = 60, tries: int = 6) -> None:
+        import httpx  # Most servers never call Prolific.
+
+        self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        # An error about a malformed header would quote the token.
+        if not re.fullmatch("[!-~]+", self._token):
+            raise HunchlabError(
+                f"Set the environment variable {TOKEN_VARIABLE} to your Prolific API token alone."
+            )
+        self._tries = tries
+        self._http = httpx.Client(
+            base_url=f"{api_origin()}/api/v1/",
+            headers={"Authorization": f"Token {self._token}"},
+            timeout=patience_s,
+            trust_env=not is_loopback(api_origin()),
+        )
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.repeatable("GET", path, params=query)
+
+    def get_all(
+        self, path: str, paging: Callable[[int, int], dict[str, int]], **query: Any
+    ) -> list[dict[str, Any]]:
+        """Every item of a paged list. Links in a reply are not followed: they could be anywhere."""
+        items: dict[str, dict[str, Any]] = {}
+        for page in count(1):
+            seen = len(items)
+            try:
+                reply = self.get(path, **query, **paging(page, seen))
+            except Declined as error:
+                if error.status == 404 and page > 1:
+                    break  # Past the last page.
+                raise
+            items |= {item["id"]: item for item in reply["results"]}
+            # Without these links, which the specification omits, go on until nothing is new.
+            following = reply.get("_links", {}).get("next") or {}
+            if len(items) == seen or following.get("href", "") is None:
+                break
+        return list(items.values())
+
+    def repeatable(self, method: str, path: str, **options: Any) -> Any:
+        """The reply to a call that is harmless to repeat, tried again while it gets no answer."""
+        for failures in range(self._tries - 1):
+            try:
+                return self.once(method, path, **options)
+            except Unanswered:
+                time.sleep(FIRST_PAUSE_S * 2**failures)
+        return self.once(method, path, **options)
+
+    def once(self, method: str, path: str, **options: Any) -> Any:
+        import httpx
+
+        try:
+            response = self._http.request(method, path, **options)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise Declined(f"Cannot reach Prolific: {error}. Check the connection.") from None
+        except httpx.HTTPError as error:
+            raise Unanswered(f"Prolific's reply was lost ({type(error).__name__}).") from None
+        if not response.is_success:
+            raise self._failure(response)
+        try:
+            return response.json()
+        except ValueError:
+            raise Unanswered("Prolific's reply could not be read.") from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _failure(self, response: "httpx.Response") -> HunchlabError:
+        status = response.status_code
+        said = " ".join(response.text.replace(self._token, "[token]").split())[:6000]
+        if status == 401:
+            return Declined(f"Prolific does not accept the token in {TOKEN_VARIABLE}.", status)
+        # Nothing promises that a call answered with 429 had no effect.
+        if response.is_client_error and status not in (408, 429):
+            return Declined(f"Prolific refused ({status}): {said}", status)
+        return Unanswered(f"Prolific answered {status}: {said[:200]}")

@@ -13,8 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from sqlalchemy import Text, cast, func, insert, select
+
 from benchmarks.results import Row, table
-from tests.support.databases import multiply
+from hunchlab.webapp.store.schema import participants, trials
 from tests.support.participants import answer, open_lab, take_part
 from tests.support.servers import make_workspace, running_postgres
 
@@ -54,13 +56,31 @@ def hunchlab(workspace, *arguments):
     return run(workspace, "-m", "hunchlab", *arguments)
 
 
+def multiply(store, total):
+    """Copy the participants and their trials, under new IDs, until there are `total` of them."""
+    person = participants.c
+    with store.writing() as db:
+        while (count := db.scalar(select(func.max(person.id)))) < total:
+            number = person.id + count
+            suffix = cast(number + 10_000_000, Text)
+            renamed = {name: f"{name[:4]}-" + suffix for name in ("participant", "identity")}
+            renamed |= {"id": number, "recruiter_id": "student-" + suffix}
+            renamed |= {"comments": person.comments + " " + suffix}
+            moved = {"participant_id": trials.c.participant_id + count}
+            for rows, changes in ((participants, renamed), (trials, moved)):
+                key = rows.primary_key.columns[0]
+                copied = select(*(changes.get(c.name, c) for c in rows.c))
+                originals = key <= min(count, total - count)
+                db.execute(insert(rows).from_select(rows.c.keys(), copied.where(originals)))
+
+
 def exports(workspace, formats):
     """The seconds and megabytes of each format at each size."""
 
-    def respond(trials):
+    def respond(shown):
         measured = {"digit_ms": [1000.1, 999.9, 1016.7], "cue_ms": 812.4, "frame_ms": 16.7}
         lab.seconds += 61.237
-        return [answer(trial, input="mouse", question_ms=2345.6, **measured) for trial in trials]
+        return [answer(trial, input="mouse", question_ms=2345.6, **measured) for trial in shown]
 
     found = {}
     with open_lab(workspace) as lab:

@@ -23,7 +23,6 @@ class Participation:
     id: int
     study: str
     participant: str
-    recruiter: str
     recruiter_id: str | None
     trials: int
 
@@ -83,9 +82,9 @@ def erase_person(store: Store, identity: str) -> Holdings:
 
 def _holdings(db: Connection, identity: str) -> Holdings:
     stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
-    query = select(*person["id", "study", "participant", "recruiter", "recruiter_id"], stored)
+    query = select(*person["id", "study", "participant", "recruiter_id"], stored.label("trials"))
     rows = db.execute(query.where(person.identity == identity).order_by(person.id))
-    runs = [Participation(*row) for row in rows]
+    runs = [Participation(**row) for row in rows.mappings()]
     copies = copies_holding(db, {run.study: run.id for run in runs})
     return Holdings(identity, runs, unpaid(db, identity), copies)
 
@@ -95,6 +94,7 @@ def _mask_in_others_text(db: Connection, recruiter_id: str) -> None:
     for column in (person.gender, person.comments):
         # The search is left to Python, since SQLite folds the case of ASCII letters only.
         typed = db.execute(select(person.id, column).where(column.is_not(None)))
-        changed = [(row, new) for row, text in typed if (new := mask(text, [recruiter_id])) != text]
-        for row, text in changed:
-            db.execute(update(participants).where(person.id == row).values({column: text}))
+        for row, text in [(row, text) for row, text in typed if mask(text, [recruiter_id]) != text]:
+            # Its writer may have withdrawn since it was read.
+            unchanged = update(participants).where(person.id == row, column == text)
+            db.execute(unchanged.values({column: mask(text, [recruiter_id])}))

@@ -185,7 +185,7 @@ def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
 @contextmanager
 def _staging(out: Path, *, private: bool) -> Iterator[Path]:
     """An empty folder whose files go to `out` if the block succeeds."""
-    is_archive = out.suffix.lower() == ".zip"
+    is_archive = out.suffix.lower() == ".zip" and not out.is_dir()
     home = out.parent if is_archive else out
     home.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=home, prefix=".export-") as scratch:
@@ -205,14 +205,13 @@ def _staging(out: Path, *, private: bool) -> Iterator[Path]:
 
 
 def _write_codebook(path: Path, files: dict[str, str]) -> None:
-    rows = (
+    batches = (
         {
-            "file": [files[table]],
-            "column": [c.name],
-            "type": [c.type],
-            "description": [c.description],
+            "file": [files[table]] * len(columns),
+            "column": [column.name for column in columns],
+            "type": [column.type for column in columns],
+            "description": [column.description for column in columns],
         }
         for table, columns in TABLES.items()
-        for c in columns
     )
-    write_csv(path, CODEBOOK_COLUMNS, rows)
+    write_csv(path, CODEBOOK_COLUMNS, batches)

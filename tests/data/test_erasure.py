@@ -130,6 +130,19 @@ def test_an_erasure_held_up_by_a_reader_says_so_and_can_be_completed(
     assert ID.encode() not in sqlite_bytes(workspace)
 
 
+def test_stale_copies_in_unused_space_go_too(sqlite_lab, run_in):
+    """SQLite leaves them by chance as rows move, and always where it is told not to blank."""
+    workspace = sqlite_lab.workspace
+    take_part(sqlite_lab.open(id=ID), comments=COMMENT)
+    with closing(sqlite3.connect(workspace.folder / DATABASE_FILE)) as browser:
+        browser.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE seen AS SELECT * FROM participants; "
+            "DROP TABLE seen"
+        )
+    run_in(workspace, "erase", ID, "--yes")
+    assert COMMENT.encode() not in sqlite_bytes(workspace)
+
+
 def test_withdrawal_keeps_the_pay_and_refuses_a_replay(lab):
     shown = begin(tab := lab.open(id=ID)).trials
     tab.save(answer_all(shown))

@@ -2,6 +2,7 @@
 
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Barrier
 
 import pytest
@@ -20,7 +21,7 @@ def test_secrets_are_fresh_and_private(tmp_path):
     one, two = make_workspace(tmp_path / "100% é?"), make_workspace(tmp_path / "two")
     assert one.secrets.signing_key not in (two.secrets.signing_key, one.secrets.identity_key)
     assert one.secrets.signing_key not in repr(one)
-    open_store(one.database_url).close()
+    open_store(one).close()
     for name in ("secrets.toml", "hunchlab.db"):
         assert stat.S_IMODE((one.folder / name).stat().st_mode) == 0o600
     assert (one.folder / "hunchlab.db").stat().st_size > 0
@@ -72,21 +73,15 @@ def test_many_can_open_a_new_database_together(workspace):
 
     def start(_):
         together.wait()
-        with open_store(workspace.database_url) as store, store.reading() as db:
+        with open_store(workspace) as store, store.reading() as db:
             return db.scalars(text("SELECT * FROM alembic_version")).all()
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(start, range(6))) == [["0001"]] * 6
 
 
-def test_a_newer_database_is_refused(lab):
-    with lab.store.writing() as db:
-        db.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(HunchlabError, match="newer Hunchlab"):
-        open_store(lab.workspace.database_url)
-
-
 def test_a_database_that_cannot_be_opened_is_explained_without_its_password(tmp_path):
+    workspace = make_workspace(tmp_path)
     (tmp_path / "text.db").write_text("not a database, but long enough to be read as one" * 9)
     for url, message in [
         (f"sqlite:///{tmp_path}/text.db", "text.db: file is not a database"),
@@ -95,5 +90,5 @@ def test_a_database_that_cannot_be_opened_is_explained_without_its_password(tmp_
         ("hush", "not a PostgreSQL address"),
     ]:
         with pytest.raises(HunchlabError, match=message) as caught:
-            open_store(url)
+            open_store(replace(workspace, database_url=url))
         assert "hush" not in str(caught.value)

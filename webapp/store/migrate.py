@@ -18,8 +18,6 @@ log = logging.getLogger(__name__)
 
 def open_store(workspace: Workspace) -> Store:
     """The migrated database. Any number of processes may call this together."""
-    if isinstance(workspace, str):  # TRANSITION
-        workspace = Workspace(Path(), None, None, workspace)  # type: ignore  # TRANSITION
     store = Store(workspace.database_url)
     try:
         _migrate(store, workspace.folder)

@@ -36,7 +36,7 @@ def scrub(store: Store) -> float:
     """Carry out any scrub that was asked for. Returns the seconds for which writers had to wait."""
     with store.reading() as db:
         last = db.scalar(select(func.max(unscrubbed.c.id)))
-    if last is None:
+    if last is None or not store.is_sqlite:
         return 0
     path = str(store.engine.url.database)
     try:

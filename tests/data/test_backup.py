@@ -3,6 +3,8 @@
 import dataclasses
 import sqlite3
 import stat
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -145,3 +147,16 @@ def test_a_bad_backup_is_refused_before_anything_is_made(
     new = elsewhere(sqlite_lab.workspace, tmp_path / "new")
     assert message in run_in(new, "restore", backup, ok=False).output
     assert not new.folder.exists()
+
+
+@pytest.mark.parametrize("command", [["backup", "out/b.db"], ["export", "exp1", "--out=out"]])
+def test_without_room_a_command_says_so_and_leaves_no_partial_file(sqlite_lab, tmp_path, command):
+    sqlite_lab.revise("exp1", text={"consent": "Long. " * 3000, "instructions": "Long. " * 3000})
+    take_part(sqlite_lab.open())
+    with sqlite_lab.store.engine.connect() as db:
+        db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (35_000, 35_000))"
+    script = f"{limit}; from hunchlab.cli import main; main({command})"
+    done = subprocess.run([sys.executable, "-Bc", script], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr[:7], done.stderr.count(b"\n")) == (1, b"Error: ", 1)
+    assert list((tmp_path / "out").iterdir()) == []

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,8 +21,7 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, OperationalError
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.store.batches import SharedCommits
@@ -64,8 +64,10 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _trace: object) -> None:
         self.close()
+        if isinstance(error, OperationalError):  # Such as a full disk or a lost connection.
+            raise HunchlabError(f"The database failed: {error.orig}.") from error
 
 
 def take_turn(db: Connection, name: str) -> None:
@@ -81,8 +83,10 @@ def insert_if_new(db: Connection, table: Table, **values: Any) -> bool:
 
 @cache
 def _insert_if_new(dialect: str, table: Table) -> Insert:
-    statement = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-    return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    statement: Insert = (
+        import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+    )
+    return statement.execution_options(preserve_rowcount=True)
 
 
 def _sqlite_engine(path: Path) -> Engine:

@@ -1,5 +1,6 @@
 """The `hunchlab` command: finds each subcommand and turns expected errors into messages."""
 
+import errno
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -31,6 +32,8 @@ class Commands(click.Group):
         except (HunchlabError, ModelError) as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise click.ClickException(f"{error.strerror}. Make room and try again.") from error
             if error.filename is None:
                 raise
             raise click.ClickException(f"{error.filename}: {error.strerror}.") from error

@@ -27,6 +27,7 @@ Stamps = dict[Path, tuple[int, int] | None]
 class _Reading:
     stamps: Stamps
     edition: Edition | None  # The last that was valid.
+    fault: str | None
 
 
 class Catalog:
@@ -54,6 +55,11 @@ class Catalog:
                 reading = self._refresh(name)
         return reading.edition if reading else None
 
+    def fault(self, name: str) -> str | None:
+        """What was wrong with the study's file when `current` last read it."""
+        reading = self._readings.get(name)
+        return reading.fault if reading else None
+
     def edition(self, db: Connection, name: str, version: str) -> Edition:
         """A version that this or any other server process has served."""
         if (name, version) not in self._editions:
@@ -76,13 +82,15 @@ class Catalog:
             return before
         # Stamped first, so that an edit made during the reading is noticed next time.
         stamps = {source: _stamp(source) for source in _sources(path)}
+        fault = None
         try:
             edition: Edition | None = self._load(name)
         except (HunchlabError, OSError) as error:
+            fault = str(error)
             edition = before.edition if before else self._last_stored(name)
             served = f"Version {edition.version} is still served" if edition else "It is not served"
             log.error("%s\n%s until the file is mended.", error, served)
-        self._readings[name] = _Reading(stamps, edition)
+        self._readings[name] = _Reading(stamps, edition, fault)
         return self._readings[name]
 
     def _load(self, name: str) -> Edition:

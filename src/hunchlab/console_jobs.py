@@ -26,7 +26,7 @@ LINES_IN_A_GROUP = 200
 
 def main(folder: str, job: str, study: str, whose: str) -> int:
     if sys.platform != "win32":
-        os.nice(19)
+        os.nice(10)
     # Leaving by an exception removes the scratch folder, with the data in it.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     from hunchlab.webapp.console.jobs import EXPECTED_ERROR

@@ -51,13 +51,13 @@ async function save(response) {
   announce(`Downloaded ${link.download}`, NEWS_MS);
 }
 
-async function copy(field) {
-  field.select();
+async function copy(link) {
   try {
-    await navigator.clipboard.writeText(field.value);
+    await navigator.clipboard.writeText(link.textContent);
     announce("The link is copied.", NEWS_MS);
   } catch {
     // A page on plain HTTP has no clipboard.
+    getSelection().selectAllChildren(link);
     announce("The link is selected, ready for you to copy.", NEWS_MS);
   }
 }

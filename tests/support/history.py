@@ -37,6 +37,9 @@ def add_history(workspace, store, name, count, *, until, spread_ms):
             for table, batch in rows.items():
                 if batch:
                     db.execute(insert(table), batch)
+    if not store.is_sqlite:
+        with store.writing() as db:
+            db.execute(select(func.setval("participants_id_seq", first + count - 1)))
 
 
 def _person(edition, rng, number, timeline, consented_at):

@@ -68,8 +68,7 @@ def arrivals(tally: Tally, first_at: int, last_at: int) -> Histogram:
 
 def durations(seconds: Distribution) -> Histogram:
     """The last bar takes in everyone slower, so that one long break cannot flatten the rest."""
-    slow = max(seconds.ranked(seconds.size * 19 // 20 - 1) if seconds.size > 1 else 0, 1)
-    slow = max(slow, round(1.5 * seconds.median))
+    slow = max(seconds.ranked((seconds.size - 1) * 49 // 50), round(1.5 * seconds.median))
     step = next((s for s in _STEPS_S if slow // s < 2 * FEWEST_BARS), _STEPS_S[-1])
     starts = range(0, step * max(min(slow // step + 2, MOST_BARS), FEWEST_BARS), step)
     edges = [*map(seconds.below, starts), seconds.size]

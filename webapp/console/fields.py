@@ -6,6 +6,7 @@ from sqlalchemy import Table
 
 from hunchlab.experiments.columns import MEASURED_COLUMNS, PARTICIPANT_COLUMNS, TRIAL_COLUMNS
 from hunchlab.experiments.study import Study
+from hunchlab.webapp import quality
 from hunchlab.webapp.store import schema
 
 FLAGS = {
@@ -14,17 +15,13 @@ FLAGS = {
     "stalled": "The screen froze for a moment.",
     "clock_changed": "The device’s clock jumped, or the device slept.",
     "altered_text": "Something, such as a translator, rewrote the text.",
-    "impossible_times": "An answer came faster than a person can give one.",
-    "constant_times": "Every answer took the same time.",
-    "constant_judgments": "Every answer was the same number.",
-    "faster_than_clock": "The browser claimed more time than had passed.",
+    **quality.FLAGS,
 }
 
 _IDENTITY = "A keyed hash of the ID, to recognise someone who returns. Random if there is no ID."
 _OWNER = "The participant’s row number."
 _STUDY = "The study’s name."
-_UNUSED_WITHOUT_DIGITS = {"digits", "probe", "probe_answer", "probe_correct"}
-_UNUSED_WITHOUT_DIGITS |= {"digit_ms", "probe_rt_ms"}
+_DIGIT_FIELDS = {"digits", "digit_ms", "probe", "probe_answer", "probe_correct", "probe_rt_ms"}
 
 
 @dataclass(frozen=True)
@@ -123,17 +120,17 @@ def personal_tables() -> list[Table]:
 def stored_fields(study: Study) -> dict[str, list[Field]]:
     """The columns of each table that holds anything about a participant, under a heading."""
     unused = {"age", "gender", "comments"} - set(study.questionnaire)
-    unused |= set() if study.digit_load else _UNUSED_WITHOUT_DIGITS
+    unused |= set() if study.digit_load else _DIGIT_FIELDS
     unused |= set() if study.cue_sets else {"cue_set", "unpacking"}
     return {
         record.title: [
             Field(
-                name,
-                (record.exported | record.private)[name],
-                is_exported=name in record.exported,
-                is_used=name not in unused,
+                column.name,
+                (record.exported | record.private)[column.name],
+                is_exported=column.name in record.exported,
+                is_used=column.name not in unused,
             )
-            for name in table.columns.keys()  # noqa: SIM118
+            for column in table.columns
         ]
         for table, record in _RECORDS.items()
     }

@@ -19,7 +19,7 @@ LOGIN = f"{HOME}/login"
 POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 _STALE_FORM = "This page was out of date, so nothing was changed. Reload it and try again."
-_NO_COOKIE = "This form was out of date, or the browser blocks cookies. Please try again."
+_NO_COOKIE = "The login form was out of date, or this browser blocks cookies. Please try again."
 
 blueprint = Blueprint("console", __name__, url_prefix=HOME)
 
@@ -66,7 +66,7 @@ def login() -> Response:
     if request.method != "POST":
         return _login_page()
     if not _is_own_form():
-        return _login_page(403, _NO_COOKIE)
+        abort(403, _NO_COOKIE)
     site = current_site()
     # Two bytes tell sources apart, and are too few to give the address away.
     source = _sign("source", request.remote_addr or "")[:4]

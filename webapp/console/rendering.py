@@ -1,5 +1,6 @@
 """The console's templates, and the ways in which they write numbers and times."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -43,6 +44,13 @@ def moment(at: int) -> Markup:
     return Markup('<time datetime="{}">{:%d %b, %H:%M} UTC</time>').format(time.isoformat(), time)
 
 
+def with_code(message: str) -> Markup:
+    """A message written for a terminal, with its `commands` and --options set as code."""
+    parts = re.split(r"(`[^`]+`|(?<!\S)--[a-z-]+)", message)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(p.strip("`")) if i % 2 else p for i, p in enumerate(parts))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -60,5 +68,6 @@ def _environment() -> Environment:
         percent=percent,
         duration=duration,
         moment=moment,
+        with_code=with_code,
     )
     return environment

@@ -1,9 +1,11 @@
 """The studies that the console lists: those with a file, and those that once had one."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlalchemy import Connection, select
 
+from hunchlab.experiments.assignment import assign
 from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.store.database import Store
@@ -19,6 +21,20 @@ class Listed:
     edition: Edition  # As served now, or else as last served.
     versions: list[str]
     is_served: bool
+
+
+@lru_cache(maxsize=64)
+def previews(edition: Edition) -> list[tuple[str, str]]:
+    """The label and query of a preview for each condition and each cue set, if several."""
+    study, slots = edition.study, {}
+    # The first round of slots visits every arm of the design.
+    for slot in range(
+        len(study.cue_sets) * len(study.conditions) // study.conditions_per_participant
+    ):
+        slots[assign(study, slot, seed=edition.version)[0].cue_set] = slot
+    conditions = [(name, f"condition={name}") for name in study.conditions]
+    cue_sets = [(name, f"slot={slots[name]}") for name in study.cue_sets]
+    return [link for links in (conditions, cue_sets) if len(links) > 1 for link in links]
 
 
 def served_versions(db: Connection) -> dict[str, list[str]]:

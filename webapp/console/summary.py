@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, func, select
 
 from hunchlab.experiments.costs import hourly_cents
 from hunchlab.webapp.console import charts
-from hunchlab.webapp.console.tallies import Group
+from hunchlab.webapp.console.studies import Listed
+from hunchlab.webapp.console.tallies import IN_GROUP, NEWEST_FIRST, Group
 from hunchlab.webapp.console.tally import Tally, status
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.store.controls import Controls
@@ -21,8 +22,8 @@ _STORED = select(func.count()).where(trials.c.participant_id == person.id).scala
 _LATEST = (
     select(*person["participant", "stage", "flags", "comments", "currency", "bonus_cents"])
     .add_columns(*person["consented_at", "last_seen_at", "finished_at"], _STORED.label("trials"))
-    .where(person.study == bindparam("study"), person.kind == bindparam("kind"))
-    .order_by(person.id.desc())
+    .where(IN_GROUP)
+    .order_by(*NEWEST_FIRST)
     .limit(LATEST)
 )
 
@@ -72,9 +73,9 @@ def counts(tally: Tally) -> Counts:
     return Counts(+tally.statuses)
 
 
-def state(controls: Controls, people: Counts, *, is_served: bool) -> str:
+def state(listed: Listed, controls: Controls, people: Counts) -> str:
     """What a newcomer would meet: open, paused, full or closed."""
-    if not is_served:
+    if not listed.is_served:
         return "closed"
     if controls.paused:
         return "paused"
@@ -87,6 +88,10 @@ def taken_versions(tally: Tally, served: list[str]) -> list[str]:
     return [version for version in served if version in taken]
 
 
+def arrivals(group: Group) -> charts.Histogram | None:
+    return charts.arrivals(group.tally, *group.span) if group.span else None
+
+
 def figures(group: Group, edition: Edition) -> dict[str, Any]:
     """The numbers and charts of a study's page. `edition` is the version whose cells are shown."""
     tally = group.tally
@@ -97,7 +102,7 @@ def figures(group: Group, edition: Edition) -> dict[str, Any]:
         "counts": counts(tally),
         "median_s": median_s,
         "rates": _hourly_rates(tally, median_s) if median_s else [],
-        "arrivals": charts.arrivals(tally, *group.span) if group.span else None,
+        "arrivals": arrivals(group),
         "durations": charts.durations(seconds) if seconds.size else None,
         "balance": charts.balance(tally, edition.study, edition.version),
         "timeouts": {name: (tally.timeouts[name], tally.trials[name]) for name in conditions},

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, and_, bindparam, select
 
 from hunchlab.webapp.console.tally import Tally, count_block
 from hunchlab.webapp.payments import ledger
@@ -17,12 +17,14 @@ from hunchlab.webapp.site import Site
 from hunchlab.webapp.store.schema import BLOCK_SIZE, block_changes, participants
 
 person = participants.c
-_ONE = (
-    select(person.id, person.consented_at)
-    .where(person.study == bindparam("study"), person.kind == bindparam("kind"))
-    .limit(1)
+# With `kind` as a range and in the order, PostgreSQL must use the study's index. It may otherwise
+# walk the primary key through every other study.
+IN_GROUP = and_(
+    person.study == bindparam("study"), person.kind.between(bindparam("kind"), bindparam("kind"))
 )
-_FIRST, _LAST = _ONE.order_by(person.id), _ONE.order_by(person.id.desc())
+NEWEST_FIRST = person.kind.desc(), person.id.desc()
+_ONE = select(person.id, person.consented_at).where(IN_GROUP).limit(1)
+_FIRST, _LAST = _ONE.order_by(person.kind, person.id), _ONE.order_by(*NEWEST_FIRST)
 _CHANGES = select(*block_changes.c["block", "changes"])
 
 

@@ -1,6 +1,7 @@
 """The console's pages and actions. `gate` stands before each of them."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from ipaddress import ip_address
@@ -8,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, request
+from sqlalchemy import Connection
 
 from hunchlab.webapp.console import summary
 from hunchlab.webapp.console.ethics import ethics_page
@@ -15,8 +17,8 @@ from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.console.gate import HOME, blueprint, page, see_other
 from hunchlab.webapp.console.jobs import Jobs, chunks
 from hunchlab.webapp.console.means import condition_means
-from hunchlab.webapp.console.studies import Listed, find_study, served_versions
-from hunchlab.webapp.console.tallies import Tallies
+from hunchlab.webapp.console.studies import Listed, find_study, previews, served_versions
+from hunchlab.webapp.console.tallies import Group, Tallies
 from hunchlab.webapp.recruiters.registry import entry_link
 from hunchlab.webapp.site import Site, current_site
 from hunchlab.webapp.store.controls import read_controls, set_controls
@@ -33,7 +35,7 @@ DOWNLOADS = {
     "parquet": ("Data as Parquet", "The same tables, typed and compact", "parquet.zip"),
     "psych-ds": ("Psych-DS bundle", "Ready for a data repository", "psych-ds.zip"),
     "results": ("Report with its files", "Result tables, and figures as SVG and PDF", "report.zip"),
-    "id-map": ("ID map", "Links pseudonyms to people. Never share it.", "id-map.csv"),
+    "id-map": ("ID map", "Who each pseudonym is. Keep it private.", "id-map.csv"),
 }
 
 
@@ -51,21 +53,14 @@ def add_console(app: Flask) -> None:
 
 @blueprint.get("", strict_slashes=False)
 def overview() -> Response:
-    site, tallies, cards = current_site(), _console().tallies, []
+    site = current_site()
     with site.store.reading() as db:
         names = sorted({*site.catalog.names(), *served_versions(db)})
     found = {name: find_study(site.catalog, site.store, name) for name in names}
-    with tallies.reading() as db:
-        for name, listed in found.items():
-            people = tallies.group(db, name, "person")
-            counts, bots = summary.counts(people.tally), tallies.group(db, name, "bot")
-            if listed and (listed.is_served or people.span or bots.span):
-                state = summary.state(read_controls(db, name), counts, is_served=listed.is_served)
-                card = {"study": listed.edition.study, "state": state, "counts": counts}
-                card["balances"] = tallies.balances(db, name, people)
-                cards.append(card | {"bots": summary.counts(bots.tally)})
-    unreadable = [name for name, listed in found.items() if listed is None]
-    return page("overview.html", cards=cards, unreadable=unreadable)
+    with _console().tallies.reading() as db:
+        cards = [card for listed in found.values() if listed and (card := _card(db, listed))]
+    faults = {name: fault for name in names if (fault := site.catalog.fault(name))}
+    return page("overview.html", cards=cards, found=found, faults=faults)
 
 
 @blueprint.get("/studies/<name>")
@@ -73,7 +68,7 @@ def study(name: str) -> Response:
     site, tallies, listed = current_site(), _console().tallies, _require(name)
     with tallies.reading() as db:
         people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
-        simulated = _asks_for_bots(default=bool(bots.span and not people.span))
+        simulated = _asks_for_bots(default=_has_only_bots(people, bots))
         group, kind = (bots, "bot") if simulated else (people, "person")
         versions = summary.taken_versions(group.tally, listed.versions)
         shown = site.catalog.edition(db, name, _asked_version(versions, listed))
@@ -92,10 +87,12 @@ def study(name: str) -> Response:
         study=listed.edition.study,
         simulated=simulated,
         controls=controls,
-        state=summary.state(controls, real, is_served=listed.is_served),
+        state=summary.state(listed, controls, real),
+        fault=site.catalog.fault(name),
         version=shown.version,
         versions=versions,
         link=link,
+        previews=previews(listed.edition),
         is_local=_is_local(link),
         dropout_minutes=site.workspace.settings.dropout_minutes,
         downloads=DOWNLOADS,
@@ -143,6 +140,12 @@ def report(name: str) -> Response:
     return _document(chunks(result))
 
 
+@blueprint.get("/studies/<name>/<any(means, report):_results>")
+def revisit(name: str, _results: str) -> Response:
+    _require(name)
+    return see_other(f"{HOME}/studies/{name}")
+
+
 @blueprint.post("/studies/<name>/download")
 def download(name: str) -> Response:
     _require(name)
@@ -176,6 +179,27 @@ def _console() -> Console:
     return console
 
 
+def _card(db: Connection, listed: Listed) -> dict[str, Any] | None:
+    """None for a study whose file is gone and that nobody took."""
+    name, tallies = listed.edition.name, _console().tallies
+    people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
+    group = bots if _has_only_bots(people, bots) else people
+    if not (listed.is_served or group.span):
+        return None
+    return {
+        "study": listed.edition.study,
+        "state": summary.state(listed, read_controls(db, name), summary.counts(people.tally)),
+        "simulated": group is bots,
+        "counts": summary.counts(group.tally),
+        "arrivals": summary.arrivals(group),
+        "balances": tallies.balances(db, name, people),
+    }
+
+
+def _has_only_bots(people: Group, bots: Group) -> bool:
+    return bool(bots.span and not people.span)
+
+
 def _require(name: str) -> Listed:
     site = current_site()
     return find_study(site.catalog, site.store, name) or abort(404, "No study has this name.")
@@ -197,7 +221,7 @@ def _control(name: str, **changes: bool | int | None) -> Response:
     return see_other(f"{HOME}/studies/{name}")
 
 
-def _document(html: Any) -> Response:
+def _document(html: str | Iterator[bytes]) -> Response:
     headers = {"Content-Security-Policy": DOCUMENT_POLICY}
     return Response(html, mimetype="text/html", headers=headers)
 

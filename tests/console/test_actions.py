@@ -1,0 +1,110 @@
+import html
+import io
+import re
+import tempfile
+import zipfile
+
+import pytest
+
+from hunchlab.client import Refused, Tab
+from hunchlab.webapp.console import jobs
+from hunchlab.webapp.store.schema import study_controls
+from tests.support.console import words
+from tests.support.participants import answer_all, begin, take_part
+
+
+def test_pause_turns_newcomers_away_and_lets_those_under_way_finish(lab, researcher):
+    tab = lab.open(id="ann")
+    shown = begin(tab).trials
+    researcher.act("pause")
+    assert "Paused" in researcher.read("heading")
+    with pytest.raises(Refused, match="paused"):
+        lab.open(id="bob")
+    assert lab.open("exp2", id="bob").consent().stage == "check"
+    tab.save(answer_all(shown))
+    assert tab.finish().stage == "finished"
+    researcher.act("resume")
+    assert lab.open(id="cat").consent().stage == "check"
+
+
+def test_a_cap_fills_and_can_be_lifted(sqlite_lab, sqlite_researcher):
+    sqlite_researcher.act("cap", cap=" 1 ")
+    take_part(sqlite_lab.open(id="ann"))
+    assert "Full" in sqlite_researcher.read("heading")
+    assert "1 of 1 place taken" in sqlite_researcher.read("places")
+    with pytest.raises(Refused, match="full"):
+        sqlite_lab.open(id="bob")
+    for bad in ("0", "-1", "2.5", "many", "1000001", "9" * 5000):
+        refused = sqlite_researcher.act("cap", cap=bad)
+        assert (refused.status_code, "not changed" in refused.text) == (400, True)
+    assert sqlite_researcher.act("cap", "unknown", cap="5").status_code == 404
+    assert [row.cap for row in sqlite_lab.rows(study_controls)] == [1]
+    sqlite_researcher.act("cap", cap="")
+    assert sqlite_lab.open(id="bob").consent().stage == "check"
+
+
+@pytest.mark.parametrize("assignment", ["within", "between"])
+def test_each_condition_can_be_previewed(sqlite_lab, sqlite_researcher, assignment):
+    study = sqlite_lab.revise("exp1", design={"assignment": assignment})
+    links = re.findall(r'href="(/s/[^"]*condition=(\w+))"', sqlite_researcher.page())
+    assert [condition for _, condition in links] == list(study.conditions)
+    for link, condition in links:
+        shown = begin(Tab(sqlite_lab.http, html.unescape(link))).trials
+        worded = {question.text for question in study.questions if question.condition == condition}
+        assert {trial.question for trial in shown} <= worded
+    assert sqlite_researcher.read("active") == "0"
+    assert sqlite_lab.http.get("/s/exp1?as=preview&condition=none").status_code == 400
+
+
+def test_each_cue_set_can_be_previewed(sqlite_lab, sqlite_researcher):
+    links = re.findall(r'href="(/s/[^"]*slot=\d+)"[^>]*>(\w+)', sqlite_researcher.page("exp2"))
+    assert len(links) == 2
+    for link, cue_set in links:
+        shown = begin(Tab(sqlite_lab.http, html.unescape(link))).trials
+        assert all(trial.design.item.endswith(cue_set) for trial in shown)
+
+
+def test_a_download_is_the_commands_export_and_leaves_nothing_behind(
+    cli, sqlite_lab, sqlite_researcher, tmp_path_factory, monkeypatch
+):
+    scratch, out = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("out")
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    take_part(sqlite_lab.open(id="ann-4711"), comments="=1+1")
+    take_part(sqlite_lab.open(**{"as": "bot"}))
+    response = sqlite_researcher.act("download", job="csv")
+    cli("export", "exp1", "--out", out, "--workspace", sqlite_lab.workspace.folder)
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    assert files == {path.name: path.read_bytes() for path in out.iterdir()}
+    assert not re.search(rb"ann-4711|bot-", b"".join(files.values()))
+    assert 'filename="exp1-2027-01-15-csv.zip"' in response.headers["Content-Disposition"]
+    assert not list(scratch.iterdir())
+
+
+def test_the_id_map_is_a_download_of_its_own(lab, researcher):
+    take_part(lab.open(id="ann-4711"))
+    assert "ann-4711" in researcher.act("download", job="id-map").text
+    assert researcher.act("download", job="statement").status_code == 400
+
+
+def test_the_payments_page_lists_who_is_owed_under_pseudonyms(sqlite_lab, sqlite_researcher):
+    tab = sqlite_lab.open(id="ann-4711")
+    take_part(tab)
+    page = words(sqlite_lab.http.get("/console/studies/exp1/pay").text)
+    assert "Owed $1.90" in page
+    assert f"{tab.token.split('.')[0]} $1.90" in page
+    assert "ann-4711" not in page
+
+
+def test_a_report_on_nothing_says_why(sqlite_researcher):
+    response = sqlite_researcher.act("report")
+    assert response.status_code == 422
+    assert re.search(r"no (rows|trials)", response.text)
+    assert "hunchlab-" not in words(response.text)
+
+
+def test_a_job_that_overruns_is_stopped_and_frees_its_place(sqlite_researcher, monkeypatch):
+    monkeypatch.setattr(jobs, "PATIENCE_S", 0)
+    for _ in range(jobs.AT_ONCE + 1):
+        assert sqlite_researcher.act("report").status_code == 504

@@ -1,0 +1,188 @@
+"""The console in real Chromium, against a real server."""
+
+import csv
+import io
+import re
+import zipfile
+from contextlib import contextmanager
+
+import psutil
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from hunchlab.bots import run_bots
+from hunchlab.experiments.loading import dump_study, load_study
+from hunchlab.webapp.console.access import reset_password
+from hunchlab.webapp.store.migrate import open_store
+from tests.support.browser import DESKTOP, PHONE, Participant, launch_chromium
+from tests.support.history import add_history
+from tests.support.servers import make_workspace, serving
+
+# The report is made at a low priority, so on a busy machine it can take long.
+PATIENCE_MS = 400_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with launch_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    workspace = make_workspace(tmp_path_factory.mktemp("workspace"))
+    for study in (
+        load_study("exp1").revised(name="pilot", model=None, analysis={"tests": ["contrasts"]}),
+        load_study("exp4").revised(name="short", design={"trials_per_condition": 1}),
+    ):
+        path = workspace.studies_folder / f"{study.name}.toml"
+        path.write_text(dump_study(study), encoding="utf-8")
+    with open_store(workspace) as store:
+        add_history(workspace, store, "exp3", 60, until=1_700_000_000_000, spread_ms=10**7)
+    with serving(workspace) as server:
+        yield server
+
+
+def new_password(server):
+    with open_store(server.workspace) as store:
+        return reset_password(store)
+
+
+@contextmanager
+def visiting(browser, url, device=DESKTOP):
+    """A page on which a script error, a breach of the policy or another host fails the test."""
+    with Participant.open(browser, "about:blank", hz=None, device=device) as visitor:
+        page, hosts = visitor.page, set()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+        page.goto(url)
+        yield page
+    assert hosts == {url.split("/")[2]}
+
+
+def log_in(page, password):
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+    page.get_by_role("button", name="Log out").wait_for()
+
+
+def test_a_researcher_watches_bots_pauses_downloads_and_opens_the_report(browser, server):
+    password = new_password(server)
+    with visiting(browser, f"{server.url}/console") as page:
+        log_in(page, password)
+        page.get_by_role("link", name="pilot").click()
+        expect(page.locator("#link")).to_have_text(f"{server.url}/s/pilot")
+        expect(page.locator("#finished")).to_have_text("0")
+        page.get_by_label("Participant cap").fill("40")
+        run_bots(f"{server.url}/s/pilot", 6)
+        expect(page.locator("#finished")).to_have_text("6")
+        expect(page.locator("#notes")).to_contain_text("Simulated data")
+        expect(page.get_by_label("Participant cap")).to_have_value("40")
+
+        page.get_by_role("button", name="Pause").click()
+        expect(page.locator("#heading .badge")).to_have_text("Paused")
+        assert "This study is paused" in page.request.get(f"{server.url}/s/pilot?id=ann").text()
+
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Data as CSV").click()
+        assert download.value.suggested_filename.endswith("-with-simulated-csv.zip")
+        with zipfile.ZipFile(download.value.path()) as archive:
+            rows = list(csv.DictReader(io.StringIO(archive.read("trials.csv").decode())))
+        assert [row["simulated"] for row in rows] == ["TRUE"] * 54
+
+        page.get_by_role("button", name="Open the report").click()
+        expect(page).to_have_title(re.compile("simulated data"))
+        page.wait_for_load_state()
+        assert page.locator("figure img").first.evaluate("image => image.naturalWidth") > 0
+        assert page.evaluate("document.styleSheets[0].cssRules.length") > 0
+
+        page.go_back()
+        page.get_by_role("button", name="Resume").wait_for()
+        page.context.set_offline(True)
+        expect(page.locator("#offline")).to_contain_text("not answering")
+        new_password(server)
+        page.context.set_offline(False)
+        page.get_by_label("Password").wait_for()
+
+    if psutil.LINUX:
+        tree = psutil.Process(server.process.pid).children(recursive=True)
+        loaded = " ".join(part.path for process in tree for part in process.memory_maps())
+        assert "granian" in loaded
+        assert not re.search(r"/(pandas|numba|numpy|pyarrow)/", loaded)
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server, device):
+    password, faults = new_password(server), []
+
+    def examine():
+        page.wait_for_load_state()
+        violations = Axe().run(page).response["violations"]
+        faults.extend((page.url, v["id"], node["html"]) for v in violations for node in v["nodes"])
+        if page.evaluate("document.documentElement.scrollWidth") > device["viewport"]["width"]:
+            faults.append((page.url, "sideways scrolling"))
+
+    with visiting(browser, f"{server.url}/console/studies/exp3", device) as page:
+        examine()
+        log_in(page, password)
+        examine()
+        page.get_by_role("button", name="Show condition means").click()
+        page.get_by_role("heading", name="Mean judgment").wait_for()
+        examine()
+        for path in ("", "/studies/exp2", "/studies/exp3/pay", "/studies/exp2/ethics", "/none"):
+            page.goto(f"{server.url}/console{path}")
+            examine()
+    assert not faults
+
+
+_RECORD_SCREENS = """new MutationObserver(() => {
+  const screen = document.querySelector("dialog[open]") ?? document.querySelector(".screen");
+  if (screen) window.record(screen.dataset.screen ?? "withdrawal", screen.innerText);
+}).observe(document, { childList: true, subtree: true });"""
+
+
+def test_the_ethics_page_has_the_words_of_every_screen(browser, server, cli, tmp_path):
+    study, seen = load_study("short", server.workspace.folder), {}
+
+    @contextmanager
+    def entering():
+        with Participant.open(browser, "about:blank", script=_RECORD_SCREENS) as person:
+            person.page.expose_function(
+                "record", lambda name, text: seen.setdefault(name, set()).update(text.splitlines())
+            )
+            person.page.goto(f"{server.url}/s/short")
+            yield person
+
+    with entering() as person:
+        person.wait_for("consent")
+        person.press("I do not agree")
+        person.wait_for("declined")
+        person.press("Back to the consent form")
+        person.begin(study)
+        for judgment in (None, 30, 60):
+            person.trial(study, judgment)
+        person.finish(study)
+        person.withdraw()
+    with entering() as person:
+        person.consent()
+        person.press("Continue")
+        for _ in range(2):
+            person.take_check(study, right=False)
+        person.wait_for("failed")
+
+    out = tmp_path / "page.html"
+    cli("ethics", "short", "--out", out, "--workspace", server.workspace.folder)
+    with Participant.open(browser, out.as_uri(), hz=None) as reader:
+        printed = " ".join(reader.text().split()).replace("[Or, after the finish:] ", "")
+    assert len(seen) >= 15
+    # Numbers and the completion code vary, and so does which sentence follows which.
+    pieces = {
+        piece.strip()
+        for name, lines in seen.items()
+        for line in lines
+        for piece in re.split(r"\$?[\d.]*\d|[A-Z]{8}|[.]|right|wrong|attempt", line)
+        if name not in ("loading", "withdrawing")
+    }
+    assert [piece for piece in pieces if piece not in printed] == []

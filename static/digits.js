@@ -1,6 +1,6 @@
 // The digit load: digits to keep in mind before the question, and the probe after it.
 
-import { holdFor, nextFrame, roundMs } from "./frames.js";
+import { holdFor, nextFrame, onsetOf, roundMs } from "./frames.js";
 import { actions, button, clicked, el, heading, screen, show } from "./screen.js";
 
 /**
@@ -42,11 +42,11 @@ export async function askProbe({ digits, probe }) {
     el("p", { class: "keys" }, "Or press Y or N"),
   );
   await show(section);
-  const onset = await nextFrame();
+  const onset = await onsetOf(title);
   const event = await Promise.race([clicked(yes, no), typedAnswer(section)]);
   return {
     probe_answer: event.key ? event.key.toLowerCase() === "y" : event.target === yes,
-    probe_rt_ms: roundMs(event.timeStamp - onset),
+    probe_rt_ms: roundMs(event.timeStamp - onset.ms),
   };
 }
 

@@ -4,6 +4,7 @@ const USUAL_FRAME_MS = 1000 / 60;
 const REMEMBERED_FRAMES = 15;
 const intervals = [];
 let stopped = false;
+let painted = null;
 
 /** The next frame's timestamp. Whatever the caller then changes is painted in that frame. */
 export function nextFrame() {
@@ -17,6 +18,28 @@ export function stopFrames() {
   stopped = true;
 }
 
+/**
+ * When the text of `element`, drawn in the frame now being made, reaches the screen.
+ *
+ * The result's `ms` starts as `frame`, the time of the following frame. Browsers with Element
+ * Timing report the true moment a little later, which then replaces it.
+ */
+export async function onsetOf(element) {
+  const onset = { ms: null };
+  if (window.PerformanceElementTiming) {
+    element.setAttribute("elementtiming", "onset");
+    painted?.disconnect();
+    painted = new PerformanceObserver((list) => {
+      const entry = list.getEntries().find((candidate) => candidate.element === element);
+      if (entry?.renderTime) onset.ms = entry.renderTime;
+    });
+    painted.observe({ type: "element" });
+  }
+  onset.frame = await nextFrame();
+  onset.ms ??= onset.frame;
+  return onset;
+}
+
 /** The display's refresh interval: the median of the latest frames. */
 export function frameMs() {
   return [...intervals].sort((a, b) => a - b)[intervals.length >> 1] ?? USUAL_FRAME_MS;
@@ -28,7 +51,8 @@ export async function framesUntil(start, isDone) {
   for (let time = start; !isDone(time); ) {
     const previous = time;
     time = await nextFrame();
-    longestGapMs = Math.max(longestGapMs, time - previous);
+    // A frame that was held up still bears the time at which it was due.
+    longestGapMs = Math.max(longestGapMs, performance.now() - previous);
     if (intervals.push(time - previous) > REMEMBERED_FRAMES) intervals.shift();
   }
   return longestGapMs;

@@ -34,8 +34,9 @@ async function main() {
 }
 
 async function resume() {
-  const ticket = boot.anonymous ? visit.entries.ticket : boot.enrolled && boot.ticket;
-  if (!ticket) return null;
+  // The Back button may bring a copy of the page from before consent, so `enrolled` is not enough.
+  if (!boot.enrolled && !visit.entries.ticket) return null;
+  const ticket = boot.anonymous ? visit.entries.ticket : boot.ticket;
   try {
     return await request("resume", { ticket, tab });
   } catch (error) {
@@ -48,7 +49,7 @@ async function resume() {
 async function enrol() {
   if (boot.refusal) throw new Refusal(boot.refusal);
   await askConsent(boot.study, boot.declined);
-  if (boot.anonymous) visit.write({ ticket: boot.ticket });
+  visit.write({ ticket: boot.ticket });
   return request("consent", { ticket: boot.ticket, tab });
 }
 

@@ -1,6 +1,6 @@
 // The question, its slider and its countdown.
 
-import { frameMs, framesUntil, nextFrame, roundMs } from "./frames.js";
+import { frameMs, framesUntil, nextFrame, onsetOf, roundMs } from "./frames.js";
 import { actions, button, draw, el, screen } from "./screen.js";
 import { Slider } from "./slider.js";
 
@@ -50,33 +50,33 @@ export class Question {
   }
 
   /** Paint the question in the frame now being made, and return its onset. */
-  async appear(spentMs) {
+  appear(spentMs) {
     this.#countDown(spentMs);
     draw(this.#section);
-    return await nextFrame();
+    return onsetOf(this.#text);
   }
 
   /** The response's fields. `spentMs` is time that was used before a reload. */
   async outcome(onset, spentMs, doubts) {
-    const start = onset - spentMs;
+    const elapsedAt = (time) => time - onset.ms + spentMs;
     let overdue = false;
     const isOver = (time) => {
       // One more frame lets in an answer that was given in time but is still queued.
       if (this.#answer || overdue) return true;
-      overdue = time - start > this.#deadlineMs;
-      this.#countDown(time - start);
+      overdue = elapsedAt(time) > this.#deadlineMs;
+      this.#countDown(elapsedAt(time));
       return false;
     };
-    doubts.noteGap(await framesUntil(onset, isOver));
+    doubts.noteGap(await framesUntil(onset.ms, isOver));
     doubts.noteText(this.#text, this.#trial.question);
     const { value, input } = this.#answer ?? this.#slider;
-    const rtMs = this.#answer && roundMs(this.#answer.timeStamp - start);
+    const rtMs = this.#answer && roundMs(elapsedAt(this.#answer.timeStamp));
     const result =
       rtMs !== null && rtMs <= this.#deadlineMs
         ? { judgment: value, rt_ms: rtMs }
         : { timed_out: true, slider_at_timeout: value };
     this.#section.classList.add("over");
-    const shownMs = (await nextFrame()) - start;
+    const shownMs = elapsedAt(await nextFrame());
     return { ...result, input, question_ms: roundMs(shownMs), frame_ms: roundMs(frameMs()) };
   }
 
@@ -93,7 +93,7 @@ export class Question {
 
   #countDown(elapsedMs) {
     if (!this.#trial.deadline_ms) return;
-    const seconds = Math.max(0, Math.ceil((this.#deadlineMs - elapsedMs) / 1000));
+    const seconds = Math.max(0, Math.ceil((this.#deadlineMs - Math.max(0, elapsedMs)) / 1000));
     const text = `${seconds} s left`;
     if (this.#seconds.textContent === text) return;
     const share = Math.min(1, (1000 * seconds) / this.#deadlineMs);

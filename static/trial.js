@@ -56,8 +56,8 @@ async function judge(trial, study, progress, record, doubts) {
   if (trial.deadline_ms && spentMs > trial.deadline_ms) return { timed_out: true };
 
   const onset = await question.appear(spentMs);
-  if (lastDigitOnset !== null) response.digit_ms.push(roundMs(onset - lastDigitOnset));
-  progress.askedAt ??= Date.now() - (performance.now() - onset);
+  if (lastDigitOnset !== null) response.digit_ms.push(roundMs(onset.frame - lastDigitOnset));
+  progress.askedAt ??= Date.now() - (performance.now() - onset.ms);
   record();
   return question.outcome(onset, spentMs, doubts);
 }

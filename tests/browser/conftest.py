@@ -60,7 +60,7 @@ class Lab:
     def rows(self, person, table="trials.csv"):
         """The exported rows of someone who came by `enter`."""
         query = select(participants.c.participant).filter_by(recruiter_id=person.recruiter_id)
-        with open_store(self.server.workspace.database_url) as store, store.reading() as db:
+        with open_store(self.server.workspace) as store, store.reading() as db:
             pseudonyms = db.scalars(query).all()
         rows = self.exported(person.study.name, table)
         return [row for row in rows if row["participant"] in pseudonyms]

@@ -9,6 +9,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from playwright.sync_api import Page, sync_playwright
 
@@ -17,7 +18,12 @@ from tests.support.programs import CHROMIUM_FLAGS, chromium
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 320, "height": 568}, "has_touch": True, "is_mobile": True}
 ZOOMED = {"viewport": {"width": 640, "height": 360}, "device_scale_factor": 2}
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
+BLOCK_STORAGE = """
+for (const name of ["localStorage", "sessionStorage"]) {
+  Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } });
+}
+"""
 
 _FAKE_CLOCK = Path(__file__).with_name("fake_clock.js").read_text().strip().removesuffix(";")
 _WAIT_FOR_SCREEN = """async ([names, patienceMs]) => {
@@ -73,6 +79,18 @@ def use_fake_clock(context, hz=60):
     context.add_init_script(f"(\n{_FAKE_CLOCK})({hz})")
 
 
+def first_page_bytes(browser, url):
+    """By path, the headers and bodies that a first visit to `url` puts on the wire."""
+    with browser.new_context() as context:
+        fresh, requests = context.new_page(), []
+        fresh.on("requestfinished", lambda request: requests.append(request))
+        fresh.goto(url, wait_until="networkidle")
+        sizes = {urlsplit(request.url).path: request.sizes() for request in requests}
+    return {
+        path: size["responseHeadersSize"] + size["responseBodySize"] for path, size in sizes.items()
+    }
+
+
 class Participant:
     """Drives a page, or a frame within one. `hands` is mouse, touch or keyboard."""
 
@@ -111,9 +129,12 @@ class Participant:
 
     def wait_for(self, *screens):
         """Let time run until one of the named screens is showing, and return its name."""
-        found = self.view.evaluate(_WAIT_FOR_SCREEN, [[*screens, "stopped"], PATIENCE_MS])
+        found = self._run_until(*screens)
         assert found in screens, f"Expected {screens}, but found: {self.text()}"
         return found
+
+    def _run_until(self, *screens):
+        return self.view.evaluate(_WAIT_FOR_SCREEN, [[*screens, "stopped"], PATIENCE_MS])
 
     def text(self, selector="main"):
         return self.view.locator(selector).inner_text()
@@ -238,6 +259,7 @@ class Participant:
             answer.probe = int(self.text("#probe"))
             answer.probe_answer = (answer.probe in digits) == probe_right
             self.answer_probe(answer.probe_answer)
+        self._run_until("cue", "ready", "survey", "saving", "debrief")
         return answer
 
     def finish(self, study, **survey):

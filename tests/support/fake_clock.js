@@ -11,6 +11,8 @@
   // The window's name survives a reload, as the calendar does.
   let calendarOffset = Number(window.name) || Date.now();
 
+  // The real display's paint times mean nothing on this clock.
+  window.PerformanceElementTiming = undefined;
   performance.now = () => now;
   Date.now = () => calendarOffset + now;
   window.requestAnimationFrame = (callback) => waiting.push(callback);

@@ -1,0 +1,92 @@
+"""The task goes on without the server, and every answer arrives once."""
+
+import json
+
+import pytest
+
+UNAVAILABLE = json.dumps({"error": "unavailable", "message": "Nothing was stored."})
+
+
+def lose_the_reply(route):
+    route.fetch()
+    route.abort()
+
+
+FAULTS = {
+    "no network": lambda route: route.abort(),
+    "reply lost": lose_the_reply,
+    "database down": lambda route: route.fulfill(status=503, body=UNAVAILABLE),
+    "rate limit": lambda route: route.fulfill(status=429, body=UNAVAILABLE),
+    "Wi-Fi login page": lambda route: route.fulfill(content_type="text/html", body="Log in"),
+}
+
+
+def await_notice(person):
+    person.page.get_by_text("We cannot reach the server").wait_for()
+
+
+def reconnect(person):
+    person.page.unroute_all(behavior="wait")
+    person.page.evaluate("dispatchEvent(new Event('online'))")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_answers_wait_and_the_code_waits_for_them(lab, start, fault):
+    person = start("speeded")
+    person.trial(person.study, 11, rt_ms=500)
+    person.page.get_by_text("Bonus: $0.19").wait_for()
+    person.page.route("**/api/save", FAULTS[fault])
+    person.trial(person.study, 22, rt_ms=1000)
+    person.trial(person.study, 33, rt_ms=1500)
+    person.wait_for("survey")
+    person.press("Finish")
+    person.wait_for("saving")
+    await_notice(person)
+    assert len(lab.rows(person)) == (2 if fault == "reply lost" else 1)
+
+    reconnect(person)
+    person.wait_for("debrief")
+    assert person.text("#connection") == ""
+    assert lab.column(person, "rt_ms") == ["500.0", "1000.0", "1500.0"]
+    assert lab.column(person, "bonus_cents") == ["19", "18", "17"]
+    assert person.earnings()["Bonus"] == 54
+
+
+def test_the_outbox_survives_a_reload(lab, start):
+    person = start("plain", script="navigator.sendBeacon = () => false")
+    person.page.route("**/api/save", FAULTS["no network"])
+    person.trial(person.study, 11)
+    person.trial(person.study, 22)
+    person.wait_for("cue")
+    person.page.reload()
+    person.wait_for("cue")
+    assert person.text("#place") == "Round 3 of 3"
+    assert lab.rows(person) == []
+    reconnect(person)
+    person.trial(person.study, 33)
+    person.finish(person.study)
+    assert lab.column(person, "judgment") == ["11", "22", "33"]
+
+
+def test_a_killed_server_costs_no_answer(lab, start):
+    person = start("plain")
+    person.trial(person.study, 11)
+    lab.server.kill()
+    try:
+        person.trial(person.study, 22)
+        await_notice(person)
+        person.trial(person.study, 33)
+    finally:
+        lab.server.start()
+    person.finish(person.study)
+    assert lab.column(person, "judgment") == ["11", "22", "33"]
+
+
+def test_a_repeated_check_uses_one_attempt(lab, enter):
+    person = enter("exp2")
+    person.consent()
+    person.press("Continue")
+    person.page.route("**/api/check", lose_the_reply, times=1)
+    person.take_check(person.study, right=False)
+    person.wait_for("check")
+    assert "1 attempt left" in person.text()

@@ -1,0 +1,50 @@
+"""A participant withdraws, and nothing of their answers stays or comes back."""
+
+KEPT_IN_BROWSER = "JSON.stringify([{ ...localStorage }, history.state])"
+
+
+def test_withdrawal_needs_a_confirmation_and_is_not_offered_against_the_clock(start):
+    person = start("plain")
+    person.press("Withdraw from the study")
+    assert "will not be paid" in person.text("dialog")
+    person.press("Stay in the study")
+    person.reach_question()
+    assert not person.view.locator("#withdraw").is_visible()
+
+
+def test_withdrawal_deletes_stored_and_waiting_answers(lab, start):
+    person = start("plain")
+    person.trial(person.study, 11)
+    person.page.get_by_text("Bonus: $0.10").wait_for()
+    person.page.route("**/api/save", lambda route: route.abort())
+    person.trial(person.study, 22)
+    assert "judgment" in person.view.evaluate(KEPT_IN_BROWSER)
+    person.withdraw()
+    assert "judgment" not in person.view.evaluate(KEPT_IN_BROWSER)
+
+    person.page.unroute_all(behavior="wait")
+    person.page.reload()
+    person.wait_for("withdrawn")
+    assert lab.rows(person) == []
+    assert not person.view.locator("#withdraw").is_visible()
+
+
+def test_someone_who_finished_keeps_their_pay_and_code(lab, enter):
+    person = enter("plain")
+    person.complete(person.study, comments="Please forget this")
+    owed = person.earnings(), person.code()
+    assert "forget" not in person.view.evaluate(KEPT_IN_BROWSER)
+    person.withdraw()
+    assert (person.earnings(), person.code()) == owed
+    assert lab.rows(person, "participants.csv") == []
+
+
+def test_another_browser_stops_after_a_withdrawal_and_forgets_its_answers(lab, start, enter):
+    first = start("plain")
+    second = enter("plain", first.recruiter_id)
+    second.wait_for("instructions")
+    second.withdraw()
+    first.trial(first.study, 11)
+    first.wait_for("stopped")
+    assert "deleted" in first.text()
+    assert "judgment" not in first.view.evaluate(KEPT_IN_BROWSER)

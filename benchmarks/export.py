@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Text, cast, func, insert, select
@@ -72,6 +73,8 @@ def multiply(store, total):
                 copied = select(*(changes.get(c.name, c) for c in rows.c))
                 originals = key <= min(count, total - count)
                 db.execute(insert(rows).from_select(rows.c.keys(), copied.where(originals)))
+        if not store.is_sqlite:
+            db.exec_driver_sql("ANALYZE")  # As PostgreSQL does by itself while a real study grows.
 
 
 def exports(workspace, formats):
@@ -112,9 +115,16 @@ def sqlite_rows(workspace):
         detail = f"{name}: {peak:,.0f} MB in {seconds:.1f} s"
         ratio = found["csv", LARGE][0] / seconds
         yield Row(f"Time to export {LARGE:,} as CSV, over {name}", ratio, "times", detail=detail)
-    for command in (["backup", "backup.db"], ["erase", "student-7", "--yes"]):
-        seconds, peak = hunchlab(workspace, *command)
-        yield Row(f"`{command[0]}` with {LARGE:,}", seconds, "s", detail=f"{peak:.0f} MB")
+    yield command_row(workspace, "backup", "backup.db")
+    yield command_row(workspace, "erase", "student-7", "--yes")
+    yield command_row(
+        replace(workspace, database_url=""), "restore", "backup.db", "--workspace=new"
+    )
+
+
+def command_row(workspace, command, *arguments):
+    seconds, peak = hunchlab(workspace, command, *arguments)
+    return Row(f"`{command}` with {LARGE:,} on SQLite", seconds, "s", detail=f"{peak:.0f} MB")
 
 
 def measure():

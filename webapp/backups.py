@@ -46,8 +46,10 @@ def restore_backup(path: Path, folder: Path, *, progress: Progress) -> int:
             tables = reflect_tables(backup.db)
             _require_empty(db, tables)
             copy_rows(backup.db, db, tables, progress)
-            if not store.is_sqlite and (left := workspace.folder / DATABASE_FILE).exists():
-                add_copy(db, Copy("backup", None, str(left), now_ms()))
+            if not store.is_sqlite:
+                db.exec_driver_sql("ANALYZE")  # Until then, the planner takes the tables for empty.
+                if (left := workspace.folder / DATABASE_FILE).exists():
+                    add_copy(db, Copy("backup", None, str(left), now_ms()))
             close_open_copies(db)
             return count_rows(db, participants)
 

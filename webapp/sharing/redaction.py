@@ -55,7 +55,7 @@ class Redactor:
 
     def redact(self, texts: Sequence[str | None], own_ids: Sequence[list[str]]) -> list[str | None]:
         """Each text without its writer's IDs, other participants' IDs and e-mail addresses."""
-        known = self._ids_among({word for text in texts if text for word in _words(text)})
+        known = self._ids_among(_words(" ".join(filter(None, texts))))
         return [
             text and mask(_ID_SHAPES.sub(MASK, text), [*own, *(known and known & _words(text))])
             for text, own in zip(texts, own_ids, strict=True)
@@ -75,4 +75,6 @@ class Redactor:
 
 def _words(text: str) -> set[str]:
     """What might be an ID, with and without the punctuation that IDs can hold."""
-    return {word for shape in _WORDS for word in shape.findall(text) if len(word) >= DISTINCT_CHARS}
+    distinct = " ".join(set(text.split()))
+    found = {word for shape in _WORDS for word in shape.findall(distinct)}
+    return {word for word in found if len(word) >= DISTINCT_CHARS}

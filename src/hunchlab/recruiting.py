@@ -177,10 +177,13 @@ class Campaign:
         return lines | self.describe_cost(listing.reward_cents, listing.places)
 
     def _drift(self, offer: Offer, listing: Listing | None) -> str | None:
-        if listing is None or (listing.url, listing.reward_cents) == (
-            offer.url,
-            offer.reward_cents,
-        ):
+        if listing is None:
+            return None
+        is_same = (listing.url, listing.reward_cents) == (offer.url, offer.reward_cents)
+        lacks_signature = (
+            self.study.recruitment.prolific.signed_links and listing.is_signed is False
+        )
+        if is_same and not lacks_signature:
             return None
         fix = "Draft it again" if listing.state == "draft" else "Stop it and draft another"
         return f"The listing's link or reward is no longer that of the study file. {fix}."

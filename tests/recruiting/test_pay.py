@@ -340,3 +340,21 @@ def test_a_last_page_that_is_exactly_full(listed, fake, is_terse):
         fake.accept(fake.person(number + 1))
     listed.finish(0)
     assert "Ready to pay (due): 1 person" in listed.pay()
+
+
+def test_each_listing_gets_its_own_list(listed, fake, tmp_path):
+    listed.finish(0)
+    listed.run("recruit", "stop", "exp1")
+    listed.open_listing()
+    listed.finish(1)
+    for name in ("first.csv", "second.csv"):
+        said = listed.pay("--export", tmp_path / name, "--yes")
+        [[person, _]] = read_list(tmp_path / name)
+        assert f"for the listing {fake.work_of(person).listing}" in said
+
+
+def test_a_question_that_was_left_open_for_long_pays_nothing(listed, fake, monkeypatch):
+    listed.finish(0)
+    monkeypatch.setattr("hunchlab.cli.paying.now", iter([0, 3_600_000]).__next__)
+    assert "Run it again" in listed.pay("--send", input="y\n", ok=False)
+    assert not fake.books.queued

@@ -145,9 +145,12 @@ def pause_in_the_console(desk):
         set_controls(db, "exp1", paused=True)
 
 
-def set_cap(desk):
-    study = load_study("exp1", desk.lab.workspace.folder)
-    desk.lab.revise("exp1", recruitment=study.recruitment.model_dump() | {"spending_cap_cents": 1})
+def setting(**changes):
+    def change(desk):
+        study = load_study("exp1", desk.lab.workspace.folder)
+        desk.lab.revise("exp1", recruitment=study.recruitment.model_dump() | changes)
+
+    return change
 
 
 @pytest.mark.usefixtures("public_url")
@@ -158,7 +161,8 @@ def set_cap(desk):
         (lambda desk: setattr(desk.fake.books, "funds_cents", 100), "$1.00 is available"),
         (lambda desk: desk.change_pay(base_cents=200), "Draft it again"),
         (pause_in_the_console, "paused in the console"),
-        (set_cap, "over the spending cap"),
+        (setting(spending_cap_cents=1), "over the spending cap"),
+        (setting(prolific={"signed_links": True, "workspace": WORKSPACE}), "Draft it again"),
     ],
 )
 def test_what_stops_publication(desk, fake, change, message):

@@ -63,10 +63,7 @@ class FakeMTurk(FakeRecruiter):
 
     def respond(self, request):
         if request.method != "GET" or request.path.startswith("/join/"):
-            if reply := super().respond(request):
-                # After an error, botocore leaves its idle sockets to the garbage collector.
-                reply.headers["Connection"] = "close"
-            return reply
+            return super().respond(request)
         page = (
             '<!doctype html><iframe sandbox="allow-scripts allow-forms allow-same-origin" '
             f'width="1200" height="700" src="{escape(request.query.get("src", ""))}"></iframe>'

@@ -56,7 +56,7 @@ _TRANSITIONS = {
 
 
 @cache
-def signing_key(name="Prolific's"):
+def signing_key(owner):
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
@@ -117,7 +117,9 @@ class FakeProlific(FakeRecruiter):
 
     def route(self, request):
         if request.path == "/.well-known/study/jwks.json":
-            key = jwt.algorithms.RSAAlgorithm.to_jwk(signing_key().public_key(), as_dict=True)
+            key = jwt.algorithms.RSAAlgorithm.to_jwk(
+                signing_key("Prolific's").public_key(), as_dict=True
+            )
             return "keys", lambda: Reply(200, {"keys": [key | {"kid": "one", "alg": "RS256"}]})
         if request.headers["Authorization"] != f"Token {environment('')['PROLIFIC_TOKEN']}":
             return "unauthorised", lambda: self.error(401, request.headers["Authorization"])
@@ -161,6 +163,7 @@ class FakeProlific(FakeRecruiter):
         if wrong or body["project"] != PROJECT:
             raise Fails(400, {key: ["Not valid."] for key in wrong})
         study = body | {"id": _new_id("study", len(self.books.listings)), "status": "UNPUBLISHED"}
+        study.setdefault("is_external_study_url_secure", False)
         self.books.listings[study["id"]] = study
         return Reply(201, study)
 

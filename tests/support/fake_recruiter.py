@@ -127,7 +127,8 @@ class LoopbackServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
+    """One request a connection, so that no client is left holding a socket when a test ends."""
+
     disable_nagle_algorithm = True
 
     def do_GET(self):
@@ -135,7 +136,6 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
         reply = self.server.respond(request)
         if reply is None:
-            self.close_connection = True
             return
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)

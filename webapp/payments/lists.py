@@ -19,13 +19,19 @@ def exportable(payroll: Payroll, items: Sequence[Item]) -> list[Item]:
     """Those of the payable `items` that a list can hold.
 
     A recruiter that approves work pays the base itself, and someone erased has no name to list.
+    A list is pasted into one listing, which would refuse the people of another.
     """
-    return [
+    fitting = [
         item
         for item in items
         if item.part == "bonus" or payroll.rules.service not in APPROVING
         if item.record or item.debt.participant
     ]
+    return [item for item in fitting if listing_of(item) == listing_of(fitting[0])]
+
+
+def listing_of(item: Item) -> str | None:
+    return item.record.submission.listing.id if item.record else None
 
 
 def export_list(payroll: Payroll, items: Sequence[Item], path: Path) -> None:

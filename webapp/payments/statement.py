@@ -20,8 +20,8 @@ _GROUPS = {
     "due": ("Ready to pay", "Pay them with --send."),
     "owed": (
         "Not paid yet",
-        "`hunchlab pay` with --export FILE writes a list to pay from. If the study has a listing on "
-        "Prolific or MTurk, --send pays them there.",
+        "`hunchlab pay` with --export FILE writes a list to pay from. If the study has a listing "
+        "on Prolific or MTurk, --send pays them there.",
     ),
     "to-approve": (
         "Base pay not recorded",
@@ -58,7 +58,8 @@ _GROUPS = {
     "no-submission": (
         "Finished here, but unknown to the recruiter",
         "They did not submit, or made up their link, and cannot be paid from here. Consider "
-        "excluding their data. --write-off closes the debt.",
+        "excluding their data. --write-off closes the debt. If they came through a listing that "
+        "was made on the recruiter's site, `hunchlab recruit adopt` it.",
     ),
     "held": (
         "Held for you to decide",

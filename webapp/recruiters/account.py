@@ -47,6 +47,7 @@ class Listing:
     reward_cents: int
     currency: str
     places: int
+    is_signed: bool | None = None  # Whether its links are signed, if the recruiter says.
 
 
 # `lapsed` is returned or timed out: it can no longer be submitted, and earns no reward.

@@ -238,6 +238,7 @@ class ProlificAccount:
             reward_cents=round(study["reward"]),
             currency=self.currency(),
             places=study["total_available_places"],
+            is_signed=study.get("is_external_study_url_secure"),
         )
 
 

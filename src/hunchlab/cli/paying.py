@@ -10,12 +10,13 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.recruitment import MTURK_NOTICE, SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.items import Item
-from hunchlab.webapp.payments.lists import export_list, exportable
-from hunchlab.webapp.payments.payroll import Payroll, totals
+from hunchlab.webapp.payments.lists import export_list, exportable, listing_of
+from hunchlab.webapp.payments.payroll import Payroll, now, totals
 from hunchlab.webapp.payments.sending import Payout, prepare_payout
 from hunchlab.webapp.payments.statement import Group
 
 MAX_PROBLEMS = 5
+ANSWER_WITHIN_MINUTES = 10
 
 
 class Dialogue:
@@ -68,7 +69,9 @@ class Dialogue:
             _warn_of_repeats(items)
             self._confirm(f"Write {_amounts(items)} to {path}, and record it as sent?")
             export_list(self._payroll, items, path)
-            click.echo(f"Wrote {path}. Pay from it once only: no later list repeats it.\n")
+            listing = listing_of(items[0])
+            where = f", for the listing {listing}" if listing else ""
+            click.echo(f"Wrote {path}{where}. Pay from it once only: no later list repeats it.\n")
         else:
             click.echo("Nothing is ready to put on a list, so none was written.\n")
         self.report(folded=["exported"])
@@ -102,7 +105,13 @@ class Dialogue:
         if self._is_confirmed:
             click.echo(f"{question} Yes.")
         else:
+            asked_at = now()
             click.confirm(question, abort=True)
+            if now() - asked_at > ANSWER_WITHIN_MINUTES * 60_000:
+                raise HunchlabError(
+                    "Nothing was done, since people may have been paid on the recruiter's site "
+                    "while this waited. Run it again."
+                )
         click.echo()
 
 

@@ -1,5 +1,4 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,9 @@ import click
 from hunchlab.cli.options import workspace_option
 
 if TYPE_CHECKING:
+    from hunchlab.experiments.study import Study
     from hunchlab.recruiting import Campaign
+    from hunchlab.webapp.workspace import Workspace
 
 study_argument = click.argument("study")
 places_option = click.option(
@@ -93,31 +94,32 @@ def adopt(study: str, listing: str, workspace: Path) -> None:
 @workspace_option
 def show(study: str, workspace: Path) -> None:
     """Show STUDY's entry link and codes, and each listing's state, submissions and cost."""
-    from hunchlab.experiments.loading import load_study
-    from hunchlab.recruiting import describe_setup, is_listed
-    from hunchlab.webapp.workspace import open_workspace
+    from hunchlab.recruiting import describe_setup, is_listed, open_campaign
 
-    opened, loaded = open_workspace(workspace), load_study(study, workspace)
+    opened, loaded = _load(study, workspace)
     _table(describe_setup(opened, loaded))
     if is_listed(opened, loaded):
-        with _campaign(study, workspace) as campaign:
+        with open_campaign(opened, loaded) as campaign:
             for listing in campaign.listings():
                 click.echo()
                 _table(campaign.describe_listing(listing))
 
 
-@contextmanager
-def _campaign(study: str, workspace: Path) -> Iterator["Campaign"]:
+def _load(study: str, workspace: Path) -> tuple["Workspace", "Study"]:
     from hunchlab.experiments.loading import load_study
     from hunchlab.experiments.recruitment import MTURK_NOTICE
-    from hunchlab.recruiting import open_campaign
     from hunchlab.webapp.workspace import open_workspace
 
     opened, loaded = open_workspace(workspace), load_study(study, workspace)
     if loaded.recruitment.service == "mturk":
         click.echo(click.wrap_text(MTURK_NOTICE) + "\n", err=True)
-    with open_campaign(opened, loaded) as campaign:
-        yield campaign
+    return opened, loaded
+
+
+def _campaign(study: str, workspace: Path) -> AbstractContextManager["Campaign"]:
+    from hunchlab.recruiting import open_campaign
+
+    return open_campaign(*_load(study, workspace))
 
 
 def _table(lines: dict[str, str]) -> None:

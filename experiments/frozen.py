@@ -15,6 +15,7 @@ from hunchlab.experiments.section import Section
 from hunchlab.experiments.study import Study
 
 PLANS_FOLDER = "plans"
+PLAN_FILES = f"plan-{'[0-9a-f]' * 12}.toml"
 MAX_FILE_BYTES = 50_000_000
 _SEAL = "# SHA-256 of all the lines below: "
 _PREAMBLE = """\

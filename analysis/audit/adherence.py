@@ -19,6 +19,7 @@ from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.reading import Source
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.frozen import (
+    PLAN_FILES,
     FrozenPlan,
     altered,
     plan_file_name,
@@ -125,11 +126,11 @@ def _without_record(
 
 
 def _recorded_hashes(dataset: Dataset) -> pd.Series | None:
-    """The hash, or "", of each participant with a trial. None if the data have no such record."""
+    """The hash, or "", of each participant who is not excluded. None if there is no record."""
     people = dataset.participants
     if people is None or "plan_hash" not in people:
         return None
-    present = people["participant"].isin(dataset.trials["participant"].unique())
+    present = people["participant"].isin(dataset.filtered.trials["participant"].unique())
     return people["plan_hash"][present].fillna("")
 
 
@@ -149,7 +150,7 @@ def _find(plan_hash: str, given: list[FrozenPlan], folders: list[Path]) -> Froze
 
 def _plans_in(folders: list[Path], study: str) -> list[FrozenPlan]:
     """The study's plans in these folders, oldest first."""
-    paths = (path for folder in folders for path in folder.glob(plan_file_name("?" * 12)))
+    paths = (path for folder in folders for path in folder.glob(PLAN_FILES))
     plans = [plan for plan in map(read_plan, paths) if plan.contents.study.name == study]
     return sorted(plans, key=_frozen_at)
 

@@ -55,8 +55,9 @@ class FairComparison:
         return None if rows.empty else str(rows["model"].iloc[rows["rmse"].argmin()])
 
     @property
-    def endorsed(self) -> list[str]:
-        return list(self.table["model"][self.table["endorsed"].eq(True)].unique())
+    def endorses_own(self) -> bool:
+        """Whether the study's own model, whose rows come first, is endorsed."""
+        return bool(self.table["endorsed"][:1].any())
 
 
 @dataclass(frozen=True)
@@ -192,16 +193,20 @@ def _rows(
 ) -> Iterator[dict[str, Any]]:
     total = np.maximum(weights.sum(axis=1), 1)
     errors = {name: (weights * each**2).sum(axis=1) / total for name, each in residuals.items()}
-    # A resample adds the same noise to every rival's squared error, so only differences are used.
-    scale = errors[GRAND_MEAN][0] if errors[GRAND_MEAN][0] > _ROUNDING else np.nan
+    # Resampling people adds the same noise to every rival's squared error. It cancels in their
+    # differences, but must be taken out of the error by which those are scaled.
+    grand = errors[GRAND_MEAN]
+    scale = np.where(grand > _ROUNDING, grand, np.nan)
+    scale[1:] *= scale[0] / max(grand[1:].mean(), _ROUNDING)
     for name, error in errors.items():
         leads = {other: _summary(theirs - error) for other, theirs in errors.items()}
+        r2 = _summary((grand - error) / scale).clip(max=1)
         behind = {other: high for other, (lead, _, high) in leads.items() if lead < -_ROUNDING}
         yield {
             "score": score,
             "model": name,
             "rmse": np.sqrt(error[0]),
-            **dict(zip(("r2", "r2_low", "r2_high"), leads[GRAND_MEAN] / scale, strict=True)),
+            **dict(zip(("r2", "r2_low", "r2_high"), r2, strict=True)),
             "beats_grand_mean": bool(leads[GRAND_MEAN][:2].min() > _ROUNDING),
             "loses_to": " ".join(other for other, high in behind.items() if high < 0),
             "trails": " ".join(other for other, high in behind.items() if high >= 0),
@@ -210,7 +215,7 @@ def _rows(
         "score": score,
         "model": CEILING,
         "rmse": np.sqrt(noise.mean()),
-        "r2": 1 - noise.mean() / scale,
+        "r2": 1 - noise.mean() / scale[0],
         "beats_grand_mean": None,
         "loses_to": "",
         "trails": "",

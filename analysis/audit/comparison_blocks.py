@@ -7,7 +7,7 @@ import pandas as pd
 from hunchlab.analysis.audit.comparison import CEILING, FairComparison
 from hunchlab.analysis.audit.figures import plot_errors
 from hunchlab.analysis.audit.rivals import GRAND_MEAN
-from hunchlab.analysis.audit.verdicts import NAMES, SCORES, named, verdict
+from hunchlab.analysis.audit.verdicts import SCORES, row_name, verdict
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
 
@@ -23,11 +23,8 @@ def brief_comparison(fair: FairComparison) -> Iterator[Block]:
     yield _verdict(fair)
     if fair.table.empty:
         return
-    shown = {"Predictor": [_row_name(name) for name in fair.table["model"].unique()]}
-    for (held_out, score), rows in fair.table.groupby(["held_out", "score"], sort=False):
-        shown[f"{SCORES[score].capitalize()}, new {held_out}"] = list(rows["rmse"])
     yield Table(
-        pd.DataFrame(shown),
+        _by_test(fair.table, fair.table["rmse"]),
         "Root mean squared error on held-out item-by-condition means, in points.",
         note=f"{_READING} “hunchlab robustness” adds intervals and importance sampling, and refits "
         "across the model’s open choices.",
@@ -44,11 +41,9 @@ def full_comparison(fair: FairComparison, illustrate: Illustrate) -> Iterator[Bl
         "held-out",
         f"Error on item-by-condition means that no fit saw. Shorter is better. {_READING}",
     )
-    shown = {"Predictor": [_row_name(name) for name in fair.table["model"].unique()]}
-    for (held_out, score), rows in fair.table.groupby(["held_out", "score"], sort=False):
-        shown[f"{SCORES[score].capitalize()}, new {held_out}"] = list(map(_r2, rows.itertuples()))
+    shown = _by_test(fair.table, fair.table.apply(_r2, axis=1))
     yield Table(
-        pd.DataFrame(shown),
+        shown,
         "Held-out R²: the share of the grand mean’s squared error that a predictor removes.",
         dict.fromkeys(list(shown)[1:], str),
         "Brackets hold 95% bootstrap intervals. Below zero, the grand mean predicts better.",
@@ -62,12 +57,11 @@ def transfer_table(table: pd.DataFrame, score: str) -> Table:
         ["fitted_on", "study"], sort=False
     ):
         own = rows.iloc[0]
-        outcomes = [f"loses to {named(own['loses_to'])}"] if own["loses_to"] else []
-        outcomes += [f"narrowly loses to {named(own['trails'])}"] if own["trails"] else []
+        outcome = "loses" if own["loses_to"] else "loses narrowly" if own["trails"] else "unbeaten"
         shown.append(
             {"Fitted on": source, "Predicts": target}
-            | dict(zip(map(_row_name, rows["model"]), rows["rmse"], strict=True))
-            | {"The study’s model": "; ".join(outcomes) or "is unbeaten"}
+            | dict(zip(map(row_name, rows["model"]), rows["rmse"], strict=True))
+            | {"The study’s model": outcome}
         )
     frame = pd.DataFrame(shown)
     caption = f"Root mean squared error on another study’s {SCORES[score]}, in points."
@@ -75,13 +69,15 @@ def transfer_table(table: pd.DataFrame, score: str) -> Table:
 
 
 def _verdict(fair: FairComparison) -> Block:
-    is_endorsed = len(fair.table) and fair.table["model"].iloc[0] in fair.endorsed
-    return verdict(fair) if is_endorsed else Note(verdict(fair))
+    return verdict(fair) if fair.endorses_own else Note(verdict(fair))
 
 
-def _row_name(model: str) -> str:
-    name = NAMES[model].removeprefix("the ")
-    return name[0].upper() + name[1:]
+def _by_test(table: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    """One value for each row of the comparison, as predictors by held-out tests."""
+    shown = {"Predictor": [row_name(name) for name in table["model"].unique()]}
+    for (held_out, score), test in values.groupby([table["held_out"], table["score"]], sort=False):
+        shown[f"{SCORES[score].capitalize()}, new {held_out}"] = list(test)
+    return pd.DataFrame(shown)
 
 
 def _r2(row: pd.Series) -> str:

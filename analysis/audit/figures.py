@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from hunchlab.analysis.audit.comparison import CEILING
 from hunchlab.analysis.audit.conclusions import FEWER_SAMPLES
 from hunchlab.analysis.audit.specifications import CHOICES
-from hunchlab.analysis.audit.verdicts import NAMES, SCORES, conclusion_title
+from hunchlab.analysis.audit.verdicts import SCORES, conclusion_title, row_name
 from hunchlab.analysis.report.style import (
     COLORS,
     GREY,
@@ -49,7 +49,7 @@ def plot_curves(conclusions: Sequence[pd.DataFrame]) -> Figure:
         _draw_curve(top, middle, bottom, rows.sort_values("estimate", kind="stable"), levels)
     in_samples = every["conclusion"].iloc[0] == FEWER_SAMPLES
     axes[0, 0].set_ylabel("Difference in samples" if in_samples else "Predicted effect (points)")
-    axes[1, 0].set_ylabel("Fit’s error")
+    axes[1, 0].set_ylabel("Error")
     labels = [textwrap.shorten(f"{c}: {level}", 44, placeholder="…") for c, level in levels]
     axes[2, 0].set_yticks(range(len(levels)), labels, fontsize=7.5)
     handles = [Line2D([], [], markersize=5, **style) for style in _OUTCOMES.values()]
@@ -81,7 +81,7 @@ def _draw_curve(
     top.axhline(0, color=GREY, linewidth=0.7)
     if rows["observed"].notna().all():
         top.axhline(rows["observed"].iloc[0], **_OBSERVED)
-    top.set_title(textwrap.fill(conclusion_title(rows), 34), fontsize=9)
+    top.set_title(conclusion_title(rows).replace(" (", "\n(", 1), fontsize=9)
     middle.set_ylim(0, max(1.15 * rows["rmse"].max(), 1))
     for place in range(1, len(levels)):
         if levels[place][0] != levels[place - 1][0]:
@@ -99,8 +99,10 @@ def plot_errors(table: pd.DataFrame) -> Figure:
     for panel, ((held_out, score), rows) in zip(axes, tests, strict=True):
         rivals = rows[rows["model"] != CEILING]
         colors = [COLORS[0], *["#aab3bc"] * (len(rivals) - 1)]
-        bars = panel.barh(rivals["model"].map(NAMES), rivals["rmse"], 0.66, color=colors)
-        panel.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
+        bars = panel.barh(rivals["model"].map(row_name), rivals["rmse"], 0.66, color=colors)
+        panel.bar_label(
+            bars, fmt="%.1f", padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5}
+        )
         ceiling = panel.axvline(rows["rmse"][rows["model"] == CEILING].iloc[0], **_OBSERVED)
         panel.set_title(f"{SCORES[score].capitalize()}, held-out {held_out}", fontsize=8.5)
         panel.tick_params(axis="y", length=0)

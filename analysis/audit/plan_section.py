@@ -97,8 +97,8 @@ def _predictions(cells: pd.DataFrame, illustrate: Illustrate) -> Iterator[Block]
     yield Table(
         shown.reset_index(names="Condition"),
         "The frozen predictions beside the fitted ones, averaged over items.",
-        note="Only the frozen predictions were made without these data. The error is over the "
-        "item-by-condition means.",
+        note="The fitted predictions were tuned to these same data, which flatters them. "
+        "The error is over the item-by-condition means.",
     )
     yield illustrate(
         plot_frozen(cells), "frozen", "Each item’s mean judgment against both predictions."

@@ -1,8 +1,10 @@
-"""Refit every dataset under one specification, and see which conclusions hold."""
+"""Refit every dataset under each specification, and see which conclusions hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 from hunchlab.analysis.audit.conclusions import (
     Effect,
@@ -25,9 +27,19 @@ from hunchlab.analysis.speed import HALVES, SPLITS, half_name
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.study import Study
 
-_FIT_COLUMNS = ("hidden", "samples", "samples_low", "samples_high", "rmse", "at_edge")
+_FIT_COLUMNS = ("hidden", "samples", "samples_low", "samples_high", "at_edge")
 COLUMNS = [
-    *("study", "specification", *CHOICES, "topics", "stop_list", "form", "own", *_FIT_COLUMNS),
+    *(
+        "study",
+        "specification",
+        *CHOICES,
+        "topics",
+        "stop_list",
+        "form",
+        "own",
+        *_FIT_COLUMNS,
+        "rmse",
+    ),
     *("conclusion", "contrast", "observed", "estimate", "low", "high", "holds", "simulated"),
 ]
 
@@ -48,7 +60,7 @@ class Subject:
         return cls(dataset, study, fit, list(unpacking_effects(cells)))
 
 
-def pressure_pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
+def _pressure_pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
     """Each study under pressure with the calmer one, where either plan compares the two."""
     for pressed in subjects:
         for calm in subjects:
@@ -63,10 +75,30 @@ def pressure_pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subje
                 yield pressed, calm
 
 
-def refit(
-    subjects: Sequence[Subject], specification: Specification, *, seed: int
+def refit_all(
+    subjects: Sequence[Subject],
+    specifications: Sequence[Specification],
+    *,
+    seed: int,
+    progress: Callable[[int, int], None],
+) -> tuple[pd.DataFrame, list[str]]:
+    """robustness.csv, and a sentence for each study that another scene model cannot serve."""
+    rows, gaps = [], []
+    for number, specification in enumerate(specifications, start=1):
+        found, unserved = _refit(subjects, specification, seed)
+        rows += [row | {"specification": number} for row in found]
+        gaps += unserved
+        progress(number, len(specifications))
+    order = {subject.dataset.name: place for place, subject in enumerate(subjects)}
+    rows.sort(key=lambda row: order[row["study"]])
+    types = dict.fromkeys(["samples_low", "samples_high"], "Int64")
+    types |= dict.fromkeys(["observed", "estimate", "low", "high"], "float")
+    return pd.DataFrame(rows, columns=COLUMNS).astype(types), gaps
+
+
+def _refit(
+    subjects: Sequence[Subject], specification: Specification, seed: int
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """Rows of robustness.csv, and a sentence for each study that another corpus cannot serve."""
     studies, fits, gaps = {}, {}, []
     for subject in subjects:
         study = studies[subject] = specification.apply(subject.study)
@@ -83,7 +115,7 @@ def refit(
             pressure_row(
                 subject.dataset.name, calm.dataset.name, samples_difference(fit, fits[calm])
             )
-            for pressed, calm in pressure_pairs(list(fits))
+            for pressed, calm in _pressure_pairs(list(fits))
             if pressed is subject
         ]
         found += _speed_rows(subject.dataset, study, fit.hidden, seed)
@@ -106,6 +138,8 @@ def _description(
     subject: Subject, specification: Specification, study: Study, fit: Fit
 ) -> dict[str, Any]:
     recipe = Recipe.of(scene_model(study))
+    # Always over items: the error on condition means would flatter the fits made to them.
+    errors = fit.predictions["judgment"] - fit.predictions["prediction"]
     return {
         "study": subject.dataset.name,
         **specification.choices(),
@@ -114,5 +148,6 @@ def _description(
         "form": specification.form(subject.study),
         "own": specification == own_specification(subject.study),
         **{name: getattr(fit, name) for name in _FIT_COLUMNS},
+        "rmse": (errors**2).mean() ** 0.5,
         "simulated": subject.dataset.simulated,
     }

@@ -95,8 +95,8 @@ def _curves(audit: Audit, subject: Subject, illustrate: Illustrate) -> Iterator[
         f"specifications, hidden objects ran from {table['hidden'].min()} to "
         f"{table['hidden'].max()}, samples from {table['samples'].min():,} to "
         f"{table['samples'].max():,}, and the fit’s error from {apa.number(table['rmse'].min())} "
-        f"to {apa.number(table['rmse'].max())} points. "
-        f"{table['specification'][table['at_edge']].nunique()} of the fits lay on the grid’s edge."
+        f"to {apa.number(table['rmse'].max())} points. The fit lay on the edge of the grid in "
+        f"{table['specification'][table['at_edge']].nunique()} of them."
     )
     conclusions = [rows for _, rows in by_conclusion(table)]
     for on_samples in (False, True):
@@ -106,7 +106,7 @@ def _curves(audit: Audit, subject: Subject, illustrate: Illustrate) -> Iterator[
                 plot_curves(alike[start : start + 2]),
                 "pressure-curve" if on_samples else "specification-curve",
                 "Each column is one refit: its estimate with a 95% interval over participants, "
-                "its root mean squared error on the means that it was fitted to, and its choices.",
+                "its root mean squared error on the item-by-condition means, and its choices.",
             )
     yield _alternatives_table(conclusions)
 
@@ -133,7 +133,8 @@ def _alternatives_table(conclusions: list[pd.DataFrame]) -> Table:
 def _transfer(audit: Audit) -> Iterator[Block]:
     yield (
         "Each predictor is fitted to one study, and predicts another with nothing refitted. Where "
-        "the theory expects the studies to differ, as under a deadline, so should the error."
+        "the theory expects the studies to differ, as under a deadline, the error should grow. "
+        "A narrow loss is one within the 95% bootstrap interval."
     )
     table = audit.comparison.query("held_out == 'study'")
     for score in table["score"].unique():

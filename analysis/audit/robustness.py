@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from hunchlab.analysis.audit import comparison, refitting
+from hunchlab.analysis.audit import comparison
 from hunchlab.analysis.audit.adherence import hold_to_plans
 from hunchlab.analysis.audit.comparison import MIN_PARTICIPANTS, FairComparison, compare, transfer
 from hunchlab.analysis.audit.conclusions import FEWER_SAMPLES, summarise
-from hunchlab.analysis.audit.refitting import Subject, refit
+from hunchlab.analysis.audit.refitting import Subject, refit_all
 from hunchlab.analysis.audit.rivals import EXACT_SAMPLERS, SAMPLERS, modelled_study
 from hunchlab.analysis.audit.specifications import (
     choices_not_run,
@@ -100,32 +101,40 @@ def robustness(
     if out is not None:
         refuse_to_overwrite(sources, Path(out), FILES.values())
     datasets = hold_to_plans(gather(sources, choices), sources, [], choices.workspace)
-    subjects, not_run = _subjects(datasets, seed)
+    subjects, unfit = _subjects(datasets, seed)
     studies = [subject.study for subject in subjects]
     recipes = [] if corpus is None else refit_recipes(studies[0], topics)
-    bar = _Bar(progress, n_parts=len(recipes) + 1)
+    parts = _parts(progress, len(recipes) + 1)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch) if out is None else Path(out) / "scenes"
-        for part, recipe in enumerate(recipes):
-            label, path = refit_scenes(corpus, recipe, folder, seed=seed, progress=bar.part(part))
+        for recipe in recipes:
+            label, path = refit_scenes(corpus, recipe, folder, seed=seed, progress=next(parts))
             models[label] = path
-        not_run += choices_not_run(studies[0], list(models.values()), exact_only=exact_only)
-        table = _refit_all(subjects, models, exact_only, seed, not_run, bar.part(len(recipes)))
-    audit = _with_comparisons(subjects, table, not_run, sources, exact_only, seed)
+        unvaried = list(choices_not_run(studies[0], list(models.values()), exact_only=exact_only))
+        every = specifications(studies, models, exact_only=exact_only)
+        table, unserved = refit_all(subjects, every, seed=seed, progress=next(parts))
+    samplers = EXACT_SAMPLERS if exact_only else SAMPLERS
+    between = list(_transfers(subjects, samplers, seed))
+    untested = _untested(subjects, table, exact_only=exact_only, has_transfers=bool(between))
+    audit = Audit(
+        subjects=subjects,
+        specifications=table,
+        within={subject: compare(subject.dataset, samplers, seed=seed) for subject in subjects},
+        between=between,
+        not_run=list(dict.fromkeys([*unfit, *unvaried, *unserved, *untested])),
+        sources=sources,
+        seed=seed,
+    )
     return audit if out is None else _write(audit, Path(out))
 
 
-@dataclass(frozen=True)
-class _Bar:
-    """One progress bar over several parts of equal weight."""
+def _parts(progress: Progress, n_parts: int) -> Iterator[Progress]:
+    """A callback for each equal part of one progress bar."""
 
-    progress: Progress
-    n_parts: int
+    def advance(part: int, done: int, total: int) -> None:
+        progress(1000 * part + 1000 * done // total, 1000 * n_parts)
 
-    def part(self, number: int) -> Progress:
-        return lambda done, total: self.progress(
-            1000 * number + 1000 * done // total, 1000 * self.n_parts
-        )
+    return (partial(advance, part) for part in range(n_parts))
 
 
 def _subjects(datasets: Sequence[Dataset], seed: int) -> tuple[list[Subject], list[str]]:
@@ -146,49 +155,18 @@ def _subjects(datasets: Sequence[Dataset], seed: int) -> tuple[list[Subject], li
     return subjects, gaps
 
 
-def _refit_all(
-    subjects: list[Subject],
-    models: dict[str, Path],
-    exact_only: bool,
-    seed: int,
-    not_run: list[str],
-    progress: Progress,
-) -> pd.DataFrame:
-    every = specifications([subject.study for subject in subjects], models, exact_only=exact_only)
-    rows = []
-    for number, specification in enumerate(every, start=1):
-        found, gaps = refit(subjects, specification, seed=seed)
-        rows += [row | {"specification": number} for row in found]
-        not_run += gaps
-        progress(number, len(every) + 1)  # The comparison is the last step.
-    order = {subject.dataset.name: place for place, subject in enumerate(subjects)}
-    rows.sort(key=lambda row: order[row["study"]])
-    types = dict.fromkeys(["samples_low", "samples_high"], "Int64")
-    types |= dict.fromkeys(["observed", "estimate", "low", "high"], "float")
-    return pd.DataFrame(rows, columns=refitting.COLUMNS).astype(types)
+def _transfers(
+    subjects: list[Subject], samplers: Sequence[str], seed: int
+) -> Iterator[tuple[Dataset, pd.DataFrame]]:
+    for source, target in permutations(subjects, 2):
+        alike = source.dataset.simulated == target.dataset.simulated
+        if alike and target.fit.n_participants >= MIN_PARTICIPANTS:
+            yield target.dataset, transfer(source.dataset, target.dataset, samplers, seed=seed)
 
 
-def _with_comparisons(
-    subjects: list[Subject],
-    table: pd.DataFrame,
-    not_run: list[str],
-    sources: Sequence[Source],
-    exact_only: bool,
-    seed: int,
-) -> Audit:
-    samplers = EXACT_SAMPLERS if exact_only else SAMPLERS
-    within = {subject: compare(subject.dataset, samplers, seed=seed) for subject in subjects}
-    between = [
-        (target.dataset, transfer(source.dataset, target.dataset, samplers, seed=seed))
-        for source, target in permutations(subjects, 2)
-        if source.dataset.simulated == target.dataset.simulated
-        and target.fit.n_participants >= MIN_PARTICIPANTS
-    ]
-    not_run = list(dict.fromkeys([*not_run, *_untested(subjects, table, exact_only)]))
-    return Audit(subjects, table, within, between, not_run, sources, seed)
-
-
-def _untested(subjects: list[Subject], table: pd.DataFrame, exact_only: bool) -> Iterator[str]:
+def _untested(
+    subjects: list[Subject], table: pd.DataFrame, *, exact_only: bool, has_transfers: bool
+) -> Iterator[str]:
     if exact_only:
         yield "Importance sampling was not compared. Leave out --exact-only."
     for subject in subjects:
@@ -199,8 +177,11 @@ def _untested(subjects: list[Subject], table: pd.DataFrame, exact_only: bool) ->
             f"“{FEWER_SAMPLES.capitalize()}” was not tested. It needs a plan with speed_split, or "
             "the data of a study with a deadline or load and of the one in its compare_with."
         )
-    if len(subjects) == 1:
-        yield "How a fit on one study predicts another was not tested. Give a second study’s data."
+    if not has_transfers:
+        yield (
+            "How a fit on one study predicts another was not tested. It needs a second study with "
+            f"{MIN_PARTICIPANTS} or more participants."
+        )
 
 
 def _write(audit: Audit, out: Path) -> Audit:

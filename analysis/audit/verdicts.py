@@ -8,6 +8,7 @@ from hunchlab.analysis.audit.comparison import CEILING, FairComparison
 from hunchlab.analysis.audit.conclusions import (
     EFFECTS,
     LEAST_EFFECT,
+    Alternative,
     alternatives,
     by_conclusion,
 )
@@ -25,6 +26,12 @@ NAMES = {
     CEILING: "noise ceiling",
 }
 SCORES = {"judgments": "judgments", "effects": "unpacking effects"}
+
+
+def row_name(model: str) -> str:
+    """A rival's name at the start of a table's row or on an axis."""
+    name = NAMES[model].removeprefix("the ")
+    return name[0].upper() + name[1:]
 
 
 def audit_sentences(table: pd.DataFrame, subject: Subject, fair: FairComparison) -> Iterator[str]:
@@ -50,23 +57,30 @@ def _dependence(rows: pd.DataFrame) -> str:
     if rows["holds"].nunique() == 1:
         return ""
     tried = list(alternatives(rows))
-    decisive = [f"{a.name} (then {a.holding} of {a.specifications})" for a in tried if a.reverses]
+    decisive = [_with_count(a) for a in tried if a.reverses]
     if not rows["holds"][rows["own"]].all():
         fails = " It fails under the study’s own choices"
-        return f"{fails}, and needs {' or '.join(decisive)}." if decisive else f"{fails}."
+        return (
+            f"{fails}, but one change makes it hold: {'; '.join(decisive)}."
+            if decisive
+            else f"{fails}."
+        )
     if decisive:
         return f" One change is enough to break it: {'; '.join(decisive)}."
     worst = min(tried, key=lambda each: each.holding / each.specifications)
-    return (
-        f" No single change breaks it. It is weakest with {worst.name} "
-        f"({worst.holding} of {worst.specifications})."
-    )
+    return f" No single change breaks it. It is weakest with {_with_count(worst)}."
+
+
+def _with_count(alternative: Alternative) -> str:
+    return f"{alternative.name} (holds in {alternative.holding} of {alternative.specifications})"
 
 
 def _against_the_data(rows: pd.DataFrame) -> str:
     conclusion, observed = rows[["conclusion", "observed"]].iloc[0]
     if any(conclusion == name and sign * observed < LEAST_EFFECT for sign, name in EFFECTS.items()):
-        return f" The data themselves do not show it: their effect is {apa.number(observed, 1)}."
+        return (
+            f" The data themselves do not show it: their effect is {apa.number(observed)} points."
+        )
     return ""
 
 
@@ -78,7 +92,7 @@ def verdict(fair: FairComparison) -> str:
     rows = fair.table[fair.table["model"] == own]
     judged = rows[rows["score"] == "judgments"]
     beaten, unbeaten = (judged["held_out"][judged["beats_grand_mean"] == b] for b in (True, False))
-    parts = [f"The model, {NAMES[own]}, is {'' if own in fair.endorsed else 'not '}endorsed."]
+    parts = [f"The model, {NAMES[own]}, is {'' if fair.endorses_own else 'not '}endorsed."]
     if len(unbeaten):
         parts.append(
             f"It does not clearly beat the grand mean on held-out {' or '.join(unbeaten)}."
@@ -87,6 +101,7 @@ def verdict(fair: FairComparison) -> str:
         parts.append(f"It clearly beats the grand mean on held-out {apa.series(beaten)}.")
     parts += _losses(rows, "loses_to", "It loses to {} on {}.")
     parts += _losses(rows, "trails", "It loses narrowly, within the interval, to {} on {}.")
+    parts.append(f"The best predictor of new participants is {NAMES[str(fair.best)]}.")
     return " ".join(parts + fair.gaps)
 
 
@@ -97,8 +112,5 @@ def _losses(rows: pd.DataFrame, column: str, sentence: str) -> Iterator[str]:
             f"the {SCORES[score]} of held-out {apa.series(tests['held_out'])}"
             for score, tests in lost.groupby("score", sort=False)
         )
-        yield sentence.format(named(winners), ", and on ".join(where))
-
-
-def named(rivals: str) -> str:
-    return apa.series(NAMES[name] for name in rivals.split())
+        names = apa.series(NAMES[name] for name in winners.split())
+        yield sentence.format(names, ", and on ".join(where))

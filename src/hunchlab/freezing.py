@@ -67,7 +67,12 @@ def freeze(
     contents = _contents(load_study(study, folder))
     if copy is not None and copy.exists():
         raise HunchlabError(f"{copy} exists, and a plan never replaces a file. Name another.")
-    if copy is not None and not is_workspace(folder):
+    if not is_workspace(folder):
+        if copy is None:
+            raise HunchlabError(
+                f"{folder.resolve()} is not a workspace, so no database can record the plan. Run "
+                "this in the study's workspace, or write only the file with --out FILE."
+            )
         plan = seal(contents)
         write_plan(plan.text, copy)
         unrecorded = (

@@ -1,0 +1,61 @@
+"""Whether the fair comparison finds the model that made the data, and rejects noise.
+
+Each data set is 120 simulated participants of exp1, at its k = 6 and N = 230. The comparison's pick
+is whichever of local MCMC, exact Bayes, importance sampling, the condition means and the grand mean
+best predicts the held-out participants' judgments. Shuffling deals one data set's judgments out to
+its trials at random. The count for shuffled data is the strictest one: any of the three models
+clearly beating the grand mean on any held-out judgments, which is only one condition of being
+endorsed.
+"""
+
+import numpy as np
+
+import hunchlab
+from benchmarks.results import Row, table
+from hunchlab.analysis.audit.comparison import compare
+from hunchlab.analysis.audit.rivals import SAMPLERS
+from hunchlab.analysis.dataset import make_dataset
+from hunchlab.analysis.queries import with_model
+
+N_DATA_SETS = 100
+N_PARTICIPANTS = 120
+
+
+def comparisons(study, sampler, n_data_sets, *, shuffled=False):
+    """The comparison on each data set that `sampler` makes."""
+    source = with_model(study, sampler=sampler)
+    for seed in range(n_data_sets):
+        trials = hunchlab.simulate(source, N_PARTICIPANTS, seed=seed)
+        if shuffled:
+            order = np.random.default_rng(seed).permutation(len(trials))
+            trials["judgment"] = trials["judgment"].array[order]
+        yield compare(make_dataset(trials, study), SAMPLERS, seed=seed)
+
+
+def beats_the_grand_mean(fair):
+    rows = fair.table[fair.table["model"].isin(SAMPLERS) & (fair.table["score"] == "judgments")]
+    return rows["beats_grand_mean"].any()
+
+
+def endorses(fair, model):
+    return fair.table["endorsed"][fair.table["model"] == model].all()
+
+
+def measure():
+    study, rows, of = hunchlab.load_study("exp1"), [], f"of {N_DATA_SETS}"
+    for sampler in SAMPLERS:
+        found = list(comparisons(study, sampler, N_DATA_SETS))
+        picked = sum(fair.best == sampler for fair in found)
+        detail = f"endorsed in {sum(endorses(fair, sampler) for fair in found)}"
+        rows.append(Row(f"Made by {sampler}: picked", picked, of, at_least=90, detail=detail))
+    for sampler in SAMPLERS:
+        found = comparisons(study, sampler, N_DATA_SETS, shuffled=True)
+        false = sum(map(beats_the_grand_mean, found))
+        rows.append(
+            Row(f"Made by {sampler}, shuffled: a model beats the grand mean", false, of, at_most=10)
+        )
+    return rows
+
+
+if __name__ == "__main__":
+    print(table(measure()))

@@ -47,3 +47,9 @@ def test_the_console_gives_the_same_page_and_a_studys_text_stays_text(
     assert page.split("<footer")[0] == ethics_page(study).split("<footer")[0]
     assert "&lt;script&gt;Rain" in page
     assert "<script" not in page
+
+
+def test_the_page_has_the_screen_that_mturk_shows_before_a_hit_is_accepted():
+    study = load_study("exp1").revised(recruitment={"service": "mturk"})
+    assert "Accept this HIT to begin" in ethics_page(study)
+    assert "HIT" not in ethics_page(load_study("exp1"))

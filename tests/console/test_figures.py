@@ -12,7 +12,7 @@ from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.runs import BROWSER_FLAGS
 from hunchlab.webapp.store.schema import participants, trials
-from tests.support.console import words
+from tests.support.console import logged_in, words
 from tests.support.participants import answer, answer_all, begin, right_answers, take_part
 
 
@@ -60,6 +60,15 @@ def test_the_page_counts_people_from_arrival_to_finish(lab, researcher):
     assert sum(map(int, re.findall(r"\d+", researcher.read("cells")))) == 18
     assert researcher.read("finished", of="bots") == "1"
     assert "2 of 59 finished" in words(lab.http.get("/console").text)
+
+
+def test_a_pilot_does_not_squeeze_the_launch_into_one_bar(sqlite_lab):
+    for wait_s in (5 * 86_400, 0, 120, 0, 0):
+        sqlite_lab.open().consent()
+        sqlite_lab.seconds += wait_s
+    chart = logged_in(sqlite_lab.http, sqlite_lab.store).read("arrivals")
+    assert re.findall(r"(\d+) consented", chart) == ["2", "2"]
+    assert "per 1 min; 1 came earlier" in chart
 
 
 def test_bots_are_shown_as_simulated_until_a_person_arrives(sqlite_lab, sqlite_researcher):

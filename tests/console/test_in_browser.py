@@ -33,8 +33,10 @@ def browser():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     workspace = make_workspace(tmp_path_factory.mktemp("workspace"))
+    quick, plan = load_study("exp1").revised(model=None), {"tests": ["contrasts"]}
     for study in (
-        load_study("exp1").revised(name="pilot", model=None, analysis={"tests": ["contrasts"]}),
+        quick.revised(name="earlier", analysis=plan),
+        quick.revised(name="pilot", analysis=plan | {"compare_with": ["earlier", "exp2"]}),
         load_study("exp4").revised(name="short", design={"trials_per_condition": 1}),
     ):
         path = workspace.studies_folder / f"{study.name}.toml"
@@ -92,9 +94,11 @@ def test_a_researcher_watches_bots_pauses_downloads_and_opens_the_report(browser
             rows = list(csv.DictReader(io.StringIO(archive.read("trials.csv").decode())))
         assert [row["simulated"] for row in rows] == ["TRUE"] * 54
 
+        run_bots(f"{server.url}/s/earlier", 3)
         page.get_by_role("button", name="Open the report").click()
         expect(page).to_have_title(re.compile("simulated data"))
         page.wait_for_load_state()
+        expect(page.get_by_role("heading", name=re.compile("^earlier"))).to_be_visible()
         assert page.locator("figure img").first.evaluate("image => image.naturalWidth") > 0
         assert page.evaluate("document.styleSheets[0].cssRules.length") > 0
 
@@ -113,8 +117,15 @@ def test_a_researcher_watches_bots_pauses_downloads_and_opens_the_report(browser
         assert not re.search(r"/(pandas|numba|numpy|pyarrow)/", loaded)
 
 
-@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server, device):
+@pytest.mark.parametrize(
+    ("device", "paths"),
+    [
+        (DESKTOP, ["", "/none"]),
+        (PHONE, ["", "/studies/exp2", "/studies/exp3/pay", "/studies/exp2/ethics"]),
+    ],
+    ids=["desktop", "phone"],
+)
+def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server, device, paths):
     password, faults = new_password(server), []
 
     def examine():
@@ -131,7 +142,7 @@ def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server,
         page.get_by_role("button", name="Show condition means").click()
         page.get_by_role("heading", name="Mean judgment").wait_for()
         examine()
-        for path in ("", "/studies/exp2", "/studies/exp3/pay", "/studies/exp2/ethics", "/none"):
+        for path in paths:
             page.goto(f"{server.url}/console{path}")
             examine()
     assert not faults

@@ -20,7 +20,7 @@ def read(tallies):
     with tallies.reading() as db:
         group = tallies.group(db, "exp1", "person")
         counts = {name: +counter for name, counter in vars(group.tally).items()}
-        return counts, group.span, tallies.balances(db, "exp1", group)
+        return counts, group.last_at, tallies.balances(db, "exp1", group)
 
 
 def add_past(lab, count, study="exp1"):

@@ -10,6 +10,7 @@ from hunchlab.webapp.console.tally import PERIODS_MS, Tally
 
 MOST_BARS = 48
 FEWEST_BARS = 16
+SHARE_SHOWN = 0.8
 MOST_ITEMS = 48
 _STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21_600, 86_400)
 
@@ -25,6 +26,7 @@ class Bar:
 class Histogram:
     bars: list[Bar]
     step: int
+    earlier: int = 0  # How many fall outside the bars.
 
     @property
     def peak(self) -> int:
@@ -55,15 +57,22 @@ class Distribution:
         return (self.ranked((self.size - 1) // 2) + self.ranked(self.size // 2)) / 2
 
 
-def arrivals(tally: Tally, first_at: int, last_at: int) -> Histogram:
-    """Consents from the first to the latest, split by whether they led to a finish."""
-    fitting = (ms for ms in PERIODS_MS if last_at // ms - first_at // ms < MOST_BARS)
-    period = next(fitting, PERIODS_MS[-1])
-    first = first_at // period
-    numbers = range(first, max(last_at // period + 1, first + FEWEST_BARS))
-    counts = tally.arrivals
+def arrivals(tally: Tally, last_at: int) -> Histogram:
+    """Consents up to the latest, split by whether they led to a finish.
+
+    The period is the shortest that shows most of them, so that a pilot days before a launch does
+    not squeeze the launch into one bar.
+    """
+    counts, total = tally.arrivals, tally.statuses.total()
+    for period in PERIODS_MS:
+        numbers = range(last_at // period + 1 - MOST_BARS, last_at // period + 1)
+        shown = sum(counts[period, n, True] + counts[period, n, False] for n in numbers)
+        if shown >= SHARE_SHOWN * total:
+            break
+    first = next(n for n in numbers if counts[period, n, True] or counts[period, n, False])
+    numbers = range(first, max(numbers.stop, first + FEWEST_BARS))
     bars = [Bar(n * period, counts[period, n, True], counts[period, n, False]) for n in numbers]
-    return Histogram(bars, period)
+    return Histogram(bars, period, earlier=total - sum(bar.count + bar.rest for bar in bars))
 
 
 def durations(seconds: Distribution) -> Histogram:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.offers import describe_study
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.console.fields import FLAGS, stored_fields
@@ -13,14 +14,7 @@ from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.protocol import ErrorCode
 from hunchlab.webapp.refusals import Refusal
 
-_TURNED_AWAY: list[ErrorCode] = [
-    "took_part",
-    "full",
-    "paused",
-    "bad_id",
-    "stale_tab",
-    "unavailable",
-]
+_REFUSALS: list[ErrorCode] = ["took_part", "full", "paused", "bad_id", "stale_tab", "unavailable"]
 
 
 def ethics_page(study: Study) -> str:
@@ -36,11 +30,20 @@ def ethics_page(study: Study) -> str:
         hourly=[hourly_cents(cents, minutes) for cents in pay],
         records=stored_fields(study),
         flags=FLAGS,
-        refusals=[Refusal(error) for error in _TURNED_AWAY],
+        refusals=_notices(study),
         split_list=_split_list,
         today=datetime.now(UTC).date(),
         release=version("hunchlab"),
     )
+
+
+def _notices(study: Study) -> list[Refusal]:
+    notices, service = [Refusal(error) for error in _REFUSALS], study.recruitment.service
+    if service in ("prolific", "mturk"):
+        notices.append(Refusal("unverified"))
+    if service == "mturk":
+        notices.append(Refusal("not_accepted", describe_study(study)))
+    return notices
 
 
 def _split_list(paragraph: str) -> list[str]:

@@ -89,7 +89,7 @@ def taken_versions(tally: Tally, served: list[str]) -> list[str]:
 
 
 def arrivals(group: Group) -> charts.Histogram | None:
-    return charts.arrivals(group.tally, *group.span) if group.span else None
+    return None if group.last_at is None else charts.arrivals(group.tally, group.last_at)
 
 
 def figures(group: Group, edition: Edition) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Group:
     """The people, or the bots, of one study."""
 
     tally: Tally = field(default_factory=Tally)
-    span: tuple[int, int] | None = None  # When the first and the last of them consented.
+    last_at: int | None = None  # When the latest of them consented.
     blocks: dict[int, _Block] = field(default_factory=dict)
     changes: int = 0  # All that the database has recorded, to any block.
 
@@ -75,7 +75,7 @@ class Tallies:
             return Group(changes=sum(changes.values()))
         last = db.execute(_LAST, {"study": study, "kind": kind}).one()
         group = self._groups.setdefault((study, kind), Group())
-        group.span = min(first.consented_at, last.consented_at), last.consented_at
+        group.last_at = last.consented_at
         group.changes = sum(changes.values())
         now, dropout_ms = self._site.now(), self._site.workspace.settings.dropout_ms
         for number in {*group.blocks, *range(first.id // BLOCK_SIZE, last.id // BLOCK_SIZE + 1)}:

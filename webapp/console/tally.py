@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Row, and_, bindparam, cast, func, select
+from sqlalchemy import Connection, Integer, and_, bindparam, cast, func, select
 
 from hunchlab.webapp.store.schema import BLOCK_SIZE, SILENCE_MS, participants, trials
 from hunchlab.webapp.store.slots import UNDER_WAY
@@ -82,7 +82,7 @@ def count_block(
     return tally, min((at + dropout_ms for at in seen if at + dropout_ms > now), default=math.inf)
 
 
-def _count_people(tally: Tally, people: Sequence[Row[Any]], *, idle_since: int) -> None:
+def _count_people(tally: Tally, people: Sequence[Any], *, idle_since: int) -> None:
     minutes: Counter[tuple[int, bool]] = Counter()
     for stage, flags, currency, base, bonus, consented_at, last_seen_at, finished_at in people:
         tally.statuses[status(stage, is_idle=last_seen_at <= idle_since)] += 1
@@ -99,7 +99,7 @@ def _count_people(tally: Tally, people: Sequence[Row[Any]], *, idle_since: int) 
             tally.arrivals[period_ms, minute * 60_000 // period_ms, finished] += count
 
 
-def _count_trials(tally: Tally, groups: Sequence[Row[Any]]) -> None:
+def _count_trials(tally: Tally, groups: Sequence[Any]) -> None:
     for version, stage, item, condition, flags, count, timeouts in groups:
         tally.trials[condition] += count
         tally.timeouts[condition] += timeouts

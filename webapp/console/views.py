@@ -74,7 +74,7 @@ def study(name: str) -> Response:
         shown = site.catalog.edition(db, name, _asked_version(versions, listed))
         controls, real = read_controls(db, name), summary.counts(people.tally)
         idle_since = site.now() - site.workspace.settings.dropout_ms
-        context = summary.figures(group, shown) | {
+        context: dict[str, Any] = summary.figures(group, shown) | {
             "people": real,
             "bots": summary.counts(bots.tally),
             "balances": tallies.balances(db, name, people),
@@ -184,7 +184,7 @@ def _card(db: Connection, listed: Listed) -> dict[str, Any] | None:
     name, tallies = listed.edition.name, _console().tallies
     people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
     group = bots if _has_only_bots(people, bots) else people
-    if not (listed.is_served or group.span):
+    if not (listed.is_served or group.last_at):
         return None
     return {
         "study": listed.edition.study,
@@ -197,7 +197,7 @@ def _card(db: Connection, listed: Listed) -> dict[str, Any] | None:
 
 
 def _has_only_bots(people: Group, bots: Group) -> bool:
-    return bool(bots.span and not people.span)
+    return bool(bots.last_at and not people.last_at)
 
 
 def _require(name: str) -> Listed:

@@ -1,0 +1,1 @@
+"""The child process in which the console has its downloads and reports made."""

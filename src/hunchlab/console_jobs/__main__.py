@@ -1,0 +1,42 @@
+"""Make one download or report, and write it to standard output.
+
+Its arguments are the workspace's folder, the job, the study, and `people` or `bots`. Libraries are
+imported late, after the process has lowered its own priority.
+"""
+
+import os
+import shutil
+import signal
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.model.errors import ModelError
+
+
+def main(folder: str, job: str, study: str, whose: str) -> int:
+    if sys.platform != "win32":
+        os.nice(10)
+    # Leaving by an exception removes the scratch folder, with the data in it.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    from hunchlab.console_jobs.files import Job
+    from hunchlab.webapp.console.jobs import EXPECTED_ERROR
+    from hunchlab.webapp.workspace import open_workspace
+
+    with TemporaryDirectory(prefix="hunchlab-") as scratch:
+        try:
+            with redirect_stdout(sys.stderr):
+                workspace = open_workspace(Path(folder))
+                made = Job(workspace, study, Path(scratch), simulated=whose == "bots").make(job)
+        except (HunchlabError, ModelError) as error:
+            sys.stdout.buffer.write(str(error).replace(scratch + os.sep, "").encode())
+            return EXPECTED_ERROR
+        with made.open("rb") as result:
+            shutil.copyfileobj(result, sys.stdout.buffer)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

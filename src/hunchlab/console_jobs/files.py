@@ -1,0 +1,105 @@
+"""Make each file that the console offers, by the functions that the commands call."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import cast
+
+from sqlalchemy import select
+
+from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.console.studies import find_study
+from hunchlab.webapp.export import ID_MAP_FILE, Format, export_study
+from hunchlab.webapp.payments.statement import read_statement
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.store.schema import participants
+from hunchlab.webapp.workspace import Workspace
+
+LINES_IN_A_GROUP = 200
+# A line of the statement also has the recruiter's ID, which no page shows.
+_SHOWN = ("participant", "currency", "cents", "note")
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: Workspace
+    name: str
+    scratch: Path
+    simulated: bool
+
+    def make(self, job: str) -> Path:
+        """A file in the scratch folder."""
+        match job:
+            case "statement":
+                return self._statement()
+            case "report":
+                return self._results() / "report.html"
+            case "results":
+                folder = self._results()
+                return Path(shutil.make_archive(str(folder), "zip", folder))
+            case "id-map":
+                return self._export(self.name, self.scratch, "id-map") / ID_MAP_FILE
+            case _:
+                return self._export(self.name, self.scratch / "data.zip", cast(Format, job))
+
+    def _export(self, name: str, out: Path, format: Format = "csv") -> Path:
+        note = "a download or report from the console"
+        export_study(
+            self.workspace, name, out, format=format, include_simulated=self.simulated, note=note
+        )
+        return out
+
+    def _results(self) -> Path:
+        """The study's analysis, beside each study that its plan compares it with, if that ran."""
+        person = participants.c
+        with open_store(self.workspace) as store:
+            compared = (
+                select(person.study)
+                .distinct()
+                .order_by(person.study)
+                .where(
+                    person.study.in_(set(self._study(store).analysis.compare_with) - {self.name}),
+                    person.kind == ("bot" if self.simulated else "person"),
+                    person.stage == "finished",
+                )
+            )
+            with store.reading() as db:
+                names = [self.name, *db.scalars(compared)]
+        exports = [self._export(name, self.scratch / name) for name in names]
+        # Imported here, since a download has no use for the numerical libraries.
+        from hunchlab.analysis.pipeline import analyze
+
+        out = self.scratch / "_results"  # No study's name starts like this.
+        analyze(exports, out=out, workspace=self.workspace.folder)
+        return out
+
+    def _statement(self) -> Path:
+        with open_store(self.workspace) as store:
+            study = self._study(store)
+            with store.reading() as db:
+                statement = read_statement(db, study)
+        groups = [
+            {
+                "title": group.title,
+                "advice": group.advice,
+                "size": len(group.lines),
+                "lines": [
+                    {key: getattr(line, key) for key in _SHOWN}
+                    for line in group.lines[:LINES_IN_A_GROUP]
+                ],
+            }
+            for group in statement.groups()
+        ]
+        path, balances = self.scratch / "statement.json", list(map(asdict, statement.balances))
+        path.write_text(json.dumps({"balances": balances, "groups": groups}), encoding="utf-8")
+        return path
+
+    def _study(self, store: Store) -> Study:
+        listed = find_study(Catalog(self.workspace, store), store, self.name)
+        if listed is None:
+            raise HunchlabError(f"No study {self.name!r} has been served.")
+        return listed.edition.study

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hunchlab.analysis import mixed, ratios, ttests
 from hunchlab.analysis.across import Across
-from hunchlab.analysis.audit import adherence, comparison, labels
+from hunchlab.analysis.audit import comparison, labels, plan_tables
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.overlay import Difference, Fit
@@ -117,12 +117,12 @@ class Results:
 
     @property
     def deviations(self) -> pd.DataFrame:
-        return stack((f.dataset, adherence.deviations_table(f.dataset)) for f in self.findings)
+        return stack((f.dataset, plan_tables.deviations_table(f.dataset)) for f in self.findings)
 
     @property
     def frozen_predictions(self) -> pd.DataFrame:
         return stack(
-            (f.dataset, adherence.frozen_beside_fitted(f.dataset, f.items)) for f in self.findings
+            (f.dataset, plan_tables.frozen_beside_fitted(f.dataset, f.items)) for f in self.findings
         )
 
     def write_tables(self, folder: Path) -> None:
@@ -159,7 +159,7 @@ class Results:
         for found in self.findings:
             yield from found.dataset.notes
             yield from untestable(found.dataset)
-            yield from adherence.plan_notes(found.dataset)
+            yield from plan_tables.plan_notes(found.dataset)
             if found.dataset.answers.empty:
                 yield f"{found.dataset.name} has no answers left after timeouts and exclusions."
             elif found.fit_gap:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +26,6 @@ from hunchlab.experiments.frozen import (
     plans_folder,
     read_plan,
 )
-from hunchlab.experiments.wording import format_count
 
 
 def hold_to_plans(
@@ -56,34 +55,6 @@ def hold_to_plans(
     return held
 
 
-def deviations_table(dataset: Dataset) -> pd.DataFrame:
-    deviations = dataset.adherence.deviations if dataset.adherence else []
-    return pd.DataFrame(map(asdict, deviations), columns=[each.name for each in fields(Deviation)])
-
-
-def plan_notes(dataset: Dataset) -> Iterator[str]:
-    if dataset.adherence and (deviations := dataset.adherence.deviations):
-        settings = list(dict.fromkeys(deviation.setting for deviation in deviations))
-        named = ", ".join(settings[:5]) + (" and others" if settings[5:] else "")
-        count = format_count(len(deviations), "deviation")
-        yield f"{dataset.name} has {count} from its frozen plan: {named}."
-
-
-def frozen_beside_fitted(dataset: Dataset, items: pd.DataFrame | None) -> pd.DataFrame:
-    """The observed cells that have a frozen prediction. `items` is the table of their means."""
-    columns = ["item", "condition", "judgment", "frozen", "fitted"]
-    if items is None or not (plan := dataset.adherence and dataset.adherence.plan):
-        return pd.DataFrame(columns=columns)
-    frozen = [
-        plan.contents.predictions.get(item, {}).get(condition)
-        for item, condition in zip(items["item"], items["condition"], strict=True)
-    ]
-    cells = items.rename(columns={"mean": "judgment", "prediction": "fitted"})
-    return cells.assign(frozen=pd.Series(frozen, cells.index, float)).dropna(subset="frozen")[
-        columns
-    ]
-
-
 def _adherence(
     dataset: Dataset, given: list[FrozenPlan], folders: list[Path], workspace: Path
 ) -> Adherence | None:
@@ -96,17 +67,13 @@ def _adherence(
     for plan_hash in hashes[hashes != ""].unique():
         if (plan := _find(plan_hash, given, folders + kept)) is None:
             lost = Deviation("plan file", plan_file_name(plan_hash), "not found", EVERYTHING)
-            return Adherence(
-                None, [lost], "Keep an export's files together, or name it with --plan."
-            )
+            return Adherence(None, [lost], "Keep it with the export, or name it with --plan.")
         plans.append(plan)
     plans = sorted(plans, key=_frozen_at) or given or _plans_in(folders, name)[-1:]
     if not plans:
         return None
     early = (hashes == "").sum()
-    timing = (
-        f"It was frozen before {len(hashes) - early:,} of {len(hashes):,} participants enrolled."
-    )
+    timing = f"Of {len(hashes):,} participants, {early or 'none'} enrolled before it was frozen."
     return _held_to(plans[0], dataset, timing, list(_timing_deviations(plans, hashes)))
 
 

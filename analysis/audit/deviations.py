@@ -102,7 +102,7 @@ def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation
 
 def _spelled_out(plan: Plan, baseline: str) -> dict[str, Any]:
     """The plan with what it implies written out, so that two ways to say one thing are equal."""
-    settings = plan.model_dump() | {"baseline": baseline, "formula": "the default"}
+    settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": "the default"}
     settings["exclude"]["flags"] = sorted(set(plan.exclude.flags))
     if plan.formula:
         formula = parse_formula(plan.formula)

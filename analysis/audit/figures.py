@@ -68,13 +68,16 @@ def _draw_curve(
     chosen = np.array([rows[choice] == level for choice, level in levels])
     for holds, style in _OUTCOMES.items():
         ours = (rows["holds"] == holds).to_numpy()
-        marks = style | {"markersize": size * (1 if holds else 1.2), "markeredgewidth": 0}
+        marks: dict[str, Any] = style | {
+            "markersize": size * (1 if holds else 1.2),
+            "markeredgewidth": 0,
+        }
         ends = rows["low"][ours], rows["high"][ours]
         top.vlines(x[ours], *ends, color=style["color"], linewidth=0.7, alpha=0.6)
         top.plot(x[ours], rows["estimate"][ours], **marks)
         middle.plot(x[ours], rows["rmse"][ours], **marks)
-        level, place = np.nonzero(chosen & ours)
-        bottom.plot(place, level, **marks)
+        row, column = np.nonzero(chosen & ours)
+        bottom.plot(column, row, **marks)
     for panel in (top, middle, bottom):
         panel.axvline(rows["own"].argmax(), **_OWN | {"linewidth": 1.4 * size})
         panel.tick_params(axis="x", length=0)

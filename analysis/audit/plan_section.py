@@ -8,9 +8,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from hunchlab.analysis.audit import labels
-from hunchlab.analysis.audit.adherence import frozen_beside_fitted
 from hunchlab.analysis.audit.deviations import NOTHING, Adherence, Deviation
 from hunchlab.analysis.audit.figures import plot_frozen
+from hunchlab.analysis.audit.plan_tables import frozen_beside_fitted
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
@@ -69,7 +69,7 @@ def _deviations(found: Findings, adherence: Adherence) -> Iterator[Block]:
         "Every deviation from the plan.",
     )
     dataset = found.dataset
-    results = {test: labels.of_test(dataset, test) for test in dataset.plan.tests}
+    results: dict[str, str] = {test: labels.of_test(dataset, test) for test in dataset.plan.tests}
     results |= {"the sampling model’s fit": labels.of_fit(dataset)} if found.fit else {}
     for status in (labels.PLANNED, labels.EXPLORATORY):
         if names := [name for name, label in results.items() if label == status]:

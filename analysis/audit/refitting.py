@@ -83,7 +83,8 @@ def refit_all(
     progress: Callable[[int, int], None],
 ) -> tuple[pd.DataFrame, list[str]]:
     """robustness.csv, and a sentence for each study that another scene model cannot serve."""
-    rows, gaps = [], []
+    rows: list[dict[str, Any]] = []
+    gaps = []
     for number, specification in enumerate(specifications, start=1):
         found, unserved = _refit(subjects, specification, seed)
         rows += [row | {"specification": number} for row in found]

@@ -102,6 +102,9 @@ def robustness(
         refuse_to_overwrite(sources, Path(out), FILES.values())
     datasets = hold_to_plans(gather(sources, choices), sources, [], choices.workspace)
     subjects, unfit = _subjects(datasets, seed)
+    samplers = EXACT_SAMPLERS if exact_only else SAMPLERS
+    within = {subject: compare(subject.dataset, samplers, seed=seed) for subject in subjects}
+    between = list(_transfers(subjects, samplers, seed))
     studies = [subject.study for subject in subjects]
     recipes = [] if corpus is None else refit_recipes(studies[0], topics)
     parts = _parts(progress, len(recipes) + 1)
@@ -113,18 +116,9 @@ def robustness(
         unvaried = list(choices_not_run(studies[0], list(models.values()), exact_only=exact_only))
         every = specifications(studies, models, exact_only=exact_only)
         table, unserved = refit_all(subjects, every, seed=seed, progress=next(parts))
-    samplers = EXACT_SAMPLERS if exact_only else SAMPLERS
-    between = list(_transfers(subjects, samplers, seed))
     untested = _untested(subjects, table, exact_only=exact_only, has_transfers=bool(between))
-    audit = Audit(
-        subjects=subjects,
-        specifications=table,
-        within={subject: compare(subject.dataset, samplers, seed=seed) for subject in subjects},
-        between=between,
-        not_run=list(dict.fromkeys([*unfit, *unvaried, *unserved, *untested])),
-        sources=sources,
-        seed=seed,
-    )
+    not_run = list(dict.fromkeys([*unfit, *unvaried, *unserved, *untested]))
+    audit = Audit(subjects, table, within, between, not_run, sources, seed)
     return audit if out is None else _write(audit, Path(out))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from hunchlab.analysis.audit.comparison import CEILING
@@ -43,7 +44,8 @@ def plot_curves(conclusions: Sequence[pd.DataFrame]) -> Figure:
     levels = [(c, level) for c in CHOICES if every[c].nunique() > 1 for level in every[c].unique()]
     heights = [1.7, 0.7, 0.16 * len(levels)]
     size = (PAGE_WIDTH_INCHES, sum(heights) + 1.1)
-    figure = Figure(figsize=size, layout="constrained")
+    # The padding is for the long row labels, which come out a little wider in SVG than measured.
+    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.12))
     axes = figure.subplots(3, len(conclusions), sharex="col", squeeze=False, height_ratios=heights)
     for (top, middle, bottom), rows in zip(axes.T, conclusions, strict=True):
         _draw_curve(top, middle, bottom, rows.sort_values("estimate", kind="stable"), levels)

@@ -45,6 +45,19 @@ def of_joint_fit(datasets: Sequence[Dataset]) -> str:
     return EXPLORATORY if label and not asked else label
 
 
+def of_speed_section(dataset: Dataset) -> str:
+    return _of_section(of_test(dataset, "speed_split"), of_fit(dataset, of_half=True))
+
+
+def of_comparison_section(dataset: Dataset, other: Dataset) -> str:
+    return _of_section(of_comparison(dataset, other), of_comparison(dataset, other, of_fits=True))
+
+
+def _of_section(tests: str, fits: str) -> str:
+    """The label of a part of the report that holds both tests and fits of the model."""
+    return tests if tests == fits else f"tests {tests}, model fits {fits}"
+
+
 def with_status(
     dataset: Dataset, tests: pd.DataFrame, *, main: str = "mixed_model"
 ) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from hunchlab.analysis.audit.plan_tables import frozen_beside_fitted
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
+from hunchlab.analysis.report.statements import fit_clause
 from hunchlab.experiments.frozen import FrozenPlan
 from hunchlab.experiments.wording import format_count
 
@@ -41,7 +42,11 @@ def plan_blocks(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     else:
         yield Note(f"The frozen plan’s file was not found. {adherence.timing}")
     yield from _deviations(found, adherence)
-    if len(cells := frozen_beside_fitted(found.dataset, found.items)):
+    cells = frozen_beside_fitted(found.dataset, found.items)
+    if len(cells) and adherence.plan and (model := adherence.plan.contents.study.model):
+        hidden = format_count(model.hidden, "hidden object")
+        fitted = f" The fit chose {fit_clause(found.fit)}." if found.fit else ""
+        yield f"The predictions were frozen at {hidden} and {model.samples:,} samples.{fitted}"
         yield from _predictions(cells, illustrate)
 
 

@@ -16,7 +16,9 @@ def across_blocks(across: Across, illustrate: Illustrate) -> Iterator[Block]:
     for joint in across.joint_fits:
         yield from labelled(_joint_fit(joint, illustrate), labels.of_joint_fit(joint.datasets))
     for comparison in across.comparisons:
-        yield from labelled(_comparison(comparison), labels.of_comparison(*comparison.datasets))
+        yield from labelled(
+            _comparison(comparison), labels.of_comparison_section(*comparison.datasets)
+        )
     yield from map(Note, across.gaps)
 
 

@@ -37,7 +37,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         if found.held_out:
             blocks += brief_comparison(found.held_out)
         blocks += _response_times(found, illustrate)
-        blocks += labelled(speed_blocks(found, illustrate), status("speed_split"))
+        blocks += labelled(speed_blocks(found, illustrate), labels.of_speed_section(found.dataset))
     return Section(found.dataset.name, blocks)
 
 

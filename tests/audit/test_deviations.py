@@ -121,6 +121,16 @@ def test_results_across_studies_are_planned_only_if_a_plan_named_them(trials, tm
     assert status == {"exp4": "planned", "exp1": "", "exp4+exp1": "exploratory"}
 
 
+def test_a_section_with_tests_and_fits_labels_each(tmp_path):
+    study = hunchlab.load_study("exp3")
+    plan = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).path
+    study = study.revised(model=study.model.model_dump() | {"fill": "uniform"})
+    (dataset,) = hold_to_plans(
+        [make_dataset(hunchlab.simulate(study, 2), study)], [], [plan], tmp_path
+    )
+    assert labels.of_speed_section(dataset) == "tests planned, model fits exploratory"
+
+
 @settings(max_examples=20)
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="{}"), min_size=1))
 def test_any_text_survives_the_file(plan, text):

@@ -184,7 +184,9 @@ def samples_difference(first: Fit, second: Fit) -> Difference:
     estimate = first.samples - second.samples
     if first.samples_low is None or second.samples_low is None:
         return Difference(estimate, None, None)
-    return Difference(estimate, *percentile_interval(first.draws[:, 1] - second.draws[:, 1]))
+    n_draws = min(len(first.draws), len(second.draws))
+    gaps = first.draws[:n_draws, 1] - second.draws[:n_draws, 1]
+    return Difference(estimate, *percentile_interval(gaps))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from hunchlab.model.arrays import Floats
 from hunchlab.model.kept import kept
 from hunchlab.model.scenes import expected_grid
 
-MAX_GRID_SIZE = 200_000_000
+MAX_GRID_SIZE = 50_000_000
 
 
 def predict(
@@ -64,4 +64,5 @@ def forget_grids() -> None:
 def _item_grids(study: Study, hiddens: Sequence[int], max_samples: int) -> Iterator[Floats]:
     for seed, item in enumerate(item_queries(study, study.questions)):
         queries = list(item.queries.values())
-        yield 100 * expected_grid(item.space, queries, hiddens, max_samples, seed=seed)
+        grid = expected_grid(item.space, queries, hiddens, max_samples, seed=seed)
+        yield np.multiply(grid, 100, out=grid)

@@ -156,6 +156,7 @@ def _misranked(item: ItemQueries) -> Iterator[str]:
             )
 
 
+@lru_cache(maxsize=4096)
 def _bare(text: str) -> str:
     return ARTICLE.sub("", object_name(text))
 

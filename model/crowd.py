@@ -45,7 +45,7 @@ def crowd_errors(
         within = (sample_judgments(space, Query(), stops, n_replicates, rng) - truth) ** 2
     # A sampler that is never wrong has no excess, rather than an undefined one.
     means = np.maximum([within.mean(axis=0), across.mean(axis=0)], np.finfo(float).tiny)
-    linearised = (within - across * means[0] / means[1]) / means[1]
+    linearised = (within - across * (means[0] / means[1])) / means[1]
     errors = np.std([within, across, linearised], axis=1) / np.sqrt(n_replicates)
     return CrowdErrors(*means, *errors)
 

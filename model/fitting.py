@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from hunchlab.model.arrays import Floats, Integers
 
-# The most numbers in one temporary array: small enough to stay in the processor's cache.
+# The numbers in one temporary array: small enough to stay in the processor's cache.
 BATCH_SIZE = 1_000_000
+# With fewer rows, a matrix product waits on memory.
+MIN_BATCH_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -71,5 +73,5 @@ def percentile_interval(draws: Integers) -> tuple[int, int]:
 
 
 def _batches(rows: NDArray[Any], cost_per_row: int) -> Iterator[NDArray[Any]]:
-    step = max(1, BATCH_SIZE // cost_per_row)
+    step = max(MIN_BATCH_ROWS, BATCH_SIZE // cost_per_row)
     return (rows[start : start + step] for start in range(0, len(rows), step))

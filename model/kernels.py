@@ -19,6 +19,7 @@ Weights = Any  # Arrays of floats. NumPy's stubs take an unsigned index for a sl
 
 U: Any = np.uint64
 ZERO, ONE, HALF_WORD, LOW_HALF = U(0), U(1), U(32), U(0xFFFFFFFF)
+LANES = 128
 
 
 def compiled(function: F) -> F:
@@ -50,7 +51,7 @@ def _fraction(bits: Words) -> float:
 
 
 @inlined
-def _scaled(bits: Words, count: int) -> Words:
+def _scaled(bits: Words, count: Words) -> Words:
     """A uniform whole number below `count` in the high half; what is left over in the low half."""
     return (bits >> HALF_WORD) * U(count)
 
@@ -92,6 +93,35 @@ def _draw(bits: Words, keep: Floats, alias: Words, row: int) -> Words:
     return column if _fraction(bits) < keep[U(row), column] else other
 
 
+@inlined
+def _propose(
+    states: Words, n_objects: int, hidden: int, drawn: Words, slots: Words, chances: Weights
+) -> None:
+    """In each lane, draw an object, a slot and the uniform number that decides acceptance."""
+    for lane in range(len(states)):
+        states[lane], bits = _next(states[lane])
+        choice = _scaled(bits, np.uint32(n_objects))
+        drawn[lane] = choice >> HALF_WORD
+        slots[lane] = (choice & LOW_HALF) * U(np.uint32(hidden)) >> HALF_WORD
+        chances[lane] = np.float32(np.int32((bits & LOW_HALF) >> ONE)) * np.float32(2.0**-31)
+
+
+@inlined
+def _update(held: Weights, new: Weights, slots: Words, chances: Weights, lowest: Weights) -> None:
+    """In each lane, accept or reject `new` for its slot, and find the lowest signed weight held.
+
+    Visiting every slot, rather than jumping to the one, lets the processor take many lanes at once.
+    """
+    for lane in range(len(lowest)):
+        lowest[lane] = 0
+    for slot in range(len(held)):
+        for lane in range(len(lowest)):
+            old, offer, low = held[slot, lane], new[lane], lowest[lane]
+            accept = (slots[lane] == np.uint32(slot)) & (chances[lane] * abs(old) < abs(offer))
+            weight = offer if accept else old
+            held[slot, lane], lowest[lane] = weight, weight if weight < low else low
+
+
 @compiled
 def slots_local(
     shares: Floats,
@@ -106,39 +136,38 @@ def slots_local(
     """Metropolis-Hastings that proposes a uniformly drawn object for one slot.
 
     The alias tables have a row for each chain's example, then one for the other slots. The last
-    object, which stands for those that the corpus lacks, is never proposed.
+    object, which stands for those that the corpus lacks, is never proposed. Judgments run side by
+    side in lanes, and a slot holds its object's weight, made negative if the object is focal.
     """
-    n_chains, n_objects = len(keep) - 1, len(target) - 1
-    held = np.empty((n_chains, hidden))
-    focal_slots = np.empty(n_chains, np.uint64)  # One bit for each slot.
-    for judgment in range(len(seeds)):
-        state = seeds[judgment]
-        for start in range(n_chains):
-            focal_slots[start] = 0
-            for place in range(hidden):
-                state, bits = _next(state)
-                drawn = _draw(bits, keep, alias, n_chains if place else start)
-                held[start, place] = target[drawn]
-                focal_slots[start] |= U(focal[drawn]) << U(place)
-        taken, hits, chain = 0, 0, ZERO
+    n_chains = len(keep) - 1
+    signed = np.empty(len(target), np.float32)
+    for position in range(len(target)):
+        signed[position] = -target[position] if focal[position] else target[position]
+    for first in range(0, len(seeds), LANES):
+        states = seeds[first : first + LANES].copy()
+        n_lanes = len(states)
+        held = np.empty((n_chains, hidden, n_lanes), np.float32)
+        for lane in range(n_lanes):
+            for chain in range(n_chains):
+                for slot in range(hidden):
+                    states[lane], bits = _next(states[lane])
+                    row = n_chains if slot else chain
+                    held[chain, slot, lane] = signed[_draw(bits, keep, alias, row)]
+        drawn, slots = np.zeros(n_lanes, np.uint32), np.zeros(n_lanes, np.uint32)
+        new, chances = np.zeros(n_lanes, np.float32), np.zeros(n_lanes, np.float32)
+        lowest, hits, taken = np.zeros(n_lanes, np.float32), np.zeros(n_lanes, np.uint32), 0
         for stop in range(len(stops)):
-            end = stops[stop]
-            while taken < min(n_chains, end):
-                hits += focal_slots[taken] != 0
+            while taken < stops[stop]:
+                if taken >= n_chains:  # Until then `new` is 0, which is never accepted.
+                    _propose(states, len(target) - 1, hidden, drawn, slots, chances)
+                    for lane in range(n_lanes):
+                        new[lane] = signed[drawn[lane]]
+                _update(held[taken % n_chains], new, slots, chances, lowest)
+                for lane in range(n_lanes):
+                    hits[lane] += lowest[lane] < 0
                 taken += 1
-            while taken < end:
-                state, bits = _next(state)
-                choice = _scaled(bits, n_objects)
-                drawn, slot = choice >> HALF_WORD, (choice & LOW_HALF) * U(hidden) >> HALF_WORD
-                old, new, flags = held[chain, slot], target[drawn], focal_slots[chain]
-                accept = _fraction(bits) * old < new
-                held[chain, slot] = new if accept else old
-                flags ^= (((flags >> slot) ^ U(focal[drawn])) & U(accept)) << slot
-                focal_slots[chain] = flags
-                hits += flags != ZERO
-                chain = chain + ONE if chain + ONE < U(n_chains) else ZERO
-                taken += 1
-            shares[judgment, stop] = hits / end
+            for lane in range(n_lanes):
+                shares[first + lane, stop] = hits[lane] / taken
 
 
 @compiled
@@ -152,7 +181,7 @@ def slots_global(
     keep: Floats,
     alias: Words,
 ) -> None:
-    """As `slots_local`, but each proposal redraws every slot."""
+    """Metropolis-Hastings that redraws every slot. Its arguments are those of `slots_local`."""
     n_chains, n_objects = len(keep) - 1, len(target) - 1
     held = np.empty(n_chains)
     inside = np.empty(n_chains, np.uint8)

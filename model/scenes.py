@@ -108,10 +108,12 @@ def expected_grid(
 ) -> Floats:
     """Mean judgments as [query, k, N - 1], with each k of `hiddens` in place of the space's own."""
     check_count("samples", max_samples, MAX_SAMPLES)
-    spaces = [replace(space, hidden=hidden) for hidden in hiddens]
+    for hidden in hiddens:
+        check_count("hidden", hidden, MAX_HIDDEN)
     if is_exact(space) and space.has_exact_chains:
         occupancy = partial(space.occupancy_by_hidden, hiddens=hiddens)
         return exact_shares(space, queries, max_samples, occupancy)
+    spaces = [replace(space, hidden=hidden) for hidden in hiddens]
     if is_exact(space):
         return np.stack([expected_judgments(s, queries, max_samples).mean for s in spaces], axis=1)
     return np.array([[_simulated_mean(s, q, max_samples, seed) for s in spaces] for q in queries])

@@ -30,7 +30,8 @@ def all_slots_outside(first: Floats, other: Floats, hiddens: Sequence[int]) -> F
         steps = slice((4 * band) ** 2, min((4 * band + 4) ** 2, n_steps))
         # Counts past the last step cannot be part of a total within it, so any value serves.
         spectra = rfft(series.take(counts, axis=1, mode="clip") * weights)
-        sums = irfft(spectra[1:] * spectra[0] ** others[:, None]).reshape(len(first), -1)
+        spectra[1:] *= spectra[0] ** others[:, None]
+        sums = irfft(spectra[1:]).reshape(len(first), -1)
         wanted = slice(steps.stop - steps.start)
         outside[:, :, steps] = sums.take(places[:, wanted], axis=1) / totals[:, wanted]
     return outside.transpose(1, 0, 2)

@@ -8,6 +8,8 @@ from hunchlab.model.arrays import Floats
 
 # Powers stop shrinking here, far below rounding error, because denormal numbers are slow.
 SMALLEST_LOG = -200.0
+# Most terms die out within these first steps, and are then dropped.
+EARLY_STEPS, NEGLIGIBLE = 48, 1e-17
 
 
 def uniform_chain_means(target: Floats, values: Floats, starts: Floats, n_steps: int) -> Floats:
@@ -27,21 +29,26 @@ def uniform_chain_means(target: Floats, values: Floats, starts: Floats, n_steps:
     c = s * (h - means)
     c[:, :-1] += _from_here_on(s)[:, 1:] * np.diff(means)
     limits: Floats = means[0] * starts.sum(axis=1, keepdims=True)
-    return limits + _power_sums(c, rates, n_steps)
+    sums = _power_sums(c, rates, range(min(n_steps, EARLY_STEPS)))
+    if n_steps > EARLY_STEPS:
+        slow = slice(1 + np.count_nonzero(rates > NEGLIGIBLE ** (1 / EARLY_STEPS)))
+        late = _power_sums(c[:, slow], rates[slow], range(EARLY_STEPS, n_steps))
+        sums = np.hstack([sums, late])
+    return limits + sums
 
 
 def _from_here_on(terms: Floats) -> Floats:
     return terms[..., ::-1].cumsum(axis=-1)[..., ::-1]
 
 
-def _power_sums(c: Floats, rates: Floats, n_steps: int) -> Floats:
-    """Σ_k c_k λ_k^t for each t. Splitting t into a·width + b makes it one matrix product."""
-    width = math.isqrt(2 * n_steps)
+def _power_sums(c: Floats, rates: Floats, steps: range) -> Floats:
+    """Σ_k c_k λ_k^t for each step t. Splitting t into a·width + b makes it one matrix product."""
+    width = math.isqrt(6 * len(steps))
     logs = np.log(np.maximum(rates, math.exp(SMALLEST_LOG)))
 
     def powers(exponents: range) -> Floats:
         table = np.multiply.outer(np.array(exponents, dtype=float), logs)
         return np.asarray(np.exp(np.maximum(table, SMALLEST_LOG, out=table), out=table))
 
-    coarse = (c[:, None, :] * powers(range(0, n_steps, width))).reshape(-1, len(rates))
-    return (coarse @ powers(range(width)).T).reshape(len(c), -1)[:, :n_steps]
+    coarse = (c[:, None, :] * powers(steps[::width])).reshape(-1, len(rates))
+    return (coarse @ powers(range(width)).T).reshape(len(c), -1)[:, : len(steps)]

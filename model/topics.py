@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from hunchlab.model.arrays import Flags, Floats
 from hunchlab.model.errors import ModelError
 
 
+@lru_cache(maxsize=4096)
 def object_name(text: str) -> str:
     """The form in which names are compared: lower case, single spaces, composed accents."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -19,7 +19,7 @@ SAMPLER_NAMES = {
     "bayes": "Exact Bayes",
 }
 SAMPLER_COLORS = dict(zip(SAMPLER_NAMES, [COLORS[2], COLORS[1], COLORS[0], GREY], strict=True))
-FIRST_DRAWN = 12
+FIRST_DRAWN = 10
 Z_95 = 1.96
 
 
@@ -39,6 +39,7 @@ def draw_effect(contrast: Contrast, curves: pd.DataFrame) -> Figure:
     right.set(title="Difference", ylabel="Solid minus dashed")
     for axes in (left, right):
         _samples_axis(axes)
+        axes.set_xlim(FIRST_DRAWN, curves["samples"].max())
     styles = [
         Line2D([], [], color=INK, label=textwrap.shorten(contrast.treated_label, 50)),
         Line2D([], [], color=INK, ls="--", label=textwrap.shorten(contrast.control_label, 50)),
@@ -76,7 +77,7 @@ def draw_decay(decay: pd.DataFrame) -> Figure:
     for effect, style, color in (("superadditivity", "-", 1), ("subadditivity", "--", 0)):
         sizes = SIGNS[effect] * decay[effect]
         axes.plot(decay["samples"], sizes, style, color=COLORS[color], label=effect.capitalize())
-    axes.set(ylabel="Size of the effect", ylim=(min(0, axes.get_ylim()[0]), None))
+    axes.set(ylabel="Size of the effect", ylim=(0, None))
     axes.legend()
     _samples_axis(axes)
     return figure

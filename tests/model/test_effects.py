@@ -86,7 +86,7 @@ def test_both_effects_decay_in_the_scene_model(only):
 @pytest.mark.parametrize("effect", ["subadditivity", "crowd_within"])
 def test_a_larger_network_of_ones_own_is_simulated(cli, tmp_path, effect):
     extra = "".join(
-        f'[diseases."<b>rash {i}"]\ncluster = "skin"\nprior = 0.1\ncauses = {{ fever = 0.{3 * i} }}\n'
+        f'[diseases."<b>rash {i}"]\ncluster = "skin"\nprior = 0.1\ncauses.fever = 0.{3 * i}\n'
         for i in range(3)
     )
     case = f'[effects.{effect}]\nsymptoms = ["fever"]\ncluster = "skin"\n'

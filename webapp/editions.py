@@ -27,10 +27,15 @@ class Edition:
     def name(self) -> str:
         return self.study.name
 
-    def draw_timeline(self, slot: int, rng: Random) -> list[StoredTrial]:
-        """The paid trials of `slot`. They are stored, so no later change can reorder them."""
+    def draw_timeline(
+        self, slot: int, rng: Random, condition: str | None = None
+    ) -> list[StoredTrial]:
+        """The paid trials of `slot`. They are stored, so no later change can reorder them.
+
+        A preview may ask for all of them in one `condition`.
+        """
         return [
-            [trial.question.item, trial.question.condition, trial.digits, trial.probe]
+            [trial.question.item, condition or trial.question.condition, trial.digits, trial.probe]
             for trial in make_timeline(self.study, slot, seed=self.version, rng=rng)
             if not trial.is_practice
         ]

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from random import Random
 
 from sqlalchemy import Connection
@@ -25,6 +26,7 @@ from hunchlab.webapp.store.participants import (
 from hunchlab.webapp.store.slots import UNDER_WAY, Pool, fill_vacancy, find_vacancy
 
 _KINDS: dict[str | None, Kind] = {None: "person", "preview": "preview", "bot": "bot"}
+_PREVIEW_CHOICES = ("slot", "condition")
 _PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
 
 
@@ -62,11 +64,10 @@ def consent(site: Site, body: Entering) -> Standing:
         take_turn(db, "enrolment")
         if participant := lock_by_identity(db, ticket.study, ticket.identity):
             participant = _reopen(site, db, participant, ticket, body.tab)
-        elif current is None:
+            return read_standing(site, db, participant, body.tab, is_returning=True)
+        if current is None:
             raise Refusal("no_study")
-        else:
-            participant = _enrol(site, db, current, ticket, body.tab)
-        return read_standing(site, db, participant, body.tab)
+        return read_standing(site, db, _enrol(site, db, current, ticket, body.tab), body.tab)
 
 
 def resume(site: Site, body: Entering) -> Standing:
@@ -76,7 +77,8 @@ def resume(site: Site, body: Entering) -> Standing:
         participant = lock_by_identity(db, ticket.study, ticket.identity)
         if participant is None:
             raise Refusal("not_enrolled")
-        return read_standing(site, db, _reopen(site, db, participant, ticket, body.tab), body.tab)
+        participant = _reopen(site, db, participant, ticket, body.tab)
+        return read_standing(site, db, participant, body.tab, is_returning=True)
 
 
 def _current(site: Site, name: str) -> Edition:
@@ -105,8 +107,10 @@ def _issue_ticket(site: Site, edition: Edition, query: Mapping[str, str]) -> Tic
         # A mistyped preview must not become a person in the data.
         raise Refusal("malformed", "In this link, `as` must be `preview` or `bot`.")
     if kind != "person":
-        slot = _asked_slot(query) if kind == "preview" else None
-        return Ticket(edition.name, edition.version, kind, secrets.token_hex(16), "link", slot=slot)
+        ticket = Ticket(edition.name, edition.version, kind, secrets.token_hex(16), "link")
+        if kind == "bot":
+            return ticket
+        return replace(ticket, slot=_asked_slot(query), condition=_asked_condition(edition, query))
     service = edition.study.recruitment.service
     entry = site.recruiters[service].identify(edition.study, query)
     identity = secrets.token_hex(16)
@@ -124,6 +128,13 @@ def _asked_slot(query: Mapping[str, str]) -> int | None:
     return None if text is None else int(text)
 
 
+def _asked_condition(edition: Edition, query: Mapping[str, str]) -> str | None:
+    condition = query.get("condition")
+    if condition is not None and condition not in edition.study.conditions:
+        raise Refusal("malformed", "In this link, `condition` names none of the study's.")
+    return condition
+
+
 def _enrol(site: Site, db: Connection, current: Edition, ticket: Ticket, tab: str) -> Participant:
     controls = read_controls(db, ticket.study)
     admit(site, db, ticket, current, controls)
@@ -137,10 +148,11 @@ def _enrol(site: Site, db: Connection, current: Edition, ticket: Ticket, tab: st
     has_check = bool(edition.check_answers)
     participant = add_participant(
         db,
-        **vars(ticket) | {"slot": slot},
+        **{name: value for name, value in vars(ticket).items() if name not in _PREVIEW_CHOICES},
+        slot=slot,
         participant=f"{_PSEUDONYM_PREFIXES[ticket.kind]}-{random_letters(12).lower()}",
         plan_hash=controls.plan_hash,
-        timeline=edition.draw_timeline(slot, rng),
+        timeline=edition.draw_timeline(slot, rng, ticket.condition),
         stage="check" if has_check else "trials",
         check_attempts=0,
         tab=tab,
@@ -161,6 +173,10 @@ def _enrol(site: Site, db: Connection, current: Edition, ticket: Ticket, tab: st
 def _reopen(
     site: Site, db: Connection, participant: Participant, ticket: Ticket, tab: str
 ) -> Participant:
+    if participant.recruiter_details != ticket.recruiter_details:
+        # Someone who took the job again must hand in the newer assignment, even after finishing.
+        details = ticket.recruiter_details
+        participant = change_participant(db, participant, recruiter_details=details)
     if participant.stage not in UNDER_WAY or participant.tab == tab:
         return participant
     return change_participant(
@@ -168,7 +184,5 @@ def _reopen(
         participant,
         tab=tab,
         resumes=participant.resumes + 1,
-        # Someone who took the job again must hand in the newer assignment.
-        recruiter_details=ticket.recruiter_details,
         last_seen_at=site.now(),
     )

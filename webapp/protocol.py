@@ -29,7 +29,9 @@ Kind = Literal["person", "preview", "bot"]
 ErrorCode = Literal[
     "malformed",  # 400, and 404, 405 or 413 for a wrong path, method or size
     "bad_id",  # 400: the link's participant ID is missing or is not an ID
+    "not_accepted",  # 200: MTurk's preview of a HIT
     "bad_token",  # 401
+    "unverified",  # 403: the recruiter did not issue this link
     "took_part",  # 403: has done a study with the same items, or was erased
     "paused",  # 403
     "full",  # 403
@@ -91,7 +93,7 @@ class Response(Body):
     input: Literal["mouse", "touch", "pen", "keyboard"] | None = None
     cue_ms: Milliseconds | None = None
     question_ms: Milliseconds | None = None
-    digit_ms: Annotated[list[Milliseconds], Field(max_length=100)] = []
+    digit_ms: list[Milliseconds] = Field(default_factory=list, max_length=100)
     probe_answer: bool | None = None
     probe_rt_ms: Milliseconds | None = None
     frame_ms: Milliseconds | None = None
@@ -213,7 +215,7 @@ class Run(BaseModel):
     key: str
     stage: Stage
     attempts_used: int
-    study: StudyView | None = None  # From resume: the version that this person began.
+    study: StudyView | None = None  # On a return: the version that this person began.
     trials: list[TrialView] = []  # At stage "trials": the whole timeline.
     stored: list[int] = []
     begun: int | None = None

@@ -12,6 +12,13 @@ FEWEST_SAME_JUDGMENTS = 5
 CLOCK_SLACK_MS = 2000
 CLOCK_SLACK_RATIO = 1.02
 
+FLAGS = {
+    "impossible_times": f"An answer took under {QUICKEST_ANSWER_MS} ms.",
+    "constant_times": f"All answers took the same time, to within {SAME_TIME_MS} ms.",
+    "constant_judgments": "All answers were the same number.",
+    "faster_than_clock": "The trials claim more time than passed on the server's clock.",
+}
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -34,7 +41,7 @@ class Claim:
 def run_flags(claims: Sequence[Claim], *, elapsed_ms: float | None) -> list[str]:
     """`elapsed_ms` is the server's own time from sending the trials to the finish, if it applies.
 
-    The server can tell that a browser claims more time than has passed, but not that it claims less.
+    It shows when a browser claims more time than has passed, but not when it claims less.
     """
     times = [claim.rt_ms for claim in claims if claim.rt_ms is not None]
     judgments = [claim.judgment for claim in claims if claim.judgment is not None]

@@ -1,8 +1,15 @@
 """The reasons for which the server turns a participant's request down."""
 
+import logging
 from collections.abc import Sequence
 
+from sqlalchemy import exc
+
 from hunchlab.webapp.protocol import ErrorCode, Failure
+
+log = logging.getLogger(__name__)
+
+DATABASE_FAILURES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
 _REASONS: dict[ErrorCode, tuple[int, str, str]] = {
     "malformed": (
@@ -15,6 +22,12 @@ _REASONS: dict[ErrorCode, tuple[int, str, str]] = {
         "This link is incomplete",
         "Your participant ID is missing from the link, or was not filled in. Please go back to "
         "where you found the study and open it from there.",
+    ),
+    "not_accepted": (200, "Accept this HIT to begin", "The study opens here once you accept it."),
+    "unverified": (
+        403,
+        "This link was not recognised",
+        "Please go back to where you found the study and open it from there.",
     ),
     "bad_token": (
         401,
@@ -71,4 +84,11 @@ class Refusal(Exception):
         super().__init__(error)
         usual_status, self.title, usual_message = _REASONS[error]
         self.status = status or usual_status
+        self.headers = [("Retry-After", "60")] if error == "too_fast" else []
         self.failure = Failure(error=error, message=message or usual_message, missing=list(missing))
+
+
+def without_database(error: exc.SQLAlchemyError) -> Refusal:
+    """The refusal for one of `DATABASE_FAILURES`, whose cause goes to the log."""
+    log.error("The database failed: %s", getattr(error, "orig", error))
+    return Refusal("unavailable")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, select
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
+from hunchlab.webapp.payments.ledger import record_debt
 from hunchlab.webapp.protocol import Checking, Ending, Response, Saved, Saving, Signed
 from hunchlab.webapp.quality import Claim, run_flags
 from hunchlab.webapp.refusals import Refusal
@@ -173,14 +174,16 @@ def _trial_row(study: Study, trial: Trial, response: Response) -> dict[str, Any]
 
 
 def _complete(site: Site, db: Connection, participant: Participant, body: Ending) -> Participant:
-    stored = {number: Claim(*claim) for number, *claim in db.execute(_CLAIMS, {"row": participant.id})}
+    stored = {
+        number: Claim(*claim) for number, *claim in db.execute(_CLAIMS, {"row": participant.id})
+    }
     if missing := [n for n in range(1, len(participant.timeline) + 1) if n not in stored]:
         raise Refusal("missing_trials", missing=missing)
     study, now = site.catalog.edition(db, participant.study, participant.version).study, site.now()
     # A bot's times are simulated, so there is no clock to hold them against.
     elapsed_ms = None if participant.kind == "bot" else now - (participant.started_at or now)
     keep_slot(db, participant.id)
-    return change_participant(
+    finished = change_participant(
         db,
         participant,
         stage="finished",
@@ -191,3 +194,5 @@ def _complete(site: Site, db: Connection, participant: Participant, body: Ending
         last_seen_at=now,
         **{field: getattr(body, field) or None for field in study.questionnaire},
     )
+    record_debt(db, participant.id)
+    return finished

@@ -22,12 +22,13 @@ from granian.log import LogLevels
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.app import create_app
 from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.console.access import first_password, password_line
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.scrub import scrub_in_background
 from hunchlab.webapp.workspace import Workspace
 
-# A thread waits while a slow phone sends its request, so there are many more than cores.
-THREADS = 32
+# A thread waits while a slow phone sends its request. Granian starts them only as they are needed.
+THREADS = 512
 MAX_WAITING_REQUESTS = 4096
 START_WAIT_S = 120
 
@@ -42,13 +43,14 @@ class _Server(Granian):
 
 
 def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> None:
-    """Print each study's links, and serve until interrupted."""
+    """Print each study's links and the console's, and serve until interrupted."""
     # Imported here, so that worker processes do not load Alembic.
     from hunchlab.webapp.store.migrate import open_store
 
     address, port = claim_address(host, port)
     with open_store(workspace) as store:
         names = [study.name for study in Catalog(workspace, store).load_all()]
+        password = first_password(store)
     server = _Server(
         "hunchlab",
         address=address,
@@ -68,6 +70,7 @@ def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> No
     click.echo(f"Serving {workspace.folder} at {url} (Ctrl+C stops it)")
     for name in names:
         click.echo(f"  {name}: {url}/s/{name}   preview: {url}/s/{name}?as=preview")
+    click.echo(f"Console: {url}/console\n{password_line(password)}")
     server.serve(target_loader=partial(_load_app, workspace), wrap_loader=False)
 
 

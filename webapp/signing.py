@@ -23,6 +23,7 @@ class Ticket:
     recruiter_id: str | None = None
     recruiter_details: dict[str, str] = field(default_factory=dict)
     slot: int | None = None  # The slot that a preview asked for.
+    condition: str | None = None  # The condition in which a preview asked to see every item.
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Site:
         self.store = store
         self.catalog = Catalog(workspace, store)
         self.signatures = Signatures(workspace.secrets)
-        self.recruiters = make_recruiters()
+        self.recruiters = make_recruiters(self.signatures, store, self.now)
         self.entry_limit = RateLimit(workspace.settings.entries_per_minute, clock)
         self.run_limit = RateLimit(RUN_REQUESTS_PER_MINUTE, clock)
         self._clock = clock

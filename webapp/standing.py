@@ -23,15 +23,18 @@ class Standing:
     edition: Edition
     stored: list[int]
     tab: str  # The tab that asked, which need not own the run.
+    is_returning: bool  # Their page may hold a newer version than the one that they began.
 
 
-def read_standing(site: Site, db: Connection, participant: Participant, tab: str) -> Standing:
+def read_standing(
+    site: Site, db: Connection, participant: Participant, tab: str, *, is_returning: bool = False
+) -> Standing:
     edition = site.catalog.edition(db, participant.study, participant.version)
     stored = [] if participant.stage == "check" else stored_trials(db, participant)
-    return Standing(participant, edition, stored, tab)
+    return Standing(participant, edition, stored, tab, is_returning)
 
 
-def describe(site: Site, standing: Standing, *, with_study: bool = False) -> Run:
+def describe(site: Site, standing: Standing) -> Run:
     """The reply to the browser. Call it once the transaction has ended."""
     participant = standing.participant
     base, bonus = participant.base_cents, participant.bonus_cents
@@ -41,7 +44,7 @@ def describe(site: Site, standing: Standing, *, with_study: bool = False) -> Run
         key=storage_key(participant.study, participant.identity),
         stage=participant.stage,
         attempts_used=participant.check_attempts,
-        study=standing.edition.view if with_study else None,
+        study=standing.edition.view if standing.is_returning else None,
         trials=_show_trials(standing) if participant.stage == "trials" else [],
         stored=standing.stored,
         begun=None if participant.begun in standing.stored else participant.begun,

@@ -1,6 +1,7 @@
 """Who is let in, and which place in the design they get."""
 
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -139,3 +140,22 @@ def test_an_anonymous_person_can_reload_a_paused_study(sqlite_lab):
         reloaded.consent()
     reloaded.boot = before.boot
     assert reloaded.resume().stage == "trials"
+
+
+def test_after_30_percent_drop_out_their_cells_refill_and_they_are_reported(lab):
+    lab.seconds, leavers = 1_000_000_000, set(Random(0).sample(range(200), 60))
+    tabs = [lab.open() for _ in range(200)]
+    outboxes = [answer_all(begin(tab).trials) for tab in tabs]
+    for number, (tab, outbox) in enumerate(zip(tabs, outboxes, strict=True)):
+        tab.save(outbox[:2] if number in leavers else outbox)
+        if number not in leavers:
+            tab.finish()
+    lab.seconds += 31 * MINUTE
+    for _ in leavers:
+        tab = lab.open()
+        tab.save(answer_all(begin(tab).trials))
+        tab.finish()
+    rows, people = lab.export()
+    assert Counter(row["status"] for row in people) == {"finished": 200, "dropped_out": 60}
+    cells = Counter((row["item"], row["condition"]) for row in rows if row["finished"] == "TRUE")
+    assert (len(cells), set(cells.values())) == (36, {50})

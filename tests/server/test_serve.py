@@ -1,17 +1,21 @@
 """`hunchlab serve` and `hunchlab bots`, with real processes."""
 
 import gzip
+import socket
 import subprocess
 import sys
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from http import client as http_client
 
 import httpx
 import psutil
 import pytest
 
+from hunchlab.client import Tab
+from hunchlab.webapp.protocol import MAX_BODY_BYTES
 from hunchlab.webapp.serving import background_server
-from tests.support.participants import read_csv
+from tests.support.participants import read_csv, take_part
 from tests.support.servers import Server, free_port, make_workspace, process_tree, serving
 
 
@@ -111,3 +115,33 @@ def test_servers_can_start_together_on_a_new_database(workspace):
         for server in servers:
             server.kill()
     assert all("Traceback" not in server.log.read_text() for server in servers)
+
+
+def test_repeated_interrupts_stop_the_server_cleanly(tmp_path):
+    with serving(make_workspace(tmp_path)) as server:
+        for _ in range(200):
+            server.process.terminate()
+        server.process.wait(120)
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_stalled_uploads_hold_up_nobody_else(server):
+    start = b"POST /api/save HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{"
+    with ExitStack() as stack, httpx.Client(trust_env=False, timeout=60) as http:
+        address = ("127.0.0.1", server.port)
+        phones = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(100)]
+        for phone in phones:
+            phone.sendall(start)
+        assert take_part(Tab(http, f"{server.url}/s/exp1", patience_s=0)).stage == "finished"
+        phones[0].sendall(b"}")
+        reply = http_client.HTTPResponse(phones[0])
+        with reply:
+            reply.begin()
+            assert b"token: Field required" in reply.read()
+
+
+def test_a_body_without_a_length_is_read_whole_and_up_to_the_limit(server):
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http:
+        small = http.post("/api/withdraw", content=iter([b'{"tok', b'en": ', b'"x"}']))
+        large = http.post("/api/withdraw", content=iter([b" " * MAX_BODY_BYTES, b" "]))
+    assert (small.json()["error"], large.status_code) == ("bad_token", 413)

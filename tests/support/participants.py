@@ -85,5 +85,5 @@ class Lab:
 
 @contextmanager
 def open_lab(workspace):
-    with open_store(workspace.database_url) as store:
+    with open_store(workspace) as store:
         yield Lab(workspace, store)

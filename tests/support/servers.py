@@ -99,7 +99,8 @@ def serving(workspace, *, workers=1):
 class Postgres:
     """A throwaway PostgreSQL cluster."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, fsync):
+        self.fsync = fsync
         self.folder = folder
         self.port = free_port()
         # PostgreSQL refuses to run as root.
@@ -120,6 +121,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self.fsync}"
         self._run("pg_ctl", "start", "--wait", f"--log={self.folder / 'log'}", "-o", options)
 
     def stop(self):
@@ -140,9 +142,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*, fsync=False):
+    """Without `fsync` it is quicker, and survives the crash of any process but not a power cut."""
     with tempfile.TemporaryDirectory(prefix="hunchlab-postgres-") as folder:
-        postgres = Postgres(Path(folder))
+        postgres = Postgres(Path(folder), fsync)
         postgres.start()
         try:
             yield postgres

@@ -42,13 +42,15 @@ class _Batch:
 
     def end(self) -> None:
         try:
-            with self.db:
-                if self.error is None:
-                    self.db.commit()
+            if self.error is None:
+                self.db.commit()
         except exc.SQLAlchemyError as error:
             self.error = error
         finally:
             self.ended.set()
+            if self.error:
+                self.db.invalidate()  # It may still be in its transaction, holding the lock.
+            self.db.close()
 
     def _execute(self, statement: str) -> None:
         try:

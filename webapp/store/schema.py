@@ -40,6 +40,15 @@ study_controls = Table(
     Column("plan_hash", Text),
 )
 
+# The file of each plan that was frozen, so that an export can carry it.
+frozen_plans = Table(
+    "frozen_plans",
+    metadata,
+    Column("plan_hash", Text, primary_key=True),
+    Column("study", Text, nullable=False),
+    Column("toml", Text, nullable=False),
+)
+
 participants = Table(
     "participants",
     metadata,
@@ -209,7 +218,6 @@ listings = Table(
     Column("service", Text, primary_key=True),
     Column("listing", Text, primary_key=True),
     Column("study", Text, nullable=False),
-    Column("places", Integer, nullable=False),
     Column("created_at", BigInteger, nullable=False),
 )
 
@@ -231,4 +239,37 @@ unscrubbed = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     sqlite_autoincrement=True,
+)
+
+console_password = Table(
+    "console_password",
+    metadata,
+    Column("password_hash", Text, primary_key=True),
+)
+
+console_logins = Table(
+    "console_logins",
+    metadata,
+    Column("key_hash", Text, primary_key=True),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+# Recent guesses at the password. `source` is two bytes of a keyed hash of the address.
+console_attempts = Table(
+    "console_attempts",
+    metadata,
+    Column("source", Text, nullable=False),
+    Column("tried_at", BigInteger, nullable=False),
+)
+
+# Tells the console which of its counts are out of date. Triggers add one to a participant's block
+# (`id // BLOCK_SIZE`) when they withdraw, are deleted, return after `SILENCE_MS`, or are changed
+# after their run ended, and one to block -1 when a payment changes. An ordinary run fires none.
+BLOCK_SIZE = 256
+SILENCE_MS = 300_000
+block_changes = Table(
+    "block_changes",
+    metadata,
+    Column("block", Integer, primary_key=True, autoincrement=False),
+    Column("changes", BigInteger, nullable=False),
 )

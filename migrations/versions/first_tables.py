@@ -38,6 +38,12 @@ def upgrade() -> None:
         Column("plan_hash", Text),
     )
     op.create_table(
+        "frozen_plans",
+        Column("plan_hash", Text, primary_key=True),
+        Column("study", Text, nullable=False),
+        Column("toml", Text, nullable=False),
+    )
+    op.create_table(
         "participants",
         Column("id", Integer, primary_key=True),
         Column("participant", Text, nullable=False),
@@ -129,10 +135,23 @@ def upgrade() -> None:
     )
     op.create_table("health_checks", Column("filler", Text, nullable=False))
     op.create_table(
+        "copies",
+        Column("id", Integer, primary_key=True),
+        Column("kind", Text, nullable=False),
+        Column("study", Text),
+        Column("place", Text, nullable=False),
+        Column("made_at", BigInteger, nullable=False),
+        Column("last_participant_id", Integer),
+    )
+    op.create_table(
+        "unscrubbed", Column("id", Integer, primary_key=True), sqlite_autoincrement=True
+    )
+    op.create_table(
         "erased_identities",
         Column("identity", Text, primary_key=True),
         Column("erased_at", BigInteger, nullable=False),
     )
+    _add_console_tables()
 
 
 def _create_ledger() -> None:
@@ -186,7 +205,6 @@ def _create_ledger() -> None:
         Column("service", Text, primary_key=True),
         Column("listing", Text, primary_key=True),
         Column("study", Text, nullable=False),
-        Column("places", Integer, nullable=False),
         Column("created_at", BigInteger, nullable=False),
     )
     _forbid("debts_are_fixed", "UPDATE", "debts")
@@ -227,15 +245,41 @@ def _forbid(rule: str, event: str, table: str, condition: str = "TRUE") -> None:
         END $$"""
     )
     op.execute(f"{trigger} EXECUTE FUNCTION {rule}()")
+
+
+def _add_console_tables() -> None:
+    op.create_table("console_password", Column("password_hash", Text, primary_key=True))
     op.create_table(
-        "copies",
-        Column("id", Integer, primary_key=True),
-        Column("kind", Text, nullable=False),
-        Column("study", Text),
-        Column("place", Text, nullable=False),
-        Column("made_at", BigInteger, nullable=False),
-        Column("last_participant_id", Integer),
+        "console_logins",
+        Column("key_hash", Text, primary_key=True),
+        Column("expires_at", BigInteger, nullable=False),
     )
     op.create_table(
-        "unscrubbed", Column("id", Integer, primary_key=True), sqlite_autoincrement=True
+        "console_attempts",
+        Column("source", Text, nullable=False),
+        Column("tried_at", BigInteger, nullable=False),
     )
+    op.create_table(
+        "block_changes",
+        Column("block", Integer, primary_key=True, autoincrement=False),
+        Column("changes", BigInteger, nullable=False),
+    )
+    is_unusual = """OLD.stage NOT IN ('check', 'trials') OR NEW.stage = 'withdrawn'
+        OR NEW.last_seen_at - OLD.last_seen_at > 300000"""
+    _count_changes("participant_changed", "UPDATE", "participants", "OLD.id / 256", is_unusual)
+    _count_changes("participant_deleted", "DELETE", "participants", "OLD.id / 256")
+    _count_changes("payment_added", "INSERT", "payments", "-1")
+    _count_changes("payment_changed", "UPDATE", "payments", "-1")
+
+
+def _count_changes(name: str, event: str, table: str, block: str, condition: str = "TRUE") -> None:
+    """Make the database add one to a row of `block_changes` at each such change."""
+    trigger = f"CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW WHEN ({condition})"
+    count = f"""INSERT INTO block_changes (block, changes) VALUES ({block}, 1)
+        ON CONFLICT (block) DO UPDATE SET changes = block_changes.changes + 1;"""
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(f"{trigger} BEGIN {count} END")
+        return
+    body = f"BEGIN {count} RETURN NULL; END"
+    op.execute(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ {body} $$")
+    op.execute(f"{trigger} EXECUTE FUNCTION {name}()")

@@ -295,6 +295,15 @@ def test_a_class_is_paid_from_a_list_that_never_repeats_anyone(desk, tmp_path):
     assert desk.balance() == (180, 190, 0)
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_whole_list_is_marked_as_paid_at_once(desk, tmp_path):
+    for name in ("ann", "bob"):
+        finish(desk.lab.open(id=name))
+    desk.pay("--export", tmp_path / "list.csv", "--yes")
+    desk.pay("--mark-paid", "exported", "--yes")
+    assert desk.balance() == (380, 0, 0)
+
+
 def test_a_mistyped_name_changes_nothing(desk):
     finish(desk.lab.open(id="ann"))
     said = desk.pay("--mark-paid", "ann", "--mark-paid", "bob", "--yes", ok=False)

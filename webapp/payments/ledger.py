@@ -17,7 +17,7 @@ payments that add up to more than the debt, and any deletion or change of an amo
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Literal
 
 from sqlalchemy import (
     ColumnElement,
@@ -168,9 +168,8 @@ def add(
 def move(db: Connection, moved: Iterable[Payment], state: State, *, now: int) -> int:
     """Put payments in `state`, but for any that moved since they were read. Returns how many."""
     take_turn(db, "ledger")
-    change: dict[str, Any] = {"state": state, "changed_at": now}
-    keys = ({f"old_{name}": getattr(payment, name) for name in _KEY} for payment in moved)
-    return sum(db.execute(_MOVE, key | change).rowcount for key in keys)
+    keys = [{f"old_{name}": getattr(payment, name) for name in _KEY} for payment in moved]
+    return db.execute(_MOVE.values(state=state, changed_at=now), keys).rowcount if keys else 0
 
 
 def balances(db: Connection, study: str) -> list[Balance]:

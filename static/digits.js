@@ -10,9 +10,11 @@ import { actions, button, clicked, el, heading, screen, show } from "./screen.js
  * appears, so the result is its onset, for the caller to measure from.
  */
 export async function showDigits({ digits, digit_ms }, durations, doubts) {
-  const digit = el("p", { class: "digit", "aria-live": "assertive" });
+  const digit = el("p", { class: "digit", id: "digit", "aria-live": "assertive" });
   const dots = digits.map(() => el("span"));
   const title = heading(`Keep ${digits.length === 1 ? "this digit" : "these digits"} in mind`);
+  // A live region is silent about what it holds as it appears: the first digit.
+  title.setAttribute("aria-describedby", "digit");
   const row = el("div", { class: "dots", "aria-hidden": true }, dots);
   await show(screen("digits", "trial centred timed", title, digit, row));
   let onset = null;

@@ -1,7 +1,9 @@
 // A small record that outlives a reload.
 //
 // It is written both to web storage, which other tabs see, and to the history entry, which still
-// works where storage is blocked. The higher revision wins.
+// works where storage is blocked. The later of the two copies wins.
+
+const BLANK = { claim: 0, revision: 0 };
 
 export class Journal {
   #key;
@@ -11,9 +13,10 @@ export class Journal {
   constructor(key, storage) {
     this.#key = `hunchlab:${key}`;
     this.#storage = storage;
-    const kept = history.state?.[this.#key] ?? { revision: 0 };
+    const kept = history.state?.[this.#key] ?? BLANK;
     const stored = attempt(() => JSON.parse(window[storage].getItem(this.#key)));
-    this.entries = stored?.revision > kept.revision ? stored : kept;
+    const lead = stored && (stored.claim - kept.claim || stored.revision - kept.revision);
+    this.entries = lead > 0 ? stored : kept;
   }
 
   write(changes) {
@@ -30,12 +33,12 @@ export class Journal {
   erase() {
     this.unshare();
     this.#keep(undefined);
-    this.entries = { revision: 0 };
+    this.entries = { ...BLANK, claim: this.entries.claim };
   }
 
   /** Take the record over from any older tab. `onLost` runs when a newer one does the same. */
   claim(onLost) {
-    const claim = (this.entries.claim ?? 0) + 1;
+    const claim = this.entries.claim + 1;
     this.write({ claim });
     window.addEventListener("storage", ({ key, newValue }) => {
       if (key !== this.#key || !(JSON.parse(newValue)?.claim > claim)) return;

@@ -26,13 +26,15 @@ export class Journey {
   #study;
   #journal;
   #outbox;
+  #onEnd;
   #onError;
   /** Set once this page has stopped for good, after which late news is ignored. */
   #halted = false;
 
-  constructor(run, study, onError) {
+  constructor(run, study, { onEnd, onError }) {
     this.#run = run;
     this.#study = study;
+    this.#onEnd = onEnd;
     this.#onError = onError;
     this.#journal = new Journal(run.key, "localStorage");
     this.#outbox = new Outbox(run.token, this.#journal, {
@@ -45,18 +47,17 @@ export class Journey {
     document.addEventListener("visibilitychange", () => document.hidden && part());
   }
 
-  /** Resolves on the last screen, with whether the run has ended. */
   async travel() {
+    if (this.#journal.entries.withdrawing) return this.#withdraw();
     this.#offerWithdrawal();
     if (this.#run.stage === "check") await this.#check();
     if (this.#run.stage === "trials") {
       await this.#trials();
       await this.#finish();
     }
-    if (this.#halted) return false;
+    if (this.#halted) return;
     this.#offerWithdrawal();
     await show(this.#lastScreen());
-    return true;
   }
 
   #offerWithdrawal() {
@@ -140,6 +141,7 @@ export class Journey {
 
   #lastScreen() {
     this.#journal.erase();
+    this.#onEnd();
     showPlace("", this.#run.stage === "finished" ? 1 : 0);
     showBonus(0);
     return endScreen(this.#run, this.#study);
@@ -148,6 +150,7 @@ export class Journey {
   async #withdraw() {
     this.#halted = true;
     this.#journal.erase();
+    this.#journal.write({ withdrawing: true });
     stopOfferingWithdrawal();
     halt(message("withdrawing", "busy", "Withdrawing", "Please leave this page open."));
     await this.#ask("withdraw").then(() => halt(this.#lastScreen()), this.#onError);

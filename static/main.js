@@ -28,9 +28,9 @@ const visit = new Journal(location.pathname + location.search, "sessionStorage")
 
 async function main() {
   const run = (await resume()) ?? (await enrol());
-  const ended = await new Journey(run, run.study ?? boot.study, stop).travel();
   // On a shared computer, the next person to open the link starts afresh.
-  if (ended) visit.unshare();
+  const onEnd = () => visit.unshare();
+  await new Journey(run, run.study ?? boot.study, { onEnd, onError: stop }).travel();
 }
 
 async function resume() {
@@ -40,8 +40,8 @@ async function resume() {
   try {
     return await request("resume", { ticket, tab });
   } catch (error) {
-    if (error.code === "not_enrolled" || (boot.anonymous && error.code === "bad_token"))
-      return null;
+    const isNew = error.code === "not_enrolled" || (boot.anonymous && error.code === "bad_token");
+    if (isNew) return null;
     throw error;
   }
 }

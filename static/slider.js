@@ -62,15 +62,17 @@ export class Slider {
   #press(event) {
     if (event.button !== 0) return;
     const scale = event.currentTarget;
-    const follow = ({ clientX, pointerType }) => {
+    // A browser may report no kind of pointer, or one of its own.
+    const input = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse";
+    const follow = ({ clientX }) => {
       const { left, width } = this.#track.getBoundingClientRect();
-      this.#set((100 * (clientX - left)) / width, pointerType);
+      this.#set((100 * (clientX - left)) / width, input);
     };
     this.control.focus({ preventScroll: true });
     // On a phone one point is two pixels wide, so the printed numbers are exact targets.
     const { mark } = event.target.dataset;
     if (mark) {
-      this.#set(Number(mark), event.pointerType);
+      this.#set(Number(mark), input);
       return;
     }
     follow(event);

@@ -54,7 +54,10 @@ def tour(lab, person):
     yield person.wait_for("debrief")
     person.press("Withdraw from the study")
     yield "withdrawal dialog"
+    page.context.set_offline(True)
     person.press("Withdraw")
+    yield person.wait_for("withdrawing")
+    page.context.set_offline(False)
     yield person.wait_for("withdrawn")
     yield from tour_dead_ends(lab, person)
 
@@ -69,8 +72,14 @@ def tour_dead_ends(lab, person):
     for _ in range(2):
         person.take_check(person.study, right=False)
     yield person.wait_for("failed")
-    page.goto(lab.link("exp4", f"twice-{person.recruiter_id}"))
-    person.consent()
+    page.goto(lab.link("plain", f"twice-{person.recruiter_id}"))
+    person.begin(lab.study("plain"))
+    person.reach_question()
+    with page.expect_response("**/api/save"):
+        person.clock("setHidden", True)
+    page.evaluate("localStorage.clear(); history.replaceState(null, '')")
+    page.reload()
+    yield person.wait_for("skipped")
     page.context.new_page().goto(page.url)
     yield person.wait_for("stopped")
 

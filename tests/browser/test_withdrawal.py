@@ -48,3 +48,16 @@ def test_another_browser_stops_after_a_withdrawal_and_forgets_its_answers(lab, s
     first.wait_for("stopped")
     assert "deleted" in first.text()
     assert "judgment" not in first.view.evaluate(KEPT_IN_BROWSER)
+
+
+def test_a_withdrawal_during_an_outage_is_carried_out_after_a_reload(lab, start):
+    person = start("plain")
+    person.trial(person.study, 11)
+    person.page.route("**/api/withdraw", lambda route: route.abort())
+    person.press("Withdraw from the study")
+    person.press("Withdraw")
+    person.wait_for("withdrawing")
+    person.page.reload()
+    person.page.unroute_all(behavior="wait")
+    person.wait_for("withdrawn")
+    assert lab.rows(person, "participants.csv") == []

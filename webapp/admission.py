@@ -9,6 +9,7 @@ from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.store.controls import Controls
+from hunchlab.webapp.store.prepared import fetch
 from hunchlab.webapp.store.schema import erased_identities, participants
 from hunchlab.webapp.store.slots import count_places_taken
 
@@ -19,13 +20,13 @@ _ERASED = select(erased_identities).where(erased_identities.c.identity == bindpa
 
 
 def is_enrolled(db: Connection, ticket: Ticket) -> bool:
-    history = db.execute(_HISTORY, {"identity": ticket.identity}).all()
-    return any(run.study == ticket.study for run in history)
+    history = fetch(db, _HISTORY, {"identity": ticket.identity})
+    return any(study == ticket.study for study, *_ in history)
 
 
 def admit(site: Site, db: Connection, ticket: Ticket, edition: Edition, controls: Controls) -> None:
     """Raise a `Refusal` unless this newcomer may enrol in `edition`, the study as it is now."""
-    if db.execute(_ERASED, {"identity": ticket.identity}).first():
+    if fetch(db, _ERASED, {"identity": ticket.identity}):
         raise Refusal("took_part")
     if ticket.kind != "person":
         return
@@ -41,11 +42,11 @@ def admit(site: Site, db: Connection, ticket: Ticket, edition: Edition, controls
 
 def _has_met_its_questions(site: Site, db: Connection, ticket: Ticket, edition: Edition) -> bool:
     return any(
-        _overlap(edition, site.catalog.edition(db, run.study, run.version))
-        for run in db.execute(_HISTORY, {"identity": ticket.identity}).all()
+        _overlap(edition, site.catalog.edition(db, study, version))
+        for study, version, stage, started_at in fetch(db, _HISTORY, {"identity": ticket.identity})
         # Someone who left at the check saw no question. Someone still at it is about to.
-        if run.started_at is not None or run.stage == "check"
-        if run.study not in edition.study.recruitment.allow_previous
+        if started_at is not None or stage == "check"
+        if study not in edition.study.recruitment.allow_previous
     )
 
 

@@ -44,12 +44,12 @@ def html_response(html: str) -> Response:
 
 
 def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
-    headers = {"Vary": "Accept-Encoding"}
+    content, headers = plain, [("Vary", "Accept-Encoding")]
     if request.accept_encodings["gzip"]:
-        return Response(
-            compressed, headers=headers | {"Content-Encoding": "gzip"}, mimetype=media_type
-        )
-    return Response(plain, headers=headers, mimetype=media_type)
+        content = compressed
+        headers.append(("Content-Encoding", "gzip"))
+    # Passed through, the body reaches Granian as a list, which it sends in one piece.
+    return Response(content, headers=headers, mimetype=media_type, direct_passthrough=True)
 
 
 def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]]:

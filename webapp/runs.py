@@ -21,6 +21,7 @@ from hunchlab.webapp.store.participants import (
     change_participant,
     lock_by_pseudonym,
 )
+from hunchlab.webapp.store.prepared import fetch
 from hunchlab.webapp.store.schema import trials
 from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import keep_slot, release_slot
@@ -175,7 +176,7 @@ def _trial_row(study: Study, trial: Trial, response: Response) -> dict[str, Any]
 
 def _complete(site: Site, db: Connection, participant: Participant, body: Ending) -> Participant:
     stored = {
-        number: Claim(*claim) for number, *claim in db.execute(_CLAIMS, {"row": participant.id})
+        number: Claim(*claim) for number, *claim in fetch(db, _CLAIMS, {"row": participant.id})
     }
     if missing := [n for n in range(1, len(participant.timeline) + 1) if n not in stored]:
         raise Refusal("missing_trials", missing=missing)

@@ -9,26 +9,26 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from http.client import HTTPConnection, HTTPException
+from wsgiref.types import WSGIApplication
 
 import click
-import httpx
-from flask import Flask
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from hunchlab.experiments.errors import HunchlabError
-from hunchlab.webapp.app import create_app
 from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.console.access import first_password, password_line
 from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.scrub import scrub_in_background
 from hunchlab.webapp.workspace import Workspace
 
 # A thread waits while a slow phone sends its request. Granian starts them only as they are needed.
-THREADS = 512
+THREADS = 128
 MAX_WAITING_REQUESTS = 4096
 START_WAIT_S = 120
 
@@ -44,9 +44,6 @@ class _Server(Granian):
 
 def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> None:
     """Print each study's links and the console's, and serve until interrupted."""
-    # Imported here, so that worker processes do not load Alembic.
-    from hunchlab.webapp.store.migrate import open_store
-
     address, port = claim_address(host, port)
     with open_store(workspace) as store:
         names = [study.name for study in Catalog(workspace, store).load_all()]
@@ -120,18 +117,19 @@ def start_server(
 
 def wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
     give_up = time.monotonic() + START_WAIT_S
-    with httpx.Client(trust_env=False, verify=False) as client:
-        while process.poll() is None and time.monotonic() < give_up:
-            try:
-                if client.get(f"{url}/healthz").is_success:
-                    return
-            except httpx.TransportError:
-                pass
-            time.sleep(0.05)
+    while process.poll() is None and time.monotonic() < give_up:
+        probe = HTTPConnection(url.removeprefix("http://"), timeout=5)
+        with closing(probe), suppress(OSError, HTTPException):
+            probe.request("GET", "/healthz")
+            if probe.getresponse().status == 200:
+                return
+        time.sleep(0.05)
     raise HunchlabError("The server did not start. Run `hunchlab serve` to see why.")
 
 
-def _load_app(workspace: Workspace) -> Flask:
+def _load_app(workspace: Workspace) -> WSGIApplication:
+    from hunchlab.webapp.app import create_app  # Only the workers need it.
+
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     store = Store(workspace.database_url)

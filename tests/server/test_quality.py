@@ -2,6 +2,7 @@
 
 import pytest
 
+from hunchlab.webapp.quality import FLAGS
 from tests.support.participants import answer, begin
 
 
@@ -27,6 +28,7 @@ def test_a_doubtful_run_is_flagged_with_its_reasons(sqlite_lab, changes, seconds
     assert (run.receipt.bonus_cents, bool(run.exit.code)) == (bonus, True)
     [person] = sqlite_lab.export("exp3")[1]
     assert (person["status"], person["flags"]) == ("finished", flags)
+    assert set(flags.split()) <= set(FLAGS)
 
 
 def test_a_run_sent_all_at_once_after_an_outage_is_not_flagged(sqlite_lab):

@@ -10,9 +10,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, Engine, exc
+from sqlalchemy import Connection, Engine, TextClause, exc, text
+
+from hunchlab.webapp.store.prepared import change
 
 MAX_BATCH = 32
+
+_MARK, _KEEP, _UNDO = text("SAVEPOINT step"), text("RELEASE step"), text("ROLLBACK TO step")
 
 
 class _Batch:
@@ -32,13 +36,13 @@ class _Batch:
     @contextmanager
     def step(self) -> Iterator[Connection]:
         self.size += 1
-        self._execute("SAVEPOINT step")
+        self._execute(_MARK)
         try:
             yield self.db
         except BaseException as cause:
             self._undo(cause)
             raise
-        self._execute("RELEASE step")
+        self._execute(_KEEP)
 
     def end(self) -> None:
         try:
@@ -52,17 +56,17 @@ class _Batch:
                 self.db.invalidate()  # It may still be in its transaction, holding the lock.
             self.db.close()
 
-    def _execute(self, statement: str) -> None:
+    def _execute(self, statement: TextClause) -> None:
         try:
-            self.db.exec_driver_sql(statement)
+            change(self.db, statement, {})
         except exc.SQLAlchemyError as error:
             self.error = error
             raise
 
     def _undo(self, cause: BaseException) -> None:
         try:
-            self.db.exec_driver_sql("ROLLBACK TO step")
-            self.db.exec_driver_sql("RELEASE step")
+            change(self.db, _UNDO, {})
+            change(self.db, _KEEP, {})
         except exc.SQLAlchemyError as error:
             # On a full or failing disk, SQLite has already dropped every step of the batch.
             self.error = cause if isinstance(cause, exc.SQLAlchemyError) else error

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select, update
 
 from hunchlab.webapp.store.database import insert_if_new
+from hunchlab.webapp.store.prepared import fetch
 from hunchlab.webapp.store.schema import study_controls
 
 
@@ -23,8 +24,8 @@ _READ = select(*study_controls.c["paused", "cap", "plan_hash"]).where(
 
 
 def read_controls(db: Connection, study: str) -> Controls:
-    row = db.execute(_READ, {"study": study}).first()
-    return Controls(*row) if row else Controls()
+    rows = fetch(db, _READ, {"study": study})
+    return Controls(*rows[0]) if rows else Controls()
 
 
 def set_controls(db: Connection, study: str, **changes: bool | int | str | None) -> None:

@@ -25,6 +25,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.store.batches import SharedCommits
+from hunchlab.webapp.store.prepared import change
 
 LOCK_WAIT_S = 10
 POSTGRES_CONNECTIONS = 8
@@ -78,7 +79,7 @@ def take_turn(db: Connection, name: str) -> None:
 
 def insert_if_new(db: Connection, table: Table, **values: Any) -> bool:
     """Whether a row was inserted, which it is not if its key is taken."""
-    return db.execute(_insert_if_new(db.dialect.name, table), values).rowcount == 1
+    return change(db, _insert_if_new(db.dialect.name, table), values) == 1
 
 
 @cache

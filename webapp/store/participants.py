@@ -1,16 +1,15 @@
 """Read and change one participant's row."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from hunchlab.webapp.protocol import Kind, Stage
+from hunchlab.webapp.store.prepared import change, fetch
 from hunchlab.webapp.store.schema import participants, trials
 
 
-@dataclass(frozen=True)
-class Participant:
+class Participant(NamedTuple):
     """The columns that decide what a request may do."""
 
     id: int
@@ -36,7 +35,7 @@ class Participant:
     finished_at: int | None
 
 
-_FIELDS = tuple(field.name for field in fields(Participant))
+_FIELDS = Participant._fields
 _LOCK = select(*participants.c[_FIELDS]).with_for_update()
 _BY_PSEUDONYM = _LOCK.where(participants.c.participant == bindparam("participant"))
 _BY_IDENTITY = _LOCK.where(
@@ -49,24 +48,24 @@ _STORED = select(trials.c.trial).where(trials.c.participant_id == bindparam("row
 
 def lock_by_pseudonym(db: Connection, participant: str) -> Participant | None:
     """The participant, whom no other transaction can change until this one ends."""
-    row = db.execute(_BY_PSEUDONYM, {"participant": participant}).first()
-    return Participant(*row) if row else None
+    rows = fetch(db, _BY_PSEUDONYM, {"participant": participant})
+    return Participant(*rows[0]) if rows else None
 
 
 def lock_by_identity(db: Connection, study: str, identity: str) -> Participant | None:
-    row = db.execute(_BY_IDENTITY, {"identity": identity, "study": study}).first()
-    return Participant(*row) if row else None
+    rows = fetch(db, _BY_IDENTITY, {"identity": identity, "study": study})
+    return Participant(*rows[0]) if rows else None
 
 
 def add_participant(db: Connection, **values: Any) -> Participant:
-    return Participant(*db.execute(_ADD, values).one())
+    return Participant(*fetch(db, _ADD, values)[0])
 
 
 def change_participant(db: Connection, participant: Participant, **values: Any) -> Participant:
     """The participant after setting the given columns."""
-    db.execute(_CHANGE, {"row": participant.id, **values})
-    return replace(participant, **{name: values[name] for name in values if name in _FIELDS})
+    change(db, _CHANGE, {"row": participant.id, **values})
+    return participant._make(map(values.get, _FIELDS, participant))
 
 
 def stored_trials(db: Connection, participant: Participant) -> list[int]:
-    return sorted(db.scalars(_STORED, {"row": participant.id}))
+    return sorted(number for (number,) in fetch(db, _STORED, {"row": participant.id}))

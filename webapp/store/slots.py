@@ -1,9 +1,10 @@
 """Give each arrival the lowest free slot, which is what keeps the design's cells level."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, insert, or_, select, update
 
+from hunchlab.webapp.store.prepared import change, fetch
 from hunchlab.webapp.store.schema import participants, slots
 
 UNDER_WAY = ("check", "trials")
@@ -51,7 +52,7 @@ class Vacancy:
 def find_vacancy(db: Connection, pool: Pool, *, now: int, dropout_ms: int) -> Vacancy:
     """The lowest slot that is unused, released or a drop-out's. Hold the enrolment turn."""
     times = {"now": now, "idle_since": now - dropout_ms}
-    freed, highest = db.execute(_CANDIDATES, _pool_values(pool) | times).one()
+    [(freed, highest)] = fetch(db, _CANDIDATES, _pool_values(pool) | times)
     if freed is not None:
         return Vacancy(pool, freed, is_new=False)
     return Vacancy(pool, 0 if highest is None else highest + 1, is_new=True)
@@ -60,18 +61,18 @@ def find_vacancy(db: Connection, pool: Pool, *, now: int, dropout_ms: int) -> Va
 def fill_vacancy(db: Connection, vacancy: Vacancy, participant_id: int, *, free_at: int) -> None:
     holder = {"participant_id": participant_id, "free_at": free_at}
     if vacancy.is_new:
-        db.execute(_ADD, asdict(vacancy.pool) | holder | {"slot": vacancy.slot})
+        change(db, _ADD, vars(vacancy.pool) | holder | {"slot": vacancy.slot})
     else:
-        db.execute(_PASS_ON, _pool_values(vacancy.pool) | holder | {"freed": vacancy.slot})
+        change(db, _PASS_ON, _pool_values(vacancy.pool) | holder | {"freed": vacancy.slot})
 
 
 def keep_slot(db: Connection, participant_id: int) -> None:
     """Make the slot this participant's for good, unless it has already been passed on."""
-    db.execute(_CHANGE_HELD, {"holder": participant_id, "free_at": None})
+    change(db, _CHANGE_HELD, {"holder": participant_id, "free_at": None})
 
 
 def release_slot(db: Connection, participant_id: int) -> None:
-    db.execute(_CHANGE_HELD, {"holder": participant_id, "participant_id": None, "free_at": 0})
+    change(db, _CHANGE_HELD, {"holder": participant_id, "participant_id": None, "free_at": 0})
 
 
 def count_places_taken(db: Connection, study: str, *, idle_since: int) -> int:

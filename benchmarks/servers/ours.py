@@ -1,0 +1,49 @@
+"""Hunchlab under load: exp1, entered by people through its ordinary link."""
+
+import json
+import re
+from contextlib import contextmanager
+from random import Random
+
+from sqlalchemy import func, select
+
+from benchmarks.servers.load import System, response
+from benchmarks.servers.wire import WireError
+from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.store.schema import trials
+from tests.support.participants import right_answers
+from tests.support.servers import make_workspace, serving
+
+TICKET = re.compile(rb'"ticket": ?"([^"]+)"')
+
+
+async def take_part(visit):
+    def request(step, **body):
+        return "POST", f"/api/{step}", json.dumps(body).encode()
+
+    async def post(step, **body):
+        await visit.think()
+        return json.loads((await visit.connection.send(*request(step, **body))).body)
+
+    page = await visit.connection.send("GET", f"/s/exp1?id={visit.name}")
+    run = await post("consent", ticket=TICKET.search(page.body)[1].decode(), tab="only-tab")
+    token, rng = run["token"], Random(visit.name)
+    run = await post("check", token=token, attempt=1, answers=right_answers())
+    for trial in run["trials"]:
+        await visit.save(*request("save", token=token, responses=[response(trial["trial"], rng)]))
+    run = await post("finish", token=token, age=30, gender="woman", comments="No problems.")
+    if not run["exit"]["code"]:
+        raise WireError("no completion code")
+
+
+@contextmanager
+def hunchlab(folder, postgres=None):
+    workspace = make_workspace(folder, postgres and postgres.new_database())
+    with serving(workspace) as server, open_store(workspace) as store:
+
+        def count_trials():
+            with store.reading() as db:
+                return db.scalar(select(func.count()).select_from(trials))
+
+        pids = [server.process.pid, *([postgres.pid] if postgres else [])]
+        yield System(server.port, pids, take_part, count_trials)

@@ -1,0 +1,180 @@
+"""psiTurk and oTree under load, each installed in an environment of its own under `build/`."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from urllib.parse import urlencode, urlsplit
+
+import httpx
+from sqlalchemy import create_engine, text
+
+from benchmarks.servers.load import N_TRIALS, System, response, serving_command
+from benchmarks.servers.wire import WireError
+from tests.support.servers import free_port
+
+ENVIRONMENTS = Path(__file__).parents[2] / "build" / "peers"
+REQUIREMENTS = {
+    "psiturk": ["psiturk==3.3.1", "cryptography<39", "psycopg2-binary", "setuptools==65.*"],
+    "otree": ["otree==6.0.15"],
+}
+FORM = "application/x-www-form-urlencoded"
+
+PSITURK_CONFIG = """\
+[Database Parameters]
+database_url = {database_url}
+[Server Parameters]
+host = 127.0.0.1
+port = {port}
+[Task Parameters]
+num_conds = 3
+"""
+
+OTREE_APP = f"""\
+from otree.api import *
+
+class C(BaseConstants):
+    NAME_IN_URL = "judge"
+    PLAYERS_PER_GROUP = None
+    NUM_ROUNDS = {N_TRIALS}
+
+class Subsession(BaseSubsession):
+    pass
+
+class Group(BaseGroup):
+    pass
+
+class Player(BasePlayer):
+    judgment = models.IntegerField(min=0, max=100)
+    rt_ms = models.FloatField()
+
+class Consent(Page):
+    @staticmethod
+    def is_displayed(player):
+        return player.round_number == 1
+
+class Judge(Page):
+    form_model = "player"
+    form_fields = ["judgment", "rt_ms"]
+
+class Thanks(Page):
+    @staticmethod
+    def is_displayed(player):
+        return player.round_number == C.NUM_ROUNDS
+
+page_sequence = [Consent, Judge, Thanks]
+"""
+OTREE_PAGES = {
+    "Consent": "Do you agree? {{ next_button }}",
+    "Judge": 'How likely? <input type="range" name="judgment"><input type="hidden" name="rt_ms">'
+    "{{ next_button }}",
+    "Thanks": "Thank you.",
+}
+
+
+def _install(peer, folder):
+    """The variables under which the peer's commands run. It sees none of the user's settings."""
+    home = ENVIRONMENTS / peer
+    if not (home / "bin" / peer).exists():
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python=3.11", home], check=True)
+        subprocess.run([*uv, "pip", "install", f"--python={home}", *REQUIREMENTS[peer]], check=True)
+    folder.mkdir(parents=True)
+    return {
+        "PATH": f"{home / 'bin'}{os.pathsep}{os.defpath}",
+        "HOME": str(folder),
+        "OTREE_PRODUCTION": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ACCESS_KEY_ID": "unused",
+        "AWS_SECRET_ACCESS_KEY": "unused",
+    }
+
+
+def _run(command, folder, environment):
+    subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+
+
+async def _psiturk_visit(visit):
+    send, rng = visit.connection.send, Random(visit.name)
+    who = {"hitId": "hit", "assignmentId": visit.name, "workerId": visit.name}
+    for page in ("pub", "consent", "exp"):
+        await send("GET", f"/{page}?{urlencode(who | {'mode': 'live'})}")
+    unique = f"{visit.name}:{visit.name}"
+    state = json.loads((await send("GET", f"/sync/{unique}")).body) | {"data": []}
+    await send("PUT", f"/sync/{unique}", json.dumps(state).encode())
+    await send("POST", "/inexp", urlencode({"uniqueId": unique}).encode(), FORM)
+    for trial in range(1, N_TRIALS + 1):
+        row = {"uniqueid": unique, "current_trial": trial, "trialdata": response(trial, rng)}
+        state["data"].append(row)
+        await visit.save("PUT", f"/sync/{unique}", json.dumps(state).encode())
+    await send("GET", f"/complete?{urlencode({'uniqueId': unique, 'mode': 'live'})}")
+
+
+@contextmanager
+def psiturk(folder, postgres=None):
+    """psiTurk's own example project, with its default number of processes."""
+    environment, port = _install("psiturk", folder), free_port()
+    _run(["psiturk-setup-example"], folder, environment)
+    project = folder / "psiturk-example"
+    url = postgres.new_database() if postgres else f"sqlite:///{project / 'participants.db'}"
+    database_url = url.replace("postgresql:", "postgres:")
+    (project / "config.txt").write_text(PSITURK_CONFIG.format(database_url=database_url, port=port))
+    # Its processes would otherwise race to make the tables.
+    _run(["python", "-c", "import psiturk.experiment"], project, environment)
+    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+
+    def count_trials():
+        with engine.connect() as db:
+            saved = db.scalars(text("SELECT datastring FROM assignments"))
+            return sum(len(json.loads(state)["data"]) for state in saved if state)
+
+    with serving_command(["psiturk-server"], project, environment, port) as process:
+        pids = [process.pid, *([postgres.pid] if postgres else [])]
+        yield System(port, pids, _psiturk_visit, count_trials)
+    engine.dispose()
+
+
+@contextmanager
+def otree(folder, *, places):
+    """An app of plain pages in production mode, with a session of `places` made beforehand."""
+    environment, port = _install("otree", folder), free_port()
+    _run(["otree", "startproject", "project", "--noinput"], folder, environment)
+    project = folder / "project"
+    with (project / "settings.py").open("a") as settings:
+        settings.write('\nSESSION_CONFIGS = [dict(name="judge", app_sequence=["judge"], ')
+        settings.write("num_demo_participants=1)]\n")
+    (project / "judge").mkdir()
+    (project / "judge" / "__init__.py").write_text(OTREE_APP)
+    for page, content in OTREE_PAGES.items():
+        template = "{{ block title }}Study{{ endblock }}{{ block content }}" + content
+        (project / "judge" / f"{page}.html").write_text(template + "{{ endblock }}")
+
+    command = ["otree", "prodserver", f"127.0.0.1:{port}"]
+    with (
+        serving_command(command, project, environment, port) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=300) as http,
+    ):
+        wanted = {"session_config_name": "judge", "num_participants": places}
+        session = http.post("/api/sessions", json=wanted).raise_for_status().json()
+        link = urlsplit(session["session_wide_url"]).path
+
+        async def take_part(visit):
+            rng = Random(visit.name)
+            page = await visit.connection.send("GET", f"{link}?participant_label={visit.name}")
+            page = await visit.connection.send("POST", page.path, b"", FORM)
+            for trial in range(1, N_TRIALS + 1):
+                form = urlencode(response(trial, rng)).encode()
+                page = await visit.save("POST", page.path, form, FORM)
+            if "Thanks" not in page.path:
+                raise WireError(f"ended at {page.path}")
+
+        def count_trials():
+            table = http.get("/api/export_app", params={"app": "judge"}).raise_for_status().text
+            return sum(bool(row["player.judgment"]) for row in csv.DictReader(io.StringIO(table)))
+
+        yield System(port, [process.pid], take_part, count_trials)

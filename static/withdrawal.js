@@ -28,7 +28,8 @@ function confirmWithdrawal(warning, withdraw) {
   );
   stay.onclick = () => dialog.close();
   dialog.onclose = () => dialog.remove();
-  leave.onclick = withdraw;
+  // A double-click on the link must not confirm by itself.
+  leave.onclick = ({ detail }) => detail > 1 || withdraw();
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
-UNAVAILABLE = json.dumps({"error": "unavailable", "message": "Nothing was stored."})
+from hunchlab.experiments.loading import load_study
+from tests.support.browser import Participant
+from tests.support.servers import make_workspace, running_postgres, serving
+
+TOO_FAST = json.dumps({"error": "too_fast", "message": "Please wait."})
 
 
 def lose_the_reply(route):
@@ -15,8 +19,7 @@ def lose_the_reply(route):
 FAULTS = {
     "no network": lambda route: route.abort(),
     "reply lost": lose_the_reply,
-    "database down": lambda route: route.fulfill(status=503, body=UNAVAILABLE),
-    "rate limit": lambda route: route.fulfill(status=429, body=UNAVAILABLE),
+    "rate limit": lambda route: route.fulfill(status=429, body=TOO_FAST),
     "Wi-Fi login page": lambda route: route.fulfill(content_type="text/html", body="Log in"),
 }
 
@@ -80,6 +83,29 @@ def test_a_killed_server_costs_no_answer(lab, start):
         lab.server.start()
     person.finish(person.study)
     assert lab.column(person, "judgment") == ["11", "22", "33"]
+
+
+def test_a_stopped_database_costs_no_answer(browser, tmp_path):
+    study = load_study("exp2")
+    with (
+        running_postgres() as postgres,
+        serving(make_workspace(tmp_path, postgres.new_database())) as server,
+        Participant.open(browser, f"{server.url}/s/exp2") as person,
+    ):
+        person.begin(study)
+        postgres.stop()
+        try:
+            for _ in range(study.n_trials):
+                person.trial(study)
+            person.press("Finish")
+            person.wait_for("saving")
+            await_notice(person)
+            assert person.page.request.get(f"{server.url}/healthz").status == 503
+        finally:
+            postgres.start()
+        reconnect(person)
+        person.wait_for("debrief")
+        assert person.earnings()["Bonus"] == 30
 
 
 def test_a_repeated_check_uses_one_attempt(lab, enter):

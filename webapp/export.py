@@ -205,7 +205,7 @@ def _staging(out: Path, *, private: bool) -> Iterator[Path]:
 
 
 def _write_codebook(path: Path, files: dict[str, str]) -> None:
-    batches = (
+    batches: Iterable[Batch] = (
         {
             "file": [files[table]] * len(columns),
             "column": [column.name for column in columns],

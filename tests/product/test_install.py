@@ -6,15 +6,15 @@ import httpx
 import pytest
 
 from hunchlab.webapp.serving import claim_address, wait_until_healthy
-from tests.support.installs import build_wheel, install, repository_without_links, run
+from tests.support.installs import run
 
 STUDIES = ["exp1", "exp2", "exp3", "exp4"]
 LIST_FILES = "from importlib.metadata import files; print(*files('hunchlab'), sep='\\n')"
 
 
-@pytest.mark.parametrize("make_source", [build_wheel, repository_without_links])
-def test_an_install_runs_the_demo_outside_the_checkout(tmp_path, make_source):
-    programs = install(make_source(tmp_path / "source"), tmp_path / "environment")
+@pytest.mark.parametrize("source", ["from_wheel", "from_git"])
+def test_an_install_runs_the_demo_outside_the_checkout(tmp_path, source, request):
+    programs = request.getfixturevalue(source)
     names = {name.split("/")[0] for name in run(programs / "python", "-c", LIST_FILES).split()}
     assert {name for name in names if not name.endswith((".dist-info", ".."))} == {"hunchlab"}
 

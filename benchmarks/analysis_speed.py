@@ -12,9 +12,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +21,7 @@ from statsmodels.formula.api import mixedlm
 from threadpoolctl import threadpool_limits
 
 import hunchlab
-from benchmarks.results import Row, table
+from benchmarks.results import Row, seconds, table
 from hunchlab.analysis.dataset import make_dataset
 from hunchlab.analysis.formula import parse_formula
 from hunchlab.analysis.mixed import fit_mixed
@@ -43,15 +42,6 @@ LIBRARIES = (
     "formulaic, mixedlm.estimation.reml, matplotlib.figure, matplotlib.backends.backend_svg, "
     "matplotlib.backends.backend_pdf"
 )
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def run(*command: object) -> str:

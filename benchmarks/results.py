@@ -1,7 +1,8 @@
-"""The record that every benchmark returns, and its table."""
+"""What every benchmark shares: a timer, the record of a figure, and its table."""
 
 import operator
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 
@@ -26,6 +27,16 @@ class Row:
         verdict = "met" if all(met for *_, met in bounds) else "**missed**"
         measured = f"{figure(self.value)} {self.unit}".strip()
         return [self.name, measured, f"{target}: {verdict}" if bounds else "", self.detail]
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The shortest wall time of `work`."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def figure(value: float) -> str:

@@ -16,8 +16,12 @@ At human pace, 2,000 people arrive within 30 s and take 3 to 7 s over each step,
 there at once. The peers are installed under `build/peers` on the first run.
 """
 
+import os
 import statistics
 import tempfile
+import threading
+import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -97,11 +101,36 @@ def rush_rows(outcomes):
     ]
 
 
+@contextmanager
+def watching_the_disk(path):
+    """The times of bare one-page syncs, made 20 times a second until the block ends."""
+    sync_ms, done = [], threading.Event()
+
+    def watch():
+        with path.open("wb", buffering=0) as file:
+            while not done.wait(0.05):
+                start = time.perf_counter()
+                file.write(bytes(4096))
+                os.fsync(file)
+                sync_ms.append(1000 * (time.perf_counter() - start))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield sync_ms
+    finally:
+        done.set()
+        watcher.join()
+
+
 def panel_rows(name, folder, postgres=None):
-    with hunchlab(folder, postgres) as system:
+    with hunchlab(folder, postgres) as system, watching_the_disk(folder / "probe") as sync_ms:
         run = run_load(system, "panel", PANEL, at_once=PANEL, think_s=(3, 7), arrive_over_s=30)
     cuts = statistics.quantiles(run.save_ms, n=100)
-    spread = f"median {cuts[49]:.1f} ms, slowest {max(run.save_ms):.0f} ms"
+    spread = (
+        f"median {cuts[49]:.1f} ms, slowest {max(run.save_ms):.0f} ms; "
+        f"the slowest bare sync to the same disk meanwhile took {max(sync_ms):.0f} ms"
+    )
     load = f"the server used {run.cpu_seconds / run.seconds:.0%} of one core"
     return [
         Row(f"Human pace, {name}: most at once", run.most_at_once, at_least=PANEL, detail=load),

@@ -1,5 +1,6 @@
 """Run the app on Granian, in this process or in a child."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -33,7 +34,9 @@ MAX_WAITING_REQUESTS = 4096
 START_WAIT_S = 120
 
 
-class _Server(Granian):
+class _Server(Granian):  # type: ignore[misc,valid-type]
+    interrupt_signal: bool
+
     def signal_handler_interrupt(self, *_: object) -> None:
         # Granian's own handler takes a lock that the code it interrupts may hold. A second
         # Ctrl+C would then hang the process, so the lock is taken on another thread.
@@ -134,7 +137,9 @@ def _load_app(workspace: Workspace) -> WSGIApplication:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     store = Store(workspace.database_url)
     scrub_in_background(store)
-    return create_app(workspace, store)
+    app = create_app(workspace, store)
+    gc.freeze()  # Or each full collection would walk every library, with answers waiting.
+    return app
 
 
 def _exit_with_parent() -> None:

@@ -1,6 +1,7 @@
 """Drive a system with many participants, and account for its time."""
 
 import asyncio
+import gc
 import resource
 import socket
 import subprocess
@@ -101,6 +102,7 @@ def run_load(system, label, participants, *, at_once, think_s=None, arrive_over_
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
     outcome, stored, cpu = Outcome(), system.count_trials(), _cpu_seconds(system.pids)
+    gc.freeze()  # A pause of this process would count as the server's.
     start = time.perf_counter()
     asyncio.run(_crowd(system, label, participants, at_once, think_s, arrive_over_s, outcome))
     outcome.seconds = time.perf_counter() - start

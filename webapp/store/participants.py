@@ -64,7 +64,7 @@ def add_participant(db: Connection, **values: Any) -> Participant:
 def change_participant(db: Connection, participant: Participant, **values: Any) -> Participant:
     """The participant after setting the given columns."""
     change(db, _CHANGE, {"row": participant.id, **values})
-    return participant._make(map(values.get, _FIELDS, participant))
+    return Participant._make(map(values.get, _FIELDS, participant))
 
 
 def stored_trials(db: Connection, participant: Participant) -> list[int]:

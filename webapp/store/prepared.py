@@ -11,10 +11,9 @@ import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import Connection, Dialect, Insert, Select, TextClause, Update, exc
-from sqlalchemy.sql.compiler import SQLCompiler
 
 Statement = Select[*tuple[Any, ...]] | Insert | Update | TextClause
 Conversions = list[tuple[int, Callable[[Any], Any]]]
@@ -49,7 +48,7 @@ class _Prepared:
 
 @lru_cache(maxsize=256)
 def _prepare(dialect: Dialect, statement: Statement, given: tuple[str, ...]) -> _Prepared:
-    compiled = cast(SQLCompiler, statement.compile(dialect=dialect, column_keys=list(given)))
+    compiled = statement.compile(dialect=dialect, column_keys=list(given))
     names = compiled.positiontup or []
     binds = [compiled.binds[name] for name in names]
     columns = getattr(statement, "exported_columns", ())

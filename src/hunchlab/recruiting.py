@@ -23,7 +23,7 @@ from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
 from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.payments.payroll import now
-from hunchlab.webapp.recruiters.account import Account, Listing, Offer
+from hunchlab.webapp.recruiters.account import Account, Listing, Offer, Unanswered
 from hunchlab.webapp.recruiters.listings import (
     keep_listing,
     listing_ids,
@@ -107,6 +107,9 @@ class Campaign:
                 f"{self.study.name} is already {current.state} on {self.recruiter}. "
                 "Stop that listing before you draft another."
             )
+        if current and places is None:
+            # Mending a pilot's draft must not turn it into the whole study.
+            places = min(current.places, self.study.recruitment.participants)
         offer = self.offer(current, places)
         listing = self.account.draft(offer, current)
         if listing:
@@ -147,7 +150,13 @@ class Campaign:
         return offer, current
 
     def publish(self, offer: Offer, listing: Listing | None) -> Listing:
-        published = self.account.publish(offer, listing)
+        try:
+            published = self.account.publish(offer, listing)
+        except Unanswered as error:
+            raise HunchlabError(
+                f"{error}\n{self.study.name} may be open all the same. Run this command again: "
+                "it never publishes twice."
+            ) from None
         self._keep(published)
         return published
 

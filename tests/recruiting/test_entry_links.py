@@ -104,6 +104,26 @@ def test_a_worker_who_accepts_again_hands_in_the_newer_assignment(listed, fake):
     assert run.exit.form["assignmentId"] == list(fake.books.work)[1]
 
 
+@pytest.mark.parametrize("service", ["prolific", "mturk"])
+def test_one_run_cannot_be_handed_in_to_a_later_listing_too(listed, fake):
+    pilot = fake.accept(fake.person(0))
+    finish(listed.open(pilot))
+    begin(listed.arrive(1))
+    listed.run("recruit", "stop", "exp1")
+    listed.open_listing()
+    assert status(listed, fake.accept(fake.person(0))) == 403
+    assert listed.open(pilot).resume().exit.url
+    assert finish(listed.arrive(1)).exit.url
+
+
+def test_one_run_cannot_be_handed_in_to_a_later_project_on_connect(desk):
+    connect = {"completion_url": "https://127.0.0.1/participant/project/AB12CD/complete"}
+    recruit_through(desk.lab.workspace, "exp1", "connect", connect=connect)
+    finish(desk.lab.open(participantId="A11CE", projectId="pilot"))
+    assert status(desk, "/s/exp1?participantId=A11CE&projectId=main") == 403
+    assert status(desk, "/s/exp1?participantId=A11CE") == 200
+
+
 def test_connects_redirect_is_for_finishers_and_stays_out_of_exports(desk, tmp_path):
     redirect = "https://127.0.0.1/participant/project/AB12CD/complete"
     recruit_through(desk.lab.workspace, "exp1", "connect", connect={"completion_url": redirect})

@@ -242,7 +242,7 @@ def test_a_database_restored_from_before_the_payment_pays_nobody_again(listed, f
     restore()
     fake.books = books
     assert "shows $0.90 that the ledger did not send" in listed.send()
-    listed.pay("--mark-paid", "held", "--yes")
+    listed.pay("--mark-paid", "other-bonus", "--yes")
     fake.settle()
     assert fake.received() == shown
     assert listed.pay().endswith("$3.70 paid, $0.00 sent but unconfirmed, $0.00 owed.")

@@ -230,13 +230,58 @@ def test_a_bonus_from_elsewhere_holds_ours_and_is_never_taken_for_it(listed, fak
     listed.finish(0)
     person = fake.person(0)
     fake.pay_bonus(person, 90)
-    assert "(held): 1 person" in pay_up(listed)
+    assert "(other-bonus): 1 person" in pay_up(listed)
     fake.faults["pay"] = "lost request"
     listed.send("--resend", person, ok=False)
     assert "(unknown): 1 person" in listed.pay()
     wait_an_hour()
     assert "also had $0.90" in pay_up(listed, "--resend", "unknown")
     assert fake.received() == {person: 190 + 90}
+
+
+def test_settling_those_with_another_bonus_leaves_everyone_else_listed(listed, fake):
+    listed.finish(0, 1)
+    fake.pay_bonus(fake.person(0), 90)
+    fake.work_of(fake.person(1)).status = "REJECTED"
+    said = listed.pay("--mark-paid", "other-bonus", "--yes")
+    assert "Record $0.90 for 1 person" in said
+    assert f"{fake.person(1)} $1.80 rejected" in said
+
+
+@both_services
+def test_work_that_awaits_approval_is_not_marked_as_paid_with_its_bonus(listed, fake):
+    shown, person = listed.finish(0), fake.person(0)
+    fake.pay_bonus(person, 90)
+    listed.pay("--mark-paid", person, "--yes")
+    pay_up(listed)
+    assert fake.received() == shown
+
+
+def test_someone_written_off_and_then_approved_can_still_be_paid(listed, fake):
+    shown, person = listed.finish(0, hand_in=False), fake.person(0)
+    fake.work_of(person).status = "TIMED-OUT"
+    listed.pay("--write-off", "lapsed", "--yes")
+    fake.approve(person)
+    pay_up(listed, "--resend", person)
+    assert fake.received() == shown
+    assert listed.balance() == (190, 0, 0)
+
+
+def test_base_pay_cannot_be_made_up_on_a_list(listed, tmp_path):
+    said = listed.pay("--export", tmp_path / "list.csv", "--make-up", "--yes", ok=False)
+    assert "--make-up needs --send" in said
+
+
+def test_an_accepted_payment_is_judged_by_its_status(listed, fake):
+    listed.finish(0)
+    fake.is_terse = True
+    assert "(queued): 1 person" in listed.send()
+
+
+def test_a_wait_for_prolific_is_announced(listed, fake, caplog):
+    fake.faults["submissions"] = "429"
+    listed.pay()
+    assert "Trying again" in caplog.text
 
 
 @both_services
@@ -302,6 +347,29 @@ def test_a_whole_list_is_marked_as_paid_at_once(desk, tmp_path):
     desk.pay("--export", tmp_path / "list.csv", "--yes")
     desk.pay("--mark-paid", "exported", "--yes")
     assert desk.balance() == (380, 0, 0)
+
+
+def test_a_list_that_was_paid_is_not_taken_for_one_that_was_not(desk, tmp_path):
+    for name in ("ann", "bob"):
+        finish(desk.lab.open(id=name))
+        desk.pay("--export", tmp_path / f"{name}.csv", "--yes")
+    again = ["--export", tmp_path / "again.csv", "--yes"]
+    assert "ann.csv, bob.csv" in desk.pay("--mark-paid", "exported", "--yes", ok=False)
+    assert "ann.csv, bob.csv" in desk.pay("--resend", "exported", *again, ok=False)
+    assert "bob $1.90 on bob.csv" in desk.pay("--mark-paid", "ann.csv", "--yes")
+    desk.pay("--resend", "bob.csv", *again)
+    assert [row[0] for row in read_list(tmp_path / "again.csv")] == ["id", "bob"]
+
+
+def test_two_open_lists_never_share_a_name(desk, tmp_path):
+    path = tmp_path / "list.csv"
+    finish(desk.lab.open(id="ann"))
+    desk.pay("--export", path, "--yes")
+    path.unlink()
+    finish(desk.lab.open(id="bob"))
+    assert "--mark-paid list.csv" in desk.pay("--export", path, "--yes", ok=False)
+    desk.pay("--export", path, "--resend", "list.csv", "--yes")
+    assert sorted(row[0] for row in read_list(path)[1:]) == ["ann", "bob"]
 
 
 def test_a_mistyped_name_changes_nothing(desk):

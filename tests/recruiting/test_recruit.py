@@ -198,13 +198,35 @@ def test_a_workspace_is_never_picked_from_several(desk, fake, public_url):
 
 
 @pytest.mark.usefixtures("public_url")
-def test_drafting_again_keeps_filters_chosen_on_the_site(desk, fake):
+def test_drafting_again_keeps_the_audience_chosen_on_the_site(desk, fake):
     desk.run("recruit", "draft", "exp1")
     [study] = fake.books.listings.values()
     study["filters"] = chosen = [{"filter_id": "age", "selected_range": {"lower": 18}}]
+    study["device_compatibility"] = ["desktop"]
     desk.change_pay(base_cents=115)
     desk.run("recruit", "draft", "exp1")
     assert (len(fake.books.listings), study["reward"], study["filters"]) == (1, 115, chosen)
+    assert study["device_compatibility"] == ["desktop"]
+
+
+def test_drafting_again_does_not_turn_a_pilot_into_the_whole_study(desk, public_url):
+    desk.run("recruit", "draft", "exp1", "--places", 5)
+    assert "5 places" in desk.run("recruit", "draft", "exp1")
+    recruit_through(desk.lab.workspace, "exp1", "prolific", public_url, participants=3)
+    assert "3 places" in desk.run("recruit", "draft", "exp1")
+
+
+@pytest.mark.parametrize("service", ["mturk"])
+@pytest.mark.usefixtures("public_url")
+def test_the_next_step_after_a_pilots_draft_on_mturk_publishes_the_pilot(desk):
+    assert "publish exp1 --places 5`" in desk.run("recruit", "draft", "exp1", "--places", 5)
+
+
+@both_services
+@pytest.mark.usefixtures("public_url")
+def test_a_lost_reply_to_publishing_says_that_the_study_may_be_open(desk, fake):
+    fake.faults["transition" if fake.service == "prolific" else "create"] = "lost reply"
+    assert "may be open" in publish(desk, ok=False)
 
 
 def test_a_listing_made_on_the_site_is_adopted_only_by_its_own_study(desk, fake, public_url):

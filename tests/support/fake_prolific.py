@@ -221,7 +221,8 @@ class FakeProlific(FakeRecruiter):
         rows = _found(self.books.batches, batch)
         self._spend(sum(cents for _, cents in rows))
         self.books.queued += rows  # Again on every repeat.
-        return Reply(202, "The request to pay has been accepted.")
+        said = "The request to pay has been accepted."
+        return Reply(202, said.encode() if self.is_terse else said)
 
     def read_bonuses(self, study_id, text):
         """(submission ID, cents) for each line, as the API and the site's form read them."""

@@ -40,7 +40,7 @@ _RECORDS = {
             "kind": "Whether this is a person, a researcher’s preview or a bot.",
             "identity": _IDENTITY,
             "recruiter_id": "The ID in the person’s link, if any, kept in order to pay them.",
-            "recruiter_details": "The recruiter’s reference to this submission, if any.",
+            "recruiter_details": "The recruiter’s references to this submission and its listing.",
             "timeline": "The items, conditions and any digits, in the order dealt.",
             "stage": "How far the person has come, or that they withdrew.",
             "tab": "A random name for the browser tab in use. It says nothing of the device.",

@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -64,9 +63,3 @@ class Jobs:
         if status:
             log.error("The console's job %s ended with status %s.", arguments, status)
             abort(500, "That could not be made. The server's log says why.")
-
-
-def chunks(result: IO[bytes]) -> Iterator[bytes]:
-    with result:
-        while chunk := result.read(1 << 18):
-            yield chunk

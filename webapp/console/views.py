@@ -1,21 +1,20 @@
 """The console's pages and actions. `gate` stands before each of them."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, request
 from sqlalchemy import Connection
+from werkzeug.wsgi import FileWrapper
 
+from hunchlab.experiments.recruitment import is_loopback
 from hunchlab.webapp.console import summary
 from hunchlab.webapp.console.ethics import ethics_page
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.console.gate import HOME, blueprint, page, see_other
-from hunchlab.webapp.console.jobs import Jobs, chunks
+from hunchlab.webapp.console.jobs import Jobs
 from hunchlab.webapp.console.means import condition_means
 from hunchlab.webapp.console.studies import Listed, find_study, previews, served_versions
 from hunchlab.webapp.console.tallies import Group, Tallies
@@ -93,7 +92,7 @@ def study(name: str) -> Response:
         versions=versions,
         link=link,
         previews=previews(listed.edition),
-        is_local=_is_local(link),
+        is_local=is_loopback(link),
         dropout_minutes=site.workspace.settings.dropout_minutes,
         downloads=DOWNLOADS,
         flags=FLAGS,
@@ -137,7 +136,7 @@ def means(name: str) -> Response:
 def report(name: str) -> Response:
     _require(name)
     result = _console().jobs.run("report", name, simulated=_asks_for_bots())
-    return _document(chunks(result))
+    return _document(FileWrapper(result))
 
 
 @blueprint.get("/studies/<name>/<any(means, report):_results>")
@@ -156,7 +155,7 @@ def download(name: str) -> Response:
     day = datetime.fromtimestamp(current_site().now() / 1000, UTC).date()
     file_name = f"{name}-{day}{'-with-simulated' if simulated else ''}-{DOWNLOADS[job][2]}"
     return Response(
-        chunks(result),
+        FileWrapper(result),
         mimetype="application/zip" if file_name.endswith(".zip") else "text/csv",
         headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
     )
@@ -221,14 +220,6 @@ def _control(name: str, **changes: bool | int | None) -> Response:
     return see_other(f"{HOME}/studies/{name}")
 
 
-def _document(html: str | Iterator[bytes]) -> Response:
+def _document(html: str | FileWrapper) -> Response:
     headers = {"Content-Security-Policy": DOCUMENT_POLICY}
     return Response(html, mimetype="text/html", headers=headers)
-
-
-def _is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

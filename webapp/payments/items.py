@@ -26,6 +26,7 @@ Situation = Literal[
     "not-submitted",
     "lapsed",
     "no-submission",
+    "other-bonus",
     "held",
 ]
 
@@ -56,6 +57,11 @@ class Item:
     @property
     def is_pending(self) -> bool:
         return self.payment is not None and self.payment.state in PENDING
+
+    @property
+    def list_name(self) -> str | None:
+        """The exported list that holds it, until that is known to be paid."""
+        return self.payment.batch if self.payment and self.payment.state == "exported" else None
 
     @property
     def route(self) -> Route:
@@ -93,12 +99,7 @@ def itemise(debt: Debt, record: Record | None, rules: Rules) -> list[Item]:
     if debt.recruiter == "sona":
         parts.append("credit")
     items = [Item(debt, part, shares.get(part, 0), record, debt.live(part)) for part in parts]
-    return [
-        replace(item, situation=_BY_STATE[item.payment.state])
-        if item.payment
-        else judge(item, rules)
-        for item in items
-    ]
+    return [_covered(item, item.payment) if item.payment else judge(item, rules) for item in items]
 
 
 def judge(item: Item, rules: Rules, *, is_ordered: bool = False) -> Item:
@@ -111,6 +112,11 @@ def judge(item: Item, rules: Rules, *, is_ordered: bool = False) -> Item:
     else:
         situation, note = _without_records(item, rules)
     return replace(item, situation=situation, note=note)
+
+
+def _covered(item: Item, payment: Payment) -> Item:
+    note = f"on {item.list_name}" if item.list_name else ""
+    return replace(item, situation=_BY_STATE[payment.state], note=note)
 
 
 def _without_records(item: Item, rules: Rules) -> tuple[Situation, str]:
@@ -142,7 +148,8 @@ def _with_records(item: Item, rules: Rules, is_ordered: bool) -> tuple[Situation
     if item.part == "base" and (submission.status == "approved" or not item.cents):
         return "held", f"{submission.label} on {name}, so no base pay is left to send"
     if not is_ordered and (others := unexplained_bonuses(debt, record)):
-        return "held", f"{name} shows {list_amounts(others, currency)} that the ledger did not send"
+        amounts = list_amounts(others, currency)
+        return "other-bonus", f"{name} shows {amounts} that the ledger did not send"
     return "due", "base pay as a bonus" if item.part == "base" else ""
 
 

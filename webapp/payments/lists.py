@@ -34,19 +34,27 @@ def listing_of(item: Item) -> str | None:
     return item.record.submission.listing.id if item.record else None
 
 
+def check_name(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
+    """Refuse a file that exists, or the name of another list that is not known to be paid."""
+    if path.exists():
+        raise HunchlabError(f"{path} exists, and may be a list not yet paid. Name a new file.")
+    replaced = {item.payment for item in items}
+    others = (item for item in payroll.statement().items if item.payment not in replaced)
+    if any(item.list_name == path.name for item in others):
+        raise HunchlabError(
+            f"An earlier list is called {path.name}. Name a new file or, if that list is paid, "
+            f"first use --mark-paid {path.name}."
+        )
+
+
 def export_list(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
     """Write a row for each person, none of whom will be on a later list or be sent the money."""
     people = defaultdict(list)
     for item in items:
         people[item.debt.identity].append(item)
     rows = _rows(payroll.rules.service, list(people.values()))
-    try:
-        # Made first, so that a path that cannot be written changes nothing in the ledger.
-        path.touch(mode=0o600, exist_ok=False)
-    except FileExistsError:
-        raise HunchlabError(
-            f"{path} exists, and may be a list not yet paid. Name a new file."
-        ) from None
+    # Made first, so that a path that cannot be written changes nothing in the ledger.
+    path.touch(mode=0o600, exist_ok=False)
     try:
         payroll.claim(items, [item.attempt("list", "exported", path.name) for item in items])
     except BaseException:

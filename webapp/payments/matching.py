@@ -83,13 +83,17 @@ def arrived(debt: Debt, record: Record) -> list[Payment]:
 
 
 def approved_without_us(debt: Debt, record: Record) -> list[Payment]:
-    """The base pay, if it was approved on the recruiter's site or automatically."""
-    submission = record.submission
-    if debt.live("base") or submission.status != "approved":
+    """The base pay, if it was approved on the recruiter's site or automatically.
+
+    It takes the place of a write-off.
+    """
+    submission, base = record.submission, debt.live("base")
+    if submission.status != "approved" or (base and base.state != "written_off"):
         return []
     if submission.listing.currency != debt.currency:
         return []
-    return [debt.attempt("base", base_share(debt, submission), "approval", "paid")]
+    cents = min(base_share(debt, submission), submission.listing.reward_cents)
+    return [debt.attempt("base", cents, "approval", "paid")]
 
 
 def base_share(debt: Debt, submission: Submission | None) -> int:

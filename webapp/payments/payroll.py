@@ -73,9 +73,10 @@ class Payroll:
         pairs = [(debts[key], record) for key, record in self._records.items() if key in debts]
         arrived = [payment for pair in pairs for payment in matching.arrived(*pair)]
         approved = [payment for pair in pairs for payment in matching.approved_without_us(*pair)]
+        write_offs = filter(None, (debts[payment.identity].live("base") for payment in approved))
         with self.store.writing() as db:
             ledger.move(db, arrived, "paid", now=now())
-            ledger.add(db, approved, now=now())
+            ledger.add(db, approved, now=now(), replacing=write_offs)
 
     def statement(self) -> Statement:
         with self.store.reading() as db:
@@ -171,22 +172,24 @@ def totals(items: Sequence[Item]) -> dict[str, int]:
 
 
 def _is_unsettled(item: Item) -> bool:
-    return item.payment is None or item.is_pending
+    # Only an approval pays work that awaits one, and the recruiter then shows it.
+    return (item.payment is None or item.is_pending) and item.route != "approval"
 
 
 def _can_resend(item: Item) -> bool:
-    return item.is_pending or item.situation in ("held", "written-off")
+    return item.is_pending or item.situation in ("other-bonus", "held", "written-off")
 
 
 def _choose(
     items: Sequence[Item], names: Sequence[str], can: Callable[[Item], bool], verb: str
 ) -> list[Item]:
-    """The items that `can` allows, of each group or person named."""
+    """The items that `can` allows, of each group, list or person named."""
     wanted, matched, chosen = {name.strip().casefold() for name in names}, set(), []
     for item in filter(can, items):
         debt = item.debt
         known = (
             item.situation,
+            item.list_name,
             pseudonym(debt),
             recruiter_id(debt, item.record),
             debt.completion_code,
@@ -198,5 +201,11 @@ def _choose(
         raise HunchlabError(
             f"There is nothing to {verb} for {missing[0]!r}, so nothing was done. Name a group or "
             "a person that `hunchlab pay` lists."
+        )
+    lists = sorted({item.list_name for item in chosen if item.list_name})
+    if "exported" in wanted and len(lists) > 1:
+        raise HunchlabError(
+            f"`exported` covers several lists, so nothing was done. Name each one that you mean "
+            f"in its place: {', '.join(lists)}."
         )
     return chosen

@@ -33,7 +33,8 @@ _GROUPS = {
     ),
     "queued": (
         "Sent, and not yet showing at the recruiter",
-        "This can take some minutes. Run `hunchlab pay` again to confirm it.",
+        "This can take some minutes. Run `hunchlab pay` again to confirm it. If it never shows on "
+        "the recruiter's site either, use --send --resend queued.",
     ),
     "exported": (
         "On an exported list",
@@ -61,18 +62,26 @@ _GROUPS = {
         "excluding their data. --write-off closes the debt. If they came through a listing that "
         "was made on the recruiter's site, `hunchlab recruit adopt` it.",
     ),
+    "other-bonus": (
+        "Already have a bonus from elsewhere",
+        "If that was this one, paid by hand or before a backup was restored, use --mark-paid WHO. "
+        "If not, pay them with --send --resend WHO.",
+    ),
     "held": (
         "Held for you to decide",
-        "--mark-paid records that they have the money, and --write-off closes the debt. "
-        "--send --resend pays in spite of another bonus.",
+        "--mark-paid WHO records that they have the money, and --write-off WHO closes the debt.",
     ),
     "unfinished": (
         "Submitted to the recruiter, but not finished here",
         "Hunchlab neither approves nor rejects them. Decide on the recruiter's site, before it "
         "approves them automatically.",
     ),
-    "extra": ("Paid, or about to be, more than they earned", "Hunchlab adds nothing to these."),
-    "written-off": ("Written off", "--resend opens a debt again."),
+    "extra": (
+        "Paid, or about to be, more than they earned",
+        "Hunchlab adds nothing to these. Decide on the recruiter's site about any submission that "
+        "awaits review, before it is approved automatically.",
+    ),
+    "written-off": ("Written off", "--resend WHO, with --send or --export, pays them after all."),
 }
 _STAGES = {"check": "left early", "trials": "left early", "failed": "failed the check"}
 

@@ -4,12 +4,19 @@ from collections.abc import Mapping
 
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
+from hunchlab.webapp.recruiters.interface import (
+    Entry,
+    Outcome,
+    checked_id,
+    listing_detail,
+    parameter,
+)
 
 
 class Connect:
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        return Entry(checked_id(parameter(query, "participantId")))
+        person = checked_id(parameter(query, "participantId"))
+        return Entry(person, listing_detail(query, "projectId"))
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         settings = study.recruitment.connect

@@ -42,6 +42,12 @@ def parameter(query: Mapping[str, str], name: str) -> str | None:
     return next((value for key, value in query.items() if key.lower() == name.lower()), None)
 
 
+def listing_detail(query: Mapping[str, str], name: str) -> dict[str, str]:
+    """The listing that a link came from, for `Entry.details`, if its parameter `name` says."""
+    listing = parameter(query, name) or ""
+    return {"listing": listing} if _ID.fullmatch(listing) else {}
+
+
 def checked_id(text: str | None) -> str:
     """An ID from a link, unless it is missing or a placeholder that was never filled in."""
     text = (text or "").strip()

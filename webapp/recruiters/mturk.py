@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hunchlab.experiments.offers import describe_study
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, listing_detail
 from hunchlab.webapp.refusals import Refusal
 
 ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
@@ -22,7 +22,8 @@ class MTurk:
         origin = query.get("turkSubmitTo", "").rstrip("/")
         if origin not in ORIGINS:
             raise Refusal("unverified")
-        return Entry(worker, {"assignment": assignment, "origin": origin})
+        details = {"assignment": assignment, "origin": origin}
+        return Entry(worker, details | listing_detail(query, "hitId"))
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         if code is None:

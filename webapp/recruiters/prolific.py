@@ -11,7 +11,13 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.account import Declined
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
+from hunchlab.webapp.recruiters.interface import (
+    Entry,
+    Outcome,
+    checked_id,
+    listing_detail,
+    parameter,
+)
 from hunchlab.webapp.recruiters.prolific_api import TOKEN_VARIABLE, ProlificApi, api_origin
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
@@ -46,7 +52,7 @@ class Prolific:
         if not is_signed and self._is_disowned(person, submission):
             log.warning("%s: turned away a link that Prolific does not know.", study.name)
             raise Refusal("unverified")
-        return Entry(person, {"submission": submission})
+        return Entry(person, {"submission": submission} | listing_detail(query, "STUDY_ID"))
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         shared = completion_code(self._signatures, study.name, outcome)

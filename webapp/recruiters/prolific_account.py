@@ -93,10 +93,10 @@ class ProlificAccount:
     def draft(self, offer: Offer, draft: Listing | None) -> Listing:
         draft_id = draft.id if draft else self._find(offer.tag)
         if draft_id is None:
-            body = self._describe(offer, []) | {"project": self._project}
+            body = self._describe(offer, {}) | {"project": self._project}
             return self._read_listing(self._api.once("POST", "studies/", json=body))
         path = f"studies/{draft_id}/"
-        body = self._describe(offer, self._api.get(path).get("filters") or [])
+        body = self._describe(offer, self._api.get(path))
         return self._read_listing(self._api.repeatable("PATCH", path, json=body))
 
     def publish(self, offer: Offer, listing: Listing | None) -> Listing:
@@ -192,7 +192,10 @@ class ProlificAccount:
         studies = self._api.get_all(f"projects/{self._project}/studies/", by_page)
         return next((study["id"] for study in studies if study.get("internal_name") == tag), None)
 
-    def _describe(self, offer: Offer, earlier_filters: list[dict[str, Any]]) -> dict[str, Any]:
+    def _describe(self, offer: Offer, draft: dict[str, Any]) -> dict[str, Any]:
+        # An audience that was chosen on Prolific's site stays, unless the study file has its own.
+        devices = self._settings.devices or draft.get("device_compatibility") or []
+        filters = self._settings.filters or draft.get("filters") or []
         paragraphs = offer.description.split("\n\n")
         body = {
             "name": offer.title,
@@ -204,9 +207,8 @@ class ProlificAccount:
             "estimated_completion_time": offer.minutes,
             "reward": offer.reward_cents,
             "completion_codes": [self._describe_code(outcome) for outcome in CODES],
-            "device_compatibility": self._settings.devices,
-            # Filters that were chosen on Prolific's site stay, unless the study file has its own.
-            "filters": _excluding(offer.excluded, self._settings.filters or earlier_filters),
+            "device_compatibility": devices,
+            "filters": _excluding(offer.excluded, filters),
         }
         if self._settings.signed_links:
             body["is_external_study_url_secure"] = True

@@ -1,5 +1,6 @@
 """Requests to Prolific's API: the token, retries, errors and paging."""
 
+import logging
 import os
 import re
 import time
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = "PROLIFIC_TOKEN"
 PAGE_SIZE = 100
 FIRST_PAUSE_S = 1.0
+
+log = logging.getLogger(__name__)
 
 
 def api_origin() -> str:
@@ -77,8 +80,10 @@ class ProlificApi:
         for failures in range(self._tries - 1):
             try:
                 return self.once(method, path, **options)
-            except Unanswered:
-                time.sleep(FIRST_PAUSE_S * 2**failures)
+            except Unanswered as error:
+                pause_s = FIRST_PAUSE_S * 2**failures
+                log.warning("Trying again in %.0f s. %s", pause_s, error)
+                time.sleep(pause_s)
         return self.once(method, path, **options)
 
     def once(self, method: str, path: str, **options: Any) -> Any:
@@ -92,6 +97,8 @@ class ProlificApi:
             raise Unanswered(f"Prolific's reply was lost ({type(error).__name__}).") from None
         if not response.is_success:
             raise self._failure(response)
+        if response.status_code == httpx.codes.ACCEPTED:
+            return None  # It is queued, whatever the body says.
         try:
             return response.json()
         except ValueError:

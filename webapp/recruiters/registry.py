@@ -8,6 +8,7 @@ from hunchlab.webapp.recruiters.interface import Recruiter
 from hunchlab.webapp.recruiters.link import PlainLink
 from hunchlab.webapp.recruiters.mturk import MTurk
 from hunchlab.webapp.recruiters.prolific import Prolific
+from hunchlab.webapp.recruiters.repeats import WithoutRepeats
 from hunchlab.webapp.recruiters.sona import Sona
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
@@ -26,9 +27,9 @@ def make_recruiters(
 ) -> dict[str, Recruiter]:
     return {
         "link": PlainLink(),
-        "prolific": Prolific(signatures),
-        "mturk": MTurk(),
-        "connect": Connect(),
+        "prolific": WithoutRepeats(Prolific(signatures), signatures, store),
+        "mturk": WithoutRepeats(MTurk(), signatures, store),
+        "connect": WithoutRepeats(Connect(), signatures, store),
         "sona": Sona(signatures, store, now),
     }
 

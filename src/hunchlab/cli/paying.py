@@ -10,7 +10,7 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.recruitment import MTURK_NOTICE, SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.items import Item
-from hunchlab.webapp.payments.lists import export_list, exportable, listing_of
+from hunchlab.webapp.payments.lists import check_name, export_list, exportable, listing_of
 from hunchlab.webapp.payments.payroll import Payroll, now, totals
 from hunchlab.webapp.payments.sending import Payout, prepare_payout
 from hunchlab.webapp.payments.statement import Group
@@ -45,7 +45,8 @@ class Dialogue:
             )
 
     def send(self, resend: Sequence[str]) -> None:
-        payout = prepare_payout(self._payroll, self._payroll.payable(resend))
+        with progress_bar("Getting quotes"):
+            payout = prepare_payout(self._payroll, self._payroll.payable(resend))
         try:
             if payout.batches:
                 self._describe(payout)
@@ -65,6 +66,7 @@ class Dialogue:
     def export(self, path: Path, resend: Sequence[str]) -> None:
         items = exportable(self._payroll, self._payroll.payable(resend))
         if items:
+            check_name(self._payroll, items, path)
             self._payroll.check_cap(items)
             _warn_of_repeats(items)
             self._confirm(f"Write {_amounts(items)} to {path}, and record it as sent?")

@@ -22,7 +22,7 @@ def _who_option(name: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--make-up",
     is_flag=True,
-    help="Also pay those who finished but timed out or returned, with their base pay as a bonus.",
+    help="With --send: also pay those who timed out or returned, their base pay as a bonus.",
 )
 @click.option(
     "--service",
@@ -45,8 +45,8 @@ def pay(
 ) -> None:
     """Report who is owed what in STUDY. Nothing is paid without an option and a confirmation.
 
-    WHO is a pseudonym, a recruiter's ID, a completion code, or the name of a group in the report.
-    Repeat the option to name several.
+    WHO is a pseudonym, a recruiter's ID, a completion code, or the name of a group or an exported
+    list in the report. Repeat the option to name several.
     """
     actions = sum(map(bool, [send, export, mark_paid, write_off]))
     if actions > 1:
@@ -55,6 +55,8 @@ def pay(
         )
     if resend and not (send or export):
         raise click.UsageError("--resend needs --send or --export.")
+    if make_up and not send:
+        raise click.UsageError("--make-up needs --send.")
     if yes and not actions:
         raise click.UsageError("--yes has nothing to confirm. To pay, add --send or --export FILE.")
 

@@ -38,7 +38,8 @@ def draft(study: str, places: int | None, workspace: Path) -> None:
         else:
             click.echo(f"{campaign.recruiter} keeps no drafts. This is what would be published.\n")
         _table({"Link": offer.url} | campaign.describe_cost(offer.reward_cents, offer.places))
-        next_step = f"`hunchlab recruit publish {study}` checks it, and asks before it spends."
+        arguments = study if listing else f"{study} --places {offer.places}"
+        next_step = f"`hunchlab recruit publish {arguments}` checks it, and asks before it spends."
         click.echo(f"\n{click.wrap_text(campaign.pay_fault(listing) or next_step)}")
 
 

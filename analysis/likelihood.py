@@ -2,7 +2,7 @@
 
 `mixedlm` evaluates the profiled deviance and its gradient (Bates et al., 2015, section 3.4). The
 search is ours. The deviance depends on each Cholesky factor L only through LL', so it needs no
-bounds, and a singular fit is then an ordinary minimum that BFGS reaches in a few dozen steps.
+bounds, and a singular fit is then an ordinary minimum that L-BFGS reaches in a few dozen steps.
 """
 
 from dataclasses import dataclass
@@ -88,6 +88,10 @@ class _Surface:
         self.reml = reml
         self.residual_df = n_trials - n_fixed if reml else n_trials
         self.sizes = [len(block.names) for block in design.random]
+        self.counts = [size * (size + 1) // 2 for size in self.sizes]
+        # A group with more levels pins its theta down more tightly. Measured in these units, the
+        # deviance is about equally curved in all, so the search takes few steps at any size.
+        self.units = np.repeat([block.n_levels**-0.5 for block in design.random], self.counts)
         # Scaled columns keep theta near 1 whatever a predictor's unit. The model is the same.
         self.scales = [np.abs(block.values).max(axis=0).clip(1e-300) for block in design.random]
         random = sparse.hstack(list(map(_indicators, design.random, self.scales)), format="csc")
@@ -114,7 +118,7 @@ class _Surface:
 
     def factors(self, theta: Array) -> list[Array]:
         factors = [np.zeros((size, size)) for size in self.sizes]
-        ends = np.cumsum([size * (size + 1) // 2 for size in self.sizes])
+        ends = np.cumsum(self.counts)
         for factor, values in zip(factors, np.split(theta, ends[:-1]), strict=True):
             factor[np.tril_indices_from(factor)] = values
         return factors
@@ -124,9 +128,14 @@ class _Surface:
         return value, np.asarray(gradient)
 
     def descend(self, theta: Array) -> Array:
-        options = {"gtol": 1e-5, "xrtol": 1e-8, "maxiter": _MAX_STEPS}
-        found = optimize.minimize(self.deviance, theta, jac=True, method="BFGS", options=options)
-        return np.asarray(found.x)
+        def in_units(scaled: Array) -> tuple[float, Array]:
+            value, gradient = self.deviance(scaled * self.units)
+            return value, gradient * self.units
+
+        options = {"gtol": 1e-6, "ftol": 1e-14, "maxcor": 40, "maxiter": _MAX_STEPS}
+        start = theta / self.units
+        found = optimize.minimize(in_units, start, jac=True, method="L-BFGS-B", options=options)
+        return np.asarray(found.x * self.units)
 
     def hessian(self, theta: Array) -> Array:
         rows = np.array(

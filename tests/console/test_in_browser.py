@@ -13,15 +13,18 @@ from playwright.sync_api import expect
 
 from hunchlab.bots import run_bots
 from hunchlab.experiments.loading import dump_study, load_study
-from hunchlab.webapp.console.access import reset_password
 from hunchlab.webapp.store.migrate import open_store
 from tests.support.browser import DESKTOP, PHONE, Participant, launch_chromium
+from tests.support.console import quick_password
 from tests.support.history import add_history
 from tests.support.servers import make_workspace, serving
 
 # The report is made at a low priority, so on a busy machine it can take long.
 PATIENCE_MS = 400_000
 expect.set_options(timeout=PATIENCE_MS)
+# A page pauses for 2 to 30 seconds between refreshes.
+_REFRESH_SOONER = """const later = window.setTimeout;
+window.setTimeout = (run, ms) => later(run, ms >= 2000 && ms <= 30000 ? 400 : ms);"""
 
 
 @pytest.fixture(scope="module")
@@ -49,13 +52,13 @@ def server(tmp_path_factory):
 
 def new_password(server):
     with open_store(server.workspace) as store:
-        return reset_password(store)
+        return quick_password(store)
 
 
 @contextmanager
-def visiting(browser, url, device=DESKTOP):
+def visiting(browser, url, **options):
     """A page on which a script error, a breach of the policy or another host fails the test."""
-    with Participant.open(browser, "about:blank", hz=None, device=device) as visitor:
+    with Participant.open(browser, "about:blank", hz=None, **options) as visitor:
         page, hosts = visitor.page, set()
         page.set_default_timeout(PATIENCE_MS)
         page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
@@ -72,7 +75,7 @@ def log_in(page, password):
 
 def test_a_researcher_watches_bots_pauses_downloads_and_opens_the_report(browser, server):
     password = new_password(server)
-    with visiting(browser, f"{server.url}/console") as page:
+    with visiting(browser, f"{server.url}/console", script=_REFRESH_SOONER) as page:
         log_in(page, password)
         page.get_by_role("link", name="pilot").click()
         expect(page.locator("#link")).to_have_text(f"{server.url}/s/pilot")
@@ -135,7 +138,7 @@ def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server,
         if page.evaluate("document.documentElement.scrollWidth") > device["viewport"]["width"]:
             faults.append((page.url, "sideways scrolling"))
 
-    with visiting(browser, f"{server.url}/console/studies/exp3", device) as page:
+    with visiting(browser, f"{server.url}/console/studies/exp3", device=device) as page:
         examine()
         log_in(page, password)
         examine()

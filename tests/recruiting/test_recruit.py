@@ -70,6 +70,12 @@ def test_a_pilot_is_drafted_published_paused_resumed_and_stopped(desk, fake):
     assert states(fake) == ["COMPLETED"]
 
 
+def test_pausing_twice_is_harmless(listed, fake):
+    for _ in range(2):
+        assert "exp1 is paused" in listed.run("recruit", "pause", "exp1")
+    assert states(fake) == ["PAUSED"]
+
+
 def test_later_waves_and_overlapping_studies_block_earlier_people(desk, fake, public_url):
     publish(desk)
     shown = desk.finish(0)

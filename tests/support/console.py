@@ -2,8 +2,11 @@
 
 import html
 import re
+from unittest import mock
 
-from hunchlab.webapp.console.access import reset_password
+from werkzeug.security import generate_password_hash
+
+from hunchlab.webapp.console import access
 
 
 class Researcher:
@@ -45,5 +48,15 @@ def words(markup):
 
 def logged_in(http, store):
     researcher = Researcher(http)
-    assert researcher.log_in(reset_password(store)).status_code == 303
+    assert researcher.log_in(quick_password(store)).status_code == 303
     return researcher
+
+
+def quick_password(store):
+    """A new password whose hash takes no time, for tests that are not about logging in."""
+
+    def quick_hash(password, method):
+        return generate_password_hash(password, f"{method}:128:8:1")
+
+    with mock.patch.object(access, "generate_password_hash", quick_hash):
+        return access.reset_password(store)

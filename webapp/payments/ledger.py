@@ -133,7 +133,9 @@ def record_debt(db: Connection, participant_id: int) -> None:
 
 def read_debts(db: Connection, study: str, identity: str | None = None) -> list[Debt]:
     """A study's debts, or one person's, with their payments, in the order of finishing."""
-    chosen = and_(debts.c.study == study, identity is None or debts.c.identity == identity)
+    chosen = debts.c.study == study
+    if identity is not None:
+        chosen &= debts.c.identity == identity
     made = defaultdict(list)
     columns = payments.c[tuple(column.name for column in fields(Payment))]
     for row in db.execute(select(*columns).join(debts).where(chosen)):
@@ -197,14 +199,15 @@ def balances(db: Connection, study: str) -> list[Balance]:
 def unpaid(db: Connection, identity: str) -> list[Unpaid]:
     """What one person is not known to have received, in each study where that is anything."""
     names = debts.c["study", "recruiter", "currency"]
+    cents = func.max(_EARNED) - _sum("paid", "written_off")
     rows = db.execute(
-        select(*names, func.max(_EARNED) - _sum("paid", "written_off"))
+        select(*names, cents.label("cents"))
         .outerjoin_from(debts, payments)
         .where(debts.c.identity == identity)
         .group_by(*names)
         .order_by(debts.c.study)
     )
-    return [Unpaid(*row) for row in rows if row[-1]]
+    return [Unpaid(**row) for row in rows.mappings() if row["cents"]]
 
 
 def _sum(*states: str) -> ColumnElement[int]:

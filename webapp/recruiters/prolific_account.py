@@ -70,7 +70,7 @@ class ProlificAccount:
         return str(self._balance["currency_code"])
 
     def funds_cents(self) -> int:
-        return math.floor(self._balance["available_balance"])
+        return math.floor(float(self._balance["available_balance"]))
 
     def minimum_hourly_cents(self) -> int | None:
         query = {"workspace_id": self._workspace, "currency": self.currency()}
@@ -80,7 +80,7 @@ class ProlificAccount:
     def price_cents(self, reward_cents: int, places: int) -> int:
         body = {"reward": reward_cents, "total_available_places": places}
         reply = self._api.repeatable("POST", "study-cost-calculator/", json=body)
-        return math.ceil(reply["total_cost"])
+        return math.ceil(float(reply["total_cost"]))
 
     def listing(self, listing_id: str) -> Listing | None:
         try:

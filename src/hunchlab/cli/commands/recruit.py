@@ -52,7 +52,9 @@ def publish(study: str, places: int | None, yes: bool, workspace: Path) -> None:
     """Check STUDY's link, currency, pay and funds, then open it or resume it after a pause."""
     with _campaign(study, workspace) as campaign:
         offer, listing = campaign.prepare(places)
-        click.echo(f"The link, the currency and the pay of {study} are in order. It will cost:\n")
+        click.echo(
+            f"The link, the currency and the pay of {study} are in order. In all it costs:\n"
+        )
         _table(campaign.describe_cost(offer.reward_cents, offer.places))
         if not yes:
             click.confirm(f"\nPublish it on {campaign.recruiter}?", abort=True)
@@ -66,7 +68,8 @@ def publish(study: str, places: int | None, yes: bool, workspace: Path) -> None:
 def pause(study: str, workspace: Path) -> None:
     """Stop offering STUDY until it is published again. Those under way can finish."""
     with _campaign(study, workspace) as campaign:
-        campaign.account.pause(campaign.running())
+        if (listing := campaign.running()).state != "paused":
+            campaign.account.pause(listing)
         click.echo(f"{study} is paused. `hunchlab recruit publish {study}` resumes it.")
 
 

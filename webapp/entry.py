@@ -16,7 +16,6 @@ from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.standing import Standing, random_letters, read_standing, storage_key
 from hunchlab.webapp.store.controls import read_controls
-from hunchlab.webapp.store.database import take_turn
 from hunchlab.webapp.store.participants import (
     Participant,
     add_participant,
@@ -59,9 +58,7 @@ def consent(site: Site, body: Entering) -> Standing:
     """Enrol the ticket's holder in the version that they read, or reopen their run."""
     ticket = site.signatures.read_ticket(body.ticket)
     current = site.catalog.current(ticket.study)
-    with site.store.writing() as db:
-        # One turn for all studies, since taking part in one can bar a person from another.
-        take_turn(db, "enrolment")
+    with site.store.enrolling() as db:
         if participant := lock_by_identity(db, ticket.study, ticket.identity):
             participant = _reopen(site, db, participant, ticket, body.tab)
             return read_standing(site, db, participant, body.tab, is_returning=True)

@@ -98,7 +98,14 @@ def upgrade() -> None:
         Column("participant_id", Integer, ForeignKey("participants.id", name="slots_holder")),
         Column("free_at", BigInteger),
         UniqueConstraint("participant_id", name="slots_one_each"),
-        Index("slots_by_expiry", "study", "version", "kind", "free_at"),
+        Index(
+            "slots_by_expiry",
+            "study",
+            "version",
+            "kind",
+            "free_at",
+            postgresql_where=text("free_at IS NOT NULL"),
+        ),
     )
     op.create_table(
         "trials",

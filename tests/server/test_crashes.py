@@ -1,7 +1,7 @@
 """Servers killed under load. An acknowledged answer is never sent again, so a lost one shows."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from random import Random
 
@@ -44,9 +44,9 @@ def test_twenty_kills_lose_nothing_and_repeat_nothing(lab):
                 while answered.acquire(blocking=False):
                     pass
                 for _ in range(rng.randrange(20, 60)):
-                    assert answered.acquire(timeout=120), [
-                        f.exception(0) for f in crowd if f.done()
-                    ]
+                    while not answered.acquire(timeout=1):
+                        for member in filter(Future.done, crowd):
+                            member.result()
                 server.kill()
                 server.start()
         finally:

@@ -1,6 +1,7 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,11 +18,11 @@ from sqlalchemy import (
     Table,
     create_engine,
     event,
+    exc,
     func,
     make_url,
     select,
 )
-from sqlalchemy.exc import ArgumentError, OperationalError
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.store.batches import SharedCommits
@@ -41,6 +42,7 @@ class Store:
         else:
             self.engine = _postgres_engine(database_url)
         self._commits = SharedCommits(self.engine, wait_s=LOCK_WAIT_S)
+        self._enrolment = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -59,6 +61,23 @@ class Store:
         """
         return self._commits.writing() if self.is_sqlite else self.engine.begin()
 
+    @contextmanager
+    def enrolling(self) -> Iterator[Connection]:
+        """A transaction that runs while no other enrolment does, in any study or process."""
+        if self.is_sqlite:
+            with self.writing() as db:
+                yield db
+            return
+        # A rush of arrivals waits here, and leaves the connections to those who are answering.
+        if not self._enrolment.acquire(timeout=LOCK_WAIT_S):
+            raise exc.TimeoutError("too many people are enrolling at once")
+        try:
+            with self.writing() as db:
+                take_turn(db, "enrolment")
+                yield db
+        finally:
+            self._enrolment.release()
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -67,7 +86,7 @@ class Store:
 
     def __exit__(self, _type: object, error: BaseException | None, _trace: object) -> None:
         self.close()
-        if isinstance(error, OperationalError):  # Such as a full disk or a lost connection.
+        if isinstance(error, exc.OperationalError):  # Such as a full disk or a lost connection.
             raise HunchlabError(f"The database failed: {error.orig}.") from error
 
 
@@ -133,7 +152,7 @@ def _postgres_engine(database_url: str) -> Engine:
     )
     try:
         url = make_url(database_url)
-    except (ArgumentError, ValueError):
+    except (exc.ArgumentError, ValueError):
         raise wrong from None
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise wrong

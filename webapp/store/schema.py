@@ -108,7 +108,15 @@ slots = Table(
     Column("participant_id", ForeignKey("participants.id", name="slots_holder")),
     Column("free_at", BigInteger),
     UniqueConstraint("participant_id", name="slots_one_each"),
-    Index("slots_by_expiry", "study", "version", "kind", "free_at"),
+    # Partial, or PostgreSQL with stale statistics would scan it to find the highest slot.
+    Index(
+        "slots_by_expiry",
+        "study",
+        "version",
+        "kind",
+        "free_at",
+        postgresql_where=text("free_at IS NOT NULL"),
+    ),
 )
 
 trials = Table(

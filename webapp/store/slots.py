@@ -35,7 +35,7 @@ _LOWEST_FREED = (
     .where(_in_pool(), slots.c.free_at <= bindparam("now"))
     .where(or_(participants.c.id.is_(None), participants.c.last_seen_at <= bindparam("idle_since")))
 )
-_HIGHEST = select(func.max(slots.c.slot)).where(_in_pool())
+_HIGHEST = select(slots.c.slot).where(_in_pool()).order_by(slots.c.slot.desc()).limit(1)
 _CANDIDATES = select(_LOWEST_FREED.scalar_subquery(), _HIGHEST.scalar_subquery())
 _ADD = insert(slots)
 _PASS_ON = update(slots).where(_in_pool(), slots.c.slot == bindparam("freed"))

@@ -59,7 +59,7 @@ class Cells:
     def is_mostly_numbers(self) -> bool:
         counts = self.text.value_counts()
         filled = counts[[cell.casefold() not in _MISSING for cell in counts.index]]
-        plain = [_plain(cell, "") for cell in filled.index]
+        plain = [_plain(cell, "%") for cell in filled.index]
         numeric = [bool(_WITH_POINT.fullmatch(c) or _WITH_COMMA.fullmatch(c)) for c in plain]
         return bool(filled[numeric].sum() > filled.sum() / 2)
 

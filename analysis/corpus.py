@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.experiments.errors import TableError
+from hunchlab.experiments.errors import HunchlabError, TableError
 from hunchlab.experiments.tables import fold, read_table
 from hunchlab.model.lda import STOP_LIST, TOPIC_COUNTS, fit_scene_model
 from hunchlab.model.topics import SceneModel
@@ -28,6 +28,10 @@ def fit_scenes(
     source = "The corpus" if isinstance(corpus, pd.DataFrame) else str(corpus)
     rows = _present_objects(_read(corpus), source)
     if out is not None:  # Fail now, not after minutes of fitting.
+        if isinstance(corpus, str | Path) and Path(out).exists() and Path(out).samefile(corpus):
+            raise HunchlabError(
+                f"The model would replace its corpus, {corpus}. Choose another --out."
+            )
         Path(out).parent.mkdir(parents=True, exist_ok=True)
     model = fit_scene_model(
         rows["scene"].tolist(),

@@ -36,6 +36,13 @@ def apply_exclusions(
     return Filtered(trials[kept], pd.DataFrame(counts, columns=columns))
 
 
+def lacks_column(name: str, rule: str) -> HunchlabError:
+    return HunchlabError(
+        f"The rule analysis.exclude.{rule} needs a column {name}, which the data lack. "
+        f"Name it with --column {name}=NAME, or remove the rule."
+    )
+
+
 def _breaches(
     trials: pd.DataFrame, rules: Exclusions, participants: pd.DataFrame | None
 ) -> Iterator[tuple[str, str, pd.Series]]:
@@ -43,10 +50,7 @@ def _breaches(
 
     def column(name: str, rule: str) -> pd.Series:
         if name not in trials:
-            raise HunchlabError(
-                f"The rule analysis.exclude.{rule} needs a column {name}, which the data lack. "
-                f"Name it with --column {name}=NAME, or remove the rule."
-            )
+            raise lacks_column(name, rule)
         return trials[name]
 
     person = trials["participant"]

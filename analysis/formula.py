@@ -12,6 +12,7 @@ from formulaic.errors import FormulaicError
 from numpy.typing import NDArray
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.tables import fold
 
 MAX_CHARACTERS = 1000
 MAX_COLUMNS = 200
@@ -60,6 +61,10 @@ class Formula:
 
     def renamed(self, names: Mapping[str, str]) -> "Formula":
         return parse_formula(_COLUMN.sub(lambda found: names[found[0]], str(self)))
+
+    def folded(self) -> "Formula":
+        """The same formula with its columns spelled as a table's headers are once read."""
+        return self.renamed({name: fold(name) for name in self.columns()})
 
     def without_slopes(self, group: str) -> "Formula":
         """The same formula with only an intercept for `group`."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.cells import one_spelling
 from hunchlab.analysis.dataset import Dataset, make_dataset
+from hunchlab.analysis.exclusions import lacks_column
 from hunchlab.analysis.formula import parse_formula
 from hunchlab.analysis.reading import ROLES, Source
 from hunchlab.analysis.speed import SPLITS
@@ -203,7 +204,13 @@ def _dataset(
         formula = _bind_formula(text, rows, inputs, choices.columns, plan)
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": formula, "tests": tests})
-    notes += _doubts(rows)
+    if (
+        plan.exclude.max_timeouts is not None
+        and "timed_out" not in choices.columns
+        and any("timed_out" not in source.cells for source in inputs.values())
+    ):
+        raise lacks_column("timed_out", "max_timeouts")
+    notes += _doubts(rows, study)
     people = _participants(rows, inputs)
     return make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
 
@@ -261,18 +268,30 @@ def _bind_formula(
                 )
             cells = source.cells[header]
             numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
-            parts[index] = cells.numbers() if numeric else cells.text.replace("", None)
+            parts[index] = cells.numbers(unit="%") if numeric else cells.text.replace("", None)
         column = pd.concat(parts).reindex(rows.index)
         rows[name] = column if column.dtype == float else one_spelling(column).astype("category")
     return str(formula)
 
 
-def _doubts(rows: pd.DataFrame) -> Iterator[str]:
+def _doubts(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
     counts = rows["condition"].value_counts()
     for label, count in counts[counts < counts.max() / 20].items():
         yield f"The condition {label!r} has only {count} of the trials. Is it misspelt?"
+    several = rows.groupby("participant")["condition"].nunique() > 1
+    if study is None and 0 < several.mean() < 0.5:
+        yield (
+            f"Only {several.sum():,} of the {len(several):,} participants have several conditions, "
+            "and the paired t-tests use no others. If conditions vary between participants, remove "
+            f"those who have several, such as {several.idxmax()!r}."
+        )
     judgments = rows["judgment"].dropna()
     if judgments.max() <= 1 and (judgments % 1).any():
+        if study is not None:
+            raise TableError(
+                f"No judgment is above 1, but {study.name} has a scale of whole points from 0 to "
+                "100. If they are proportions, multiply them by 100."
+            )
         yield "No judgment is above 1. They are taken as points from 0 to 100, not as proportions."
     rt_ms = rows["rt_ms"].dropna() if "rt_ms" in rows else judgments[:0]
     if len(rt_ms) and rt_ms.median() < 50 and not rows["version"].iloc[0]:

@@ -8,7 +8,14 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.formula import Design, Formula, RandomTerm, build_design, complete_rows
+from hunchlab.analysis.formula import (
+    Design,
+    Formula,
+    RandomBlock,
+    RandomTerm,
+    build_design,
+    complete_rows,
+)
 from hunchlab.analysis.likelihood import Optimum, maximise
 from hunchlab.analysis.ttests import holm, t_inference
 
@@ -70,14 +77,15 @@ def default_formula(answers: pd.DataFrame) -> Formula:
     """`judgment ~ condition`, with every random effect that the design can identify.
 
     A group gets slopes when most of its members have several conditions and there are more
-    trials than random effects, which is the least that lme4 accepts.
+    trials than random effects, which is the least that lme4 accepts. A group with one member per
+    condition is the condition under another name, and gets no effect.
     """
     n_conditions = answers["condition"].nunique()
     random = []
     for group in ("participant", "item"):
         if group in answers:
             conditions = answers.groupby(group, observed=True)["condition"].nunique()
-            if 1 < len(conditions) < len(answers):
+            if 1 < len(conditions) < len(answers) and conditions.sum() > n_conditions:
                 crossed = (conditions > 1).mean() > 0.5
                 slopes = crossed and len(answers) > len(conditions) * n_conditions
                 random.append(RandomTerm("condition" if slopes else "1", group))
@@ -152,6 +160,10 @@ def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
     for block in design.random:
         if n_trials <= max(block.n_levels * len(block.names), len(design.names)):
             raise CannotFit(f"there are too few answers per {block.group} for its random effects")
+        if _is_absorbed(block, design):
+            raise CannotFit(
+                f"each {block.group} has a fixed effect of its own, so none can be random"
+            )
     optimum = maximise(design, reml=reml)
     if optimum is None or optimum.sigma < 1e-3 * spread:
         raise CannotFit(
@@ -160,3 +172,11 @@ def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
     if optimum.converged and optimum.df.min() < 0.5:
         raise CannotFit("there are too few answers to tell its variances apart")
     return optimum if optimum.converged else None
+
+
+def _is_absorbed(block: RandomBlock, design: Design) -> bool:
+    """Whether the fixed effects span the block. Any variance then fits, with any standard error."""
+    if block.n_levels > len(design.names):
+        return False
+    random = np.hstack([block.values * (block.levels == n)[:, None] for n in range(block.n_levels)])
+    return bool(np.allclose(design.fixed @ np.linalg.lstsq(design.fixed, random)[0], random))

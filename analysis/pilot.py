@@ -1,6 +1,7 @@
 """Means and standard deviations for a simulation, estimated from a pilot's trials."""
 
 import numpy as np
+import pandas as pd
 
 from hunchlab.analysis.gathering import Choices, gather
 from hunchlab.analysis.mixed import INTERCEPT, default_formula, fit_mixed
@@ -13,19 +14,20 @@ from hunchlab.experiments.study import Study
 def estimate_simulation(study: Study, pilot: Data) -> Simulation:
     """The default mixed model's estimates, after the study's exclusions.
 
-    A group's slope SDs are pooled over conditions, and their correlations are dropped.
+    A group's slope SDs are pooled over conditions, and their correlations are dropped. The study
+    will use the pilot's items, so the means are those of these items and not of new ones.
     """
     datasets = gather([read_source(pilot, {})], Choices(study=study, pool_versions=True))
     if len(datasets) != 1:
         names = ", ".join(dataset.name for dataset in datasets)
         raise HunchlabError(f"The pilot holds {names}. Give the trials of one of them.")
     answers = datasets[0].answers
-    fit = fit_mixed(answers, default_formula(answers))
+    formula = default_formula(answers)
+    if not formula.random and answers["participant"].is_unique:
+        return _from_single_answers(answers)
+    fit = fit_mixed(answers, formula)
     if fit.optimum is None or fit.gaps:
-        raise HunchlabError(
-            f"The pilot is too thin to simulate from. {' '.join(fit.notes)} "
-            "Collect more, or state means and SDs in [simulation]."
-        )
+        raise _too_thin(" ".join(fit.notes))
     effects = fit.coefficients().set_index("term")["estimate"]
     variances = fit.variances()
 
@@ -44,4 +46,23 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
         item_sd=sd("item"),
         item_slope_sd=sd("item", slopes=True),
         residual_sd=sd("residual"),
+        same_items=True,
+    )
+
+
+def _from_single_answers(answers: pd.DataFrame) -> Simulation:
+    """With one answer each to one question, all the spread is between trials."""
+    groups = answers.groupby("condition", observed=False)["judgment"]
+    if groups.size().min() < 2:
+        raise _too_thin(f"It has fewer than two answers in {groups.size().idxmin()}.")
+    pooled_variance = np.average(groups.var(), weights=groups.size() - 1)
+    return Simulation(
+        means=groups.mean().to_dict(), participant_sd=0, residual_sd=float(np.sqrt(pooled_variance))
+    )
+
+
+def _too_thin(reason: str) -> HunchlabError:
+    return HunchlabError(
+        f"The pilot is too thin to simulate from. {reason} "
+        "Collect more, or state means and SDs in [simulation]."
     )

@@ -44,7 +44,7 @@ class Tests:
 def run_tests(dataset: Dataset) -> Tests:
     """Every planned test that needs no other study and no sampling model."""
     plan, answers = dataset.plan, dataset.answers
-    formula = parse_formula(plan.formula) if plan.formula else default_formula(answers)
+    formula = parse_formula(plan.formula).folded() if plan.formula else default_formula(answers)
     contrasts = list(planned_contrasts(dataset))
     mixed = fit_mixed(answers, formula) if "mixed_model" in plan.tests else None
     speed_models, ratios = {}, []

@@ -63,7 +63,9 @@ def power(
             outcomes.append(outcome)
             progress(len(outcomes), len(batches))
     table = _summarise(pd.concat(outcomes), simulations).assign(
-        currency=study.pay.currency, source=describe_source(study), seed=seed
+        currency=study.pay.currency,
+        source=_describe_source(study, from_pilot=pilot is not None),
+        seed=seed,
     )
     if out is not None:
         # Imported here, so that worker processes do not load Matplotlib.
@@ -75,7 +77,7 @@ def power(
     return table
 
 
-def describe_source(study: Study) -> str:
+def _describe_source(study: Study, *, from_pilot: bool) -> str:
     """The assumptions behind a study's simulated judgments, in a line."""
     stated = study.simulation
     if study.model is not None and not stated.means:
@@ -84,8 +86,9 @@ def describe_source(study: Study) -> str:
             f"{study.model.samples} samples, and no differences between people"
         )
     means = ", ".join(f"{name} {mean:.3g}" for name, mean in stated.means.items())
-    sds = ", ".join(f"{name} {sd:.3g}" for name, sd in stated if name != "means")
-    return f"means {means}; {sds}"
+    sds = ", ".join(f"{name} {round(sd, 2):.3g}" for name, sd in stated if name.endswith("_sd"))
+    origin = "the pilot’s" if from_pilot else "the stated"
+    return f"{origin} means {means}; {sds}{'; same_items' * stated.same_items}"
 
 
 def _check_limits(sizes: Sequence[int], simulations: int) -> None:

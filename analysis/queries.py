@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.modelling import ModelSettings
 from hunchlab.experiments.questions import Question
@@ -41,13 +39,12 @@ def model_settings(study: Study) -> ModelSettings:
 
 def with_model(study: Study, **settings: Any) -> Study:
     """The study with some of its `[model]` settings replaced. None leaves a setting alone."""
-    changes = {name: value for name, value in settings.items() if value is not None}
-    if not changes:
-        return study
-    try:
-        return study.revised(model=model_settings(study).model_dump() | changes)
-    except ValidationError as error:
-        raise StudyError(explain(error, study.name)) from error
+    changes = {
+        name: int(value) if isinstance(value, Integral) else value  # A fit's table gives NumPy's.
+        for name, value in settings.items()
+        if value is not None
+    }
+    return study.revised(model=model_settings(study).model_dump() | changes) if changes else study
 
 
 def scene_model(study: Study) -> SceneModel:

@@ -7,7 +7,6 @@ import numpy as np
 
 from hunchlab.analysis.queries import item_queries, model_settings
 from hunchlab.analysis.streams import named_rng
-from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.questions import Question
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Flags, Floats, Integers
@@ -105,10 +104,6 @@ def _stated_judgments(
 ) -> Floats:
     """A mixed model with independent intercepts, and slopes against the baseline condition."""
     stated, names = study.simulation, list(study.conditions)
-    if stated.means and (missing := [name for name in names if name not in stated.means]):
-        raise StudyError(
-            f"{study.name}: simulation.means lacks {missing[0]!r}. Give every condition a mean."
-        )
     sloped = np.array(names) != study.baseline
 
     def effects(source: np.random.Generator, count: int, sd: float, slope_sd: float) -> Floats:
@@ -116,10 +111,18 @@ def _stated_judgments(
         return np.asarray(source.normal(0, sd, (count, 1)) + slopes)
 
     means = np.array([stated.means.get(name, DEFAULT_MEAN) for name in names])
-    by_item = {}
-    for item in {question.item for question in questions}:
-        own_rng = named_rng(f"item {item}", seed)
-        by_item[item] = means + effects(own_rng, 1, stated.item_sd, stated.item_slope_sd)[0]
+
+    def of_items(asking: Sequence[Question]) -> dict[str, Floats]:
+        return {
+            item: effects(named_rng(f"item {item}", seed), 1, stated.item_sd, stated.item_slope_sd)[
+                0
+            ]
+            for item in dict.fromkeys(question.item for question in asking)
+        }
+
+    if stated.same_items:
+        means = means - np.mean(list(of_items(study.questions).values()), axis=0)
+    by_item = {item: means + own for item, own in of_items(questions).items()}
     condition = np.array([names.index(question.condition) for question in questions])
     cells = np.array([by_item[q.item][c] for q, c in zip(questions, condition, strict=True)])
     people = effects(rng, len(asked), stated.participant_sd, stated.participant_slope_sd)

@@ -62,13 +62,30 @@ def choose_source(study: Study, *, hidden: int | None, samples: int | None) -> S
 
 
 def write_trials(trials: pd.DataFrame, path: Path) -> None:
-    """Save simulated trials as CSV."""
+    """Save simulated trials as CSV, spelled as in an export. Only another such file is replaced."""
+    if path.suffix.lower() in (".xlsx", ".parquet", ".gz", ".tsv"):
+        raise HunchlabError(f"Simulated trials are written as CSV. Give {path} a name ending .csv.")
+    if path.is_file() and path.stat().st_size and not _holds_simulated_trials(path):
+        raise HunchlabError(
+            f"{path} holds something other than simulated trials. Name another file."
+        )
     which, items = pd.factorize(trials["item"])
     safe = trials.assign(item=_texts([spreadsheet_text(item) for item in items], which))
+    for name in trials.select_dtypes("boolean"):
+        safe[name] = _texts(
+            ["FALSE", "TRUE", ""], trials[name].astype("Int8").fillna(2).to_numpy(int)
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         table = pyarrow.Table.from_pandas(safe, preserve_index=False)
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none"))
+
+
+def _holds_simulated_trials(path: Path) -> bool:
+    """An export has more columns, so the header and one row tell."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        header, row = (file.readline(10_000).rstrip() for _ in range(2))
+    return header == ",".join(column.name for column in TRIAL_COLUMNS) and '"simulated-' in row
 
 
 def _assignments(study: Study, participants: int, seed: int) -> Integers:

@@ -5,7 +5,7 @@ import json
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from hunchlab.experiments.section import Problem
+from hunchlab.experiments.section import NAME_PATTERN, Problem
 
 MAX_REPORTED = 10
 FIXES = {
@@ -53,4 +53,6 @@ def _explain_fault(fault: ErrorDetails) -> str:
     if len(found) > 60:
         found = f"{found[:57]}..."
     fix = FIXES[fault["type"]].format(**context) if fault["type"] in FIXES else f"{fault['msg']}."
+    if context.get("pattern") == NAME_PATTERN:
+        fix = "Use only the letters A-Z and a-z, digits, - and _, and start with a letter or digit."
     return f"{key[1:]} is {found}. {fix}"

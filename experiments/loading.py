@@ -9,10 +9,10 @@ import tomli_w
 from pydantic import ValidationError
 
 from hunchlab.experiments.diagnostics import explain
-from hunchlab.experiments.errors import StudyError
+from hunchlab.experiments.errors import StudyError, TableError
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.tables import read_table
+from hunchlab.experiments.tables import fold, read_table
 from hunchlab.experiments.wording import PLACEHOLDER
 
 MAX_FILE_BYTES = 5_000_000
@@ -42,11 +42,11 @@ def find_study(study: str | Path, workspace: Path = Path()) -> Path:
     return known[study]
 
 
-def load_study(study: Study | str | Path, workspace: Path = Path()) -> Study:
+def load_study(study: Study | str | Path, workspace: str | Path = ".") -> Study:
     """The validated study of that name or file."""
     if isinstance(study, Study):
         return study
-    path = find_study(study, workspace)
+    path = find_study(study, Path(workspace))
     if not path.is_file():
         raise StudyError(f"{path} does not exist. Give a study's name, or the path of its file.")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -96,7 +96,14 @@ def _read_items(path: Path, settings: dict[str, Any], study_path: Path) -> list[
     table = read_table(path, expected=["name", *quoted])
     if "name" not in table.header:
         raise StudyError(f"{path} has no column called name. Add one that names each item.")
+    for field in quoted:
+        if row := table.formatted.get(fold(field)):
+            raise TableError(
+                f"{path}, row {row}: {field} is a date or a formatted number, so participants "
+                "would not read what the cell shows. Format the column as Text and type it again, "
+                "or save the table as CSV UTF-8."
+            )
     # Headers are folded, so give each the spelling that the study file uses for it.
-    spelling = {field.casefold(): field for field in quoted}
+    spelling = {fold(field): field for field in quoted}
     header = [spelling.get(name, name) for name in table.header]
     return [{k: cell for k, cell in zip(header, row, strict=True) if cell} for row in table.rows]

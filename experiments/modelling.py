@@ -36,3 +36,4 @@ class Simulation(Section):
     item_sd: Points = 0
     item_slope_sd: Points = 0
     residual_sd: Points = 15
+    same_items: bool = False

@@ -6,8 +6,10 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from hunchlab.experiments.diagnostics import explain
+from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.modelling import ModelSettings, Simulation
 from hunchlab.experiments.pages import Pages, fill_pages
 from hunchlab.experiments.plan import Plan
@@ -192,7 +194,10 @@ class Study(Section):
 
     def revised(self, **sections: Any) -> "Study":
         """A validated copy in which the given top-level keys are replaced."""
-        return Study.model_validate(dict(self.model_dump(), **sections))
+        try:
+            return Study.model_validate(dict(self.model_dump(), **sections))
+        except ValidationError as error:
+            raise StudyError(explain(error, self.name)) from error
 
     def overlaps(self, other: "Study") -> bool:
         """Whether someone who took `other` may have met one of this study's questions."""
@@ -212,6 +217,12 @@ class Study(Section):
         name, count = Counter(item["name"] for item in self.items).most_common(1)[0]
         if count > 1:
             raise Problem("items", f"has {count} items named {name!r}. Give each its own name.")
+        if len(self.items) < self.conditions_per_participant:
+            raise Problem(
+                "items",
+                f"has fewer than the {len(self.conditions)} conditions, and nobody sees an item "
+                'twice. Add items, or set assignment = "between" under [design].',
+            )
         if self.n_trials > (most := min(len(self.items), MAX_TRIALS)):
             raise Problem(
                 "design.trials_per_condition",
@@ -236,3 +247,6 @@ class Study(Section):
                 raise Problem(
                     key, f"names no condition: {name!r}. {suggest(name, self.conditions)}"
                 )
+        means = self.simulation.means
+        if means and (missing := [name for name in self.conditions if name not in means]):
+            raise Problem("simulation.means", f"lacks {missing[0]!r}. Give every condition a mean.")

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import unicodedata
 import warnings
 import zlib
@@ -10,6 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from hunchlab.experiments.errors import TableError
@@ -18,6 +20,9 @@ SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
 MAX_BYTES = 500_000_000
 
+# A workbook's number formats that add no more to a value than padding, grouping or a percent sign.
+_PLAIN_FORMAT = re.compile(r"(general|\[red\]|_.|\\[-() ]|[0#?@,.;%() e+-])*", re.IGNORECASE)
+
 Rows = list[list[str]]
 
 
@@ -25,7 +30,8 @@ Rows = list[list[str]]
 class Table:
     """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows.
 
-    `separator` is empty unless the file is text.
+    `separator` is empty unless the file is text. `formatted` has the first row at which a column of
+    a workbook shows more than its text says: a date, a fraction, a currency or a unit.
     """
 
     path: Path
@@ -33,6 +39,7 @@ class Table:
     rows: Rows
     row_numbers: list[int]
     separator: str
+    formatted: dict[str, int]
 
 
 def fold(name: str) -> str:
@@ -47,8 +54,9 @@ def read_table(path: Path, *, expected: Collection[str]) -> Table:
     suffix, separator = path.suffix.lower(), ""
     if suffix in (".xls", ".ods", ".sav", ".rds"):
         raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
+    formatted: list[tuple[int, int]] = []
     if suffix == ".xlsx":
-        lines = _workbook_lines(path, wanted)
+        lines, formatted = _workbook_lines(path, wanted)
     elif suffix == ".parquet":
         lines = _parquet_lines(path)
     else:
@@ -56,7 +64,10 @@ def read_table(path: Path, *, expected: Collection[str]) -> Table:
     rank, above = _find_header(lines, wanted)
     if rank == (0, 0):
         raise TableError(f"{path} is empty.")
-    return _tabulate(path, lines[above:], separator, first_row=above + 1)
+    header, rows, row_numbers = _tabulate(path, lines[above:], first_row=above + 1)
+    names = dict(enumerate(map(fold, lines[above]), start=1))
+    first = {names.get(column, ""): row for row, column in reversed(formatted) if row > above + 1}
+    return Table(path, header, rows, row_numbers, separator, first)
 
 
 def _check_size(path: Path, n_bytes: int) -> None:
@@ -101,18 +112,18 @@ def _text_lines(path: Path, wanted: set[str]) -> tuple[Rows, str]:
     return lines, separator
 
 
-def _workbook_lines(path: Path, wanted: set[str]) -> Rows:
-    """The rows of the sheet with the best header."""
+def _workbook_lines(path: Path, wanted: set[str]) -> tuple[Rows, list[tuple[int, int]]]:
+    """The rows of the sheet with the best header, and the row and column of its formatted cells."""
     from openpyxl import load_workbook
 
     try:
         with path.open("rb") as file, warnings.catch_warnings():
             _check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
             warnings.simplefilter("ignore")  # They concern styles, which we do not read.
-            sheets = {}
+            sheets, formatted = {}, {}
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # Some programs store the wrong ones.
-                sheets[sheet.title] = _as_text(sheet.values)
+                sheets[sheet.title], formatted[sheet.title] = _sheet_lines(sheet.rows)
     except (BadZipFile, KeyError, SyntaxError, ValueError, zlib.error) as error:
         raise _damaged(path, error) from error
     ranks = {title: _find_header(lines, wanted)[0] for title, lines in sheets.items()}
@@ -123,7 +134,23 @@ def _workbook_lines(path: Path, wanted: set[str]) -> Rows:
             "Put all the rows in one sheet, or save the sheet that you mean by itself."
         )
     width = max(map(len, sheets[best][:MAX_ROWS_ABOVE_HEADER]), default=0)
-    return [line + [""] * (width - len(line)) if line else line for line in sheets[best]]
+    lines = [line + [""] * (width - len(line)) if line else line for line in sheets[best]]
+    return lines, formatted[best]
+
+
+def _sheet_lines(rows: Iterable[Sequence[Any]]) -> tuple[Rows, list[tuple[int, int]]]:
+    lines, formatted = [], []
+    for row in rows:
+        values = [cell.value for cell in row]
+        for index, cell in enumerate(row):
+            if cell.value is None or cell.data_type not in ("n", "d"):
+                continue
+            if cell.data_type == "d" or not _PLAIN_FORMAT.fullmatch(cell.number_format):
+                formatted.append((cell.row, cell.column))
+            elif "%" in cell.number_format:  # A typed 30% is stored as 0.3.
+                values[index] = f"{100 * cell.value:.14g}%"
+        lines.append(values)
+    return _as_text(lines), formatted
 
 
 def _parquet_lines(path: Path) -> Rows:
@@ -147,7 +174,7 @@ def _as_text(rows: Iterable[Sequence[object]]) -> Rows:
     return [["" if cell is None else str(cell) for cell in row] for row in rows]
 
 
-def _tabulate(path: Path, lines: Rows, separator: str, *, first_row: int) -> Table:
+def _tabulate(path: Path, lines: Rows, *, first_row: int) -> tuple[list[str], Rows, list[int]]:
     header = [fold(cell) for cell in lines[0]]
     named = [index for index, name in enumerate(header) if name]
     names = [header[index] for index in named]
@@ -166,4 +193,4 @@ def _tabulate(path: Path, lines: Rows, separator: str, *, first_row: int) -> Tab
             )
         rows.append(cells if len(cells) == len(named) else [cells[index] for index in named])
         row_numbers.append(number)
-    return Table(path, names, rows, row_numbers, separator)
+    return names, rows, row_numbers

@@ -4,20 +4,24 @@ import re
 from collections.abc import Mapping
 
 from hunchlab.experiments.section import Problem, suggest
+from hunchlab.experiments.tables import fold
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 CURRENCY_SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
 
 
 def fill(template: str, values: Mapping[str, str], *, key: str, source: str) -> str:
     """`template` with each `{name}` replaced once, so that braces in a value stay text.
 
+    Braces round several words, as in `{1, 2}`, stay text unless they resemble a name in `values`.
     `key` and `source` say, in an error, where the template and the values came from.
     """
     for name in PLACEHOLDER.findall(template):
-        if name not in values:
+        if name not in values and (
+            re.fullmatch(r"[\w-]+", name) or fold(name) in map(fold, values)
+        ):
             raise Problem(key, f"uses {{{name}}}, which {source} lacks. {suggest(name, values)}")
-    return PLACEHOLDER.sub(lambda match: values[match[1]], template).strip()
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template).strip()
 
 
 def format_money(cents: int, currency: str) -> str:

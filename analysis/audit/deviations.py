@@ -12,7 +12,6 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.frozen import Contents, FrozenPlan, public_part
 from hunchlab.experiments.plan import Plan
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.tables import fold
 from hunchlab.model.errors import ModelError
 
 # What a deviation can touch, beside one of `analysis.tests` or a study named in the plan.
@@ -105,8 +104,7 @@ def _spelled_out(plan: Plan, baseline: str) -> dict[str, Any]:
     settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": "the default"}
     settings["exclude"]["flags"] = sorted(set(plan.exclude.flags))
     if plan.formula:
-        formula = parse_formula(plan.formula)
-        settings["formula"] = str(formula.renamed({c: fold(c) for c in formula.columns()}))
+        settings["formula"] = str(parse_formula(plan.formula).folded())
         settings["tests"] = [*plan.tests, "mixed_model"]
     return settings
 

@@ -13,6 +13,7 @@ from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import MAX_FILE_BYTES
 from hunchlab.experiments.section import Line, Problem, Section, suggest
+from hunchlab.experiments.tables import fold
 from hunchlab.model.network import MAX_OBSERVED_SYMPTOMS, Network
 
 MAX_DISEASES = 200
@@ -85,6 +86,12 @@ class NetworkFile(Section):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         network = self.network
+        for names in (network.symptoms, network.clusters):
+            seen: dict[str, str] = {}
+            for name in names:
+                if (twin := seen.setdefault(fold(name), name)) != name:
+                    both = f"{twin!r} and {name!r}, which differ only in letter case or spaces"
+                    raise Problem("diseases", f"has {both}. Spell them alike.")
         for effect, case in self.effects.model_dump(exclude_none=True).items():
             clusters = dict.fromkeys(network.clusters)
             _check(f"effects.{effect}", case, "symptoms", network.symptoms, "a symptom")

@@ -23,21 +23,23 @@ def draw_power(table: pd.DataFrame) -> Figure:
     ]
     for axes, ((analysis, test), family) in zip(panels, families, strict=True):
         for number, (term, rows) in enumerate(family.groupby("term", sort=False)):
+            color = COLORS[number % len(COLORS)]
             axes.errorbar(
                 rows["participants"],
                 rows["power"],
                 [rows["power"] - rows["ci_low"], rows["ci_high"] - rows["power"]],
-                color=COLORS[number % len(COLORS)],
+                color=color,
                 marker=MARKERS[number % len(MARKERS)],
                 markersize=4,
                 elinewidth=0.8,
                 label=term,
             )
+            axes.plot(rows["participants"], rows["power_holm"], ":", color=color)
         axes.axhline(USUAL_GOAL, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
         axes.set_xticks(ticks["participants"], labels, fontsize=8)
         family_name = analysis.replace("_", " ")
         title = test if family_name == test else f"{test}s: {family_name}"
         axes.set(title=title, ylim=(-0.02, 1.02), xlabel="Participants, and cost before fees")
         axes.legend()
-    panels[0].set_ylabel("Power at α = .05")
+    panels[0].set_ylabel("Power at α = .05 (dotted: after Holm)")
     return figure

@@ -1,8 +1,12 @@
 """What a researcher should know of a valid study before running it."""
 
+from collections.abc import Iterator
+
+from hunchlab.experiments.columns import MEASURED_COLUMNS, TRIAL_COLUMNS
 from hunchlab.experiments.costs import duration_minutes, hourly_cents
 from hunchlab.experiments.offers import pay_advice
 from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study, Text
 from hunchlab.experiments.wording import format_count, format_money
 
@@ -33,7 +37,7 @@ def describe(study: Study) -> dict[str, str]:
 
 def advice(study: Study) -> list[str]:
     """Things that are valid, yet worth mending or knowing."""
-    notes = pay_advice(study)
+    notes = [*pay_advice(study), *plan_advice(study)]
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:
@@ -41,3 +45,25 @@ def advice(study: Study) -> list[str]:
 
         notes += corpus_notes(study)
     return notes
+
+
+def plan_advice(study: Study) -> Iterator[str]:
+    """Names in the analysis plan that an export will not hold. A broken formula is an error."""
+    plan = study.analysis
+    if plan.formula:
+        from hunchlab.analysis.formula import parse_formula
+        from hunchlab.analysis.speed import SPLITS
+
+        known = [column.name for column in (*TRIAL_COLUMNS, *MEASURED_COLUMNS)]
+        known += SPLITS if "speed_split" in plan.tests else []
+        for name in parse_formula(plan.formula).folded().columns():
+            if name not in known:
+                yield f"analysis.formula uses {name!r}, which exports lack. {suggest(name, known)}"
+    if plan.exclude.flags:
+        from hunchlab.webapp.quality import FLAGS
+        from hunchlab.webapp.runs import BROWSER_FLAGS
+
+        known = [*FLAGS, *BROWSER_FLAGS]
+        for flag in plan.exclude.flags:
+            if flag not in known:
+                yield f"analysis.exclude.flags: {flag!r} is not a flag. {suggest(flag, known)}"

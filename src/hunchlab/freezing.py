@@ -9,8 +9,8 @@ import pandas as pd
 from sqlalchemy import func, select
 
 from hunchlab.analysis.audit.deviations import scenes_sha256
-from hunchlab.analysis.formula import parse_formula
 from hunchlab.analysis.predictions import predict
+from hunchlab.checking import plan_advice
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.frozen import (
     Contents,
@@ -64,7 +64,9 @@ def freeze(
     gets a copy, and is needed outside a workspace. Freezing an unchanged study keeps its hash.
     """
     folder, copy = Path(workspace), None if out is None else Path(out)
-    contents = _contents(load_study(study, folder))
+    loaded = load_study(study, folder)
+    slips = list(plan_advice(loaded))  # Mending one once there are data would be a deviation.
+    contents = _contents(loaded)
     if copy is not None and copy.exists():
         raise HunchlabError(f"{copy} exists, and a plan never replaces a file. Name another.")
     if not is_workspace(folder):
@@ -79,17 +81,14 @@ def freeze(
             "This is not a workspace, so no participant will carry the hash. "
             f"Give `analyze` the file with --plan {copy}."
         )
-        return Frozen(plan, copy, [unrecorded])
+        return Frozen(plan, copy, [*slips, unrecorded])
     frozen = _adopt(contents, open_workspace(folder))
-    if copy is None:
-        return frozen
-    write_plan(frozen.plan.text, copy)
-    return Frozen(frozen.plan, copy, frozen.notes)
+    if copy is not None:
+        write_plan(frozen.plan.text, copy)
+    return Frozen(frozen.plan, copy or frozen.path, [*slips, *frozen.notes])
 
 
 def _contents(study: Study) -> Contents:
-    if study.analysis.formula:
-        parse_formula(study.analysis.formula)  # Mending a slip later would be a deviation.
     predictions: dict[str, dict[str, float]] = {}
     if study.model:
         for item, condition, prediction in predict(study).itertuples(index=False):

@@ -199,3 +199,19 @@ def test_false_alarms_stay_rare_when_the_effect_varies_by_item():
         return (pd.concat(table_of(t, formula)["p"].iloc[1:] for t in samples) < 0.05).mean()
 
     assert rate(None) < 0.13 < rate(intercepts)  # Three standard errors above 5%.
+
+
+def one_item_per_condition():
+    return make_dataset(made_up_trials().assign(item=lambda t: t["condition"])).answers
+
+
+def test_items_that_are_the_conditions_get_no_effect_of_their_own():
+    formula = default_formula(one_item_per_condition())
+    assert str(formula) == "judgment ~ condition + (condition | participant)"
+
+
+def test_a_variance_that_the_fixed_effects_absorb_gives_no_standard_error():
+    formula = parse_formula("judgment ~ condition + (1 | participant) + (1 | item)")
+    table = fit_mixed(one_item_per_condition(), formula).coefficients()
+    assert table["se"].isna().all()
+    assert "each item has a fixed effect of its own" in table["note"][0]

@@ -174,9 +174,22 @@ def test_typo_never_turns_a_covariate_into_a_factor():
     ("change", "note"),
     [
         ({"judgment": TRIALS["judgment"] / 100}, "proportions"),
+        ({"participant": [0] * 3 + [*range(3, 72)]}, "Only 1 of the 70 participants"),
         ({"rt_ms": 2.5}, "rt_s=NAME"),
         ({"condition": ["pakced", *TRIALS["condition"][1:]]}, "'pakced' has only 1"),
     ],
 )
 def test_likely_slips_are_pointed_out(change, note):
     assert note in hunchlab.analyze(TRIALS.assign(**change)).notes[0]
+
+
+def test_the_model_is_never_fitted_to_proportions():
+    trials = hunchlab.simulate("exp1", 3).assign(judgment=lambda t: t["judgment"] / 100)
+    with pytest.raises(HunchlabError, match="multiply them by 100"):
+        hunchlab.analyze(trials)
+
+
+def test_a_limit_on_timeouts_needs_their_column():
+    study = hunchlab.load_study("exp1").revised(analysis={"exclude": {"max_timeouts": 1}})
+    with pytest.raises(HunchlabError, match="max_timeouts needs a column timed_out"):
+        hunchlab.analyze(TRIALS, study=study)

@@ -1,11 +1,13 @@
+import datetime
 import re
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hunchlab import load_study
-from hunchlab.experiments.errors import StudyError
+from hunchlab.experiments.errors import StudyError, TableError
 from hunchlab.experiments.loading import built_in_studies, dump_study, parse_study
 
 EXP1 = built_in_studies()["exp1"].read_text(encoding="utf-8")
@@ -74,6 +76,17 @@ def test_cue_set_decides_which_unpacking_is_typical():
         ("in_time_cents", "probe_cents", "pay.probe_cents needs a probe. Add [digit_load]"),
         ("deadline_ms = 20000", "", "text.instructions uses {deadline}, which this study lacks"),
         ("{letter}", "{leter}", "conditions.packed.question uses {leter}, which item 'pillow'"),
+        ("{letter}", "{ letter }", "uses { letter }, which item 'pillow' lacks. Did you mean"),
+        (
+            "[conditions.packed]",
+            '[conditions."größer"]',
+            "Use only the letters A-Z and a-z, digits",
+        ),
+        (
+            "[pay]",
+            "[simulation]\nmeans = { packed = 5 }\n[pay]",
+            "simulation.means lacks 'typical'",
+        ),
         ("condition = 3", "condition = 5", "design.trials_per_condition makes 15 trials"),
         ('name = "rug"', 'name = "pillow"', "items has 2 items named 'pillow'"),
         ('name = "rug"', "", "items[2].name is missing"),
@@ -149,3 +162,47 @@ def test_a_copy_that_keeps_another_studys_name_is_refused(tmp_path):
     (tmp_path / "studies" / "copy.toml").write_text(f'name = "exp1"\n{EXP1}')
     with pytest.raises(StudyError, match="filed under another study"):
         load_study("copy", tmp_path)
+
+
+def test_a_header_of_several_words_fills_its_placeholder(tmp_path):
+    (tmp_path / "items.csv").write_text("name,Home town,first,second\na,Oslo,x,y\nb,Lima,x,y\n")
+    text = OWN_STUDY.replace("{place}", "{Home town}, {1, 2}")
+    assert parse_study(text, tmp_path / "a.toml").questions[0].text.endswith("in Oslo, {1, 2}?")
+
+
+def test_one_item_needs_conditions_between_participants():
+    exp1 = load_study("exp1")
+    with pytest.raises(StudyError, match=r'fewer than the 3 conditions.*"between" under \[design'):
+        exp1.revised(items=exp1.items[:1], design={})
+
+
+def with_workbook(tmp_path, value, number_format):
+    book = openpyxl.Workbook()
+    book.active.append(["name", "place", "first", "second", "added"])
+    for name in "ab":
+        book.active.append([name, "Oslo", value, "wet", datetime.date(2020, 1, 1)])
+    book.active["C2"].number_format = book.active["C3"].number_format = number_format
+    book.save(tmp_path / "items.xlsx")
+    return parse_study(OWN_STUDY.replace(".csv", ".xlsx"), tmp_path / "weather.toml")
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text"),
+    [(0.07, "0%", "7%"), (0.125, "0.0%", "12.5%"), (0.3, "General", "0.3"), ("$5", "$0", "$5")],
+)
+def test_a_workbooks_cell_reads_as_it_was_typed(tmp_path, value, number_format, text):
+    assert with_workbook(tmp_path, value, number_format).items[0]["First"] == text
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format"),
+    [(5, '"$"#,##0.00'), (datetime.date(2020, 1, 4), "d-mmm"), (0.25, "# ?/?"), (30, '0"%"')],
+)
+def test_participants_are_not_shown_a_value_without_its_format(tmp_path, value, number_format):
+    with pytest.raises(TableError, match="row 2: First is a date or a formatted number"):
+        with_workbook(tmp_path, value, number_format)
+
+
+def test_python_callers_give_a_folder_as_text_and_get_our_own_errors(tmp_path):
+    with pytest.raises(StudyError, match=r"exp1: trial\.deadline is not a setting"):
+        load_study("exp1", str(tmp_path)).revised(trial={"deadline": 900})

@@ -99,3 +99,11 @@ def test_the_shipped_model_is_small_credited_and_chosen_by_held_out_likelihood()
     scores = dict(model.about["held_out"])
     assert len(model.counts) == max(scores, key=scores.get)
     assert not {"wall", "floor", "ceiling", "sky"} & set(model.objects)
+
+
+def test_the_model_never_replaces_its_corpus(corpus, tmp_path):
+    path = tmp_path / "corpus.csv"
+    corpus.to_csv(path, index=False)
+    with pytest.raises(hunchlab.HunchlabError, match="would replace"):
+        hunchlab.fit_scenes(path, path, topics=[2])
+    assert len(pd.read_csv(path)) == len(corpus)

@@ -126,3 +126,12 @@ def test_a_faulty_network_file_is_explained(cli, tmp_path, old, new, message):
 @pytest.mark.parametrize(("samples", "message"), [("20,x", "20,100"), ("10001", "1 to 10,000")])
 def test_bad_numbers_of_samples_are_refused(cli, tmp_path, samples, message):
     assert message in cli("effects", "--out", tmp_path, "--samples", samples, ok=False).output
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("fever =", "Fever ="), ('"respiratory"', '"Respiratory"')]
+)
+def test_a_name_in_two_spellings_is_not_taken_for_two_things(tmp_path, old, new):
+    (tmp_path / "own.toml").write_text(PAPER_FILE.replace(old, new, 1))
+    with pytest.raises(hunchlab.HunchlabError, match="differ only in letter case"):
+        hunchlab.load_network(tmp_path / "own.toml")

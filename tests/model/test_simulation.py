@@ -93,7 +93,6 @@ def test_each_stated_deviation_acts_at_its_own_level(setting, constant_within, v
 @pytest.mark.parametrize(
     ("study", "participants", "message"),
     [
-        (stated(means={"packed": 50}), 5, "lacks 'typical'"),
         (EXP1, 0, "participants is 0"),
         (EXP1, 10**9, "from 1 to 2,222,222"),
     ],
@@ -112,3 +111,30 @@ def test_one_participant_answers_a_timeline_with_its_practice():
     assert len(responses) == 50
     assert {r.judgment is None for r in responses} == {True, False}
     assert all(r.judgment is r.rt_ms is None or r.rt_ms <= 500 for r in responses)
+
+
+def test_parameters_may_come_straight_from_a_table():
+    from_numpy = hunchlab.predict(EXP1, np.int64(2), np.int64(20))
+    pd.testing.assert_frame_equal(from_numpy, hunchlab.predict(EXP1, 2, 20))
+
+
+def test_simulate_spells_booleans_as_an_export_does(cli, tmp_path):
+    cli("simulate", "exp4", "--participants", 9, "--out", tmp_path / "trials.csv")
+    text = pd.read_csv(tmp_path / "trials.csv", dtype=str)
+    assert {*text["simulated"], *text["probe_answer"]} == {"TRUE", "FALSE"}
+
+
+def test_simulate_replaces_only_simulated_trials(cli, tmp_path):
+    path = tmp_path / "trials.csv"
+    for _ in range(2):
+        cli("simulate", "exp1", "--participants", 2, "--out", path)
+    real = path.read_text().replace("simulated-", "person-")
+    path.write_text(real)
+    refusal = cli("simulate", "exp1", "--participants", 2, "--out", path, ok=False).output
+    assert "holds something other than simulated trials" in refusal
+    assert path.read_text() == real
+
+
+def test_simulate_does_not_write_csv_under_another_formats_name(cli, tmp_path):
+    out = tmp_path / "trials.xlsx"
+    assert ".csv" in cli("simulate", "exp1", "--participants", 2, "--out", out, ok=False).output

@@ -9,6 +9,7 @@ from scipy import stats
 import hunchlab
 from hunchlab import HunchlabError, load_study
 from hunchlab.analysis.pilot import estimate_simulation
+from hunchlab.experiments.loading import dump_study
 
 ON_A_CLUSTER = """
 import sys
@@ -57,7 +58,7 @@ def test_a_seed_gives_one_result_on_one_core_on_two_and_on_a_cluster(cli, tmp_pa
 
 
 def test_a_large_pilot_gives_back_the_values_that_made_it():
-    study = stated(participant_sd=8, participant_slope_sd=5, residual_sd=10)
+    study = stated(participant_sd=8, participant_slope_sd=5, residual_sd=10, same_items=True)
     estimated = estimate_simulation(study, hunchlab.simulate(study, 1000))
     assert estimated.means == pytest.approx(study.simulation.means, abs=1)
     sds = estimated.model_dump(exclude={"means"})
@@ -87,3 +88,37 @@ def test_a_test_that_cannot_run_is_counted_and_never_rejects():
 def test_power_says_what_it_lacks(study, options, message):
     with pytest.raises(HunchlabError, match=message):
         hunchlab.power(study, 10, **{"simulations": 2} | options)
+
+
+def test_a_pilots_items_keep_their_mean_effect():
+    pilot = hunchlab.simulate(stated(item_slope_sd=12, residual_sd=8), 48)
+    by_condition = pilot["judgment"].astype(float).groupby(pilot["condition"])
+    pilot["judgment"] = (pilot["judgment"] - by_condition.transform("mean") + 50).clip(0, 100)
+    # These items have no effect on average, and the study will use the same ones.
+    table = hunchlab.power(stated(), 400, simulations=10, pilot=pilot)
+    assert table["power"].max() <= 0.2
+    assert table["source"][0].startswith("the pilot")
+
+
+def one_question():
+    study = stated(["contrasts", "mixed_model"], participant_sd=0, residual_sd=10)
+    return study.revised(items=study.items[:1], design={"assignment": "between"})
+
+
+def test_a_pilot_with_one_answer_each_is_enough():
+    estimated = estimate_simulation(one_question(), hunchlab.simulate(one_question(), 900))
+    assert estimated.means == pytest.approx(one_question().simulation.means, abs=2)
+    assert (estimated.participant_sd, estimated.residual_sd) == pytest.approx((0, 10), abs=1)
+
+
+def test_the_command_shows_holms_power_and_tests_that_cannot_run(cli, tmp_path):
+    study = tmp_path / "one.toml"
+    study.write_text(dump_study(one_question()), encoding="utf-8")
+    output = cli("power", study, "--participants", 9, "--simulations", 2, "--out", tmp_path).output
+    assert "power_holm" in output
+    assert "untestable" in output
+
+
+def test_power_takes_the_formulas_that_analyze_takes():
+    study = stated().revised(analysis={"formula": "Judgment ~ Condition + trial + (1|participant)"})
+    assert hunchlab.power(study, 10, simulations=1)["untestable"].max() == 0

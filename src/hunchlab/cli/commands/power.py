@@ -39,8 +39,12 @@ def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
     with progress_bar("Simulating") as progress:
         table = simulated.power(load_study(study, workspace), out=out, progress=progress, **options)
     click.echo(click.wrap_text(f"Simulated from {table['source'].iloc[0]}.") + "\n")
-    shown = table[["participants", "test", "term", "power", "se"]].assign(
+    columns = ["participants", "test", "term", "power", "se", "power_holm"]
+    if table["untestable"].any():
+        columns.append("untestable")
+    shown = table[columns].assign(
         cost=list(map(format_money, table["cost_cents"], table["currency"]))
     )
     click.echo(shown.to_string(index=False, float_format="{:.3f}".format))
-    click.echo(f"\nWrote {out / 'power.csv'} and {out / 'power.svg'}.")
+    click.echo("\nThe report calls a result significant by Holm's p, so plan by power_holm.")
+    click.echo(f"Wrote {out / 'power.csv'} and {out / 'power.svg'}.")

@@ -1,11 +1,12 @@
 """Fit a scene model to a researcher's table of scenes and their objects."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from hunchlab.experiments.errors import HunchlabError, TableError
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.tables import fold, read_table
 from hunchlab.model.lda import STOP_LIST, TOPIC_COUNTS, fit_scene_model
 from hunchlab.model.topics import SceneModel
@@ -18,7 +19,7 @@ def fit_scenes(
     topics: Sequence[int] = TOPIC_COUNTS,
     stop_list: Collection[str] = STOP_LIST,
     seed: int = 0,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> SceneModel:
     """The scene model of a table with columns `scene` and `object`, saved to `out` if given.
 

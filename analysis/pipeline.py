@@ -12,6 +12,7 @@ from hunchlab.analysis.reading import Data, as_paths, read_sources
 from hunchlab.analysis.results import FILES, Results, refuse_to_overwrite
 from hunchlab.analysis.rscript import SCRIPT, TRIALS, write_r_script
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
 
 
@@ -27,7 +28,7 @@ def analyze(
     pool_versions: bool = False,
     seed: int = 0,
     workspace: str | Path = ".",
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> Results:
     """The planned tests and the model's fit, for one or several tables of trials.
 

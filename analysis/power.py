@@ -1,6 +1,6 @@
 """`power`: how often each planned test rejects, over simulations of the study's real design."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from hunchlab.analysis.reading import Data
 from hunchlab.analysis.simulation import choose_source, simulate
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
 
 ALPHA = 0.05
@@ -42,7 +43,7 @@ def power(
     samples: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> pd.DataFrame:
     """Power at α = .05, its Monte Carlo error and the cost, for each sample size and test.
 

@@ -9,6 +9,7 @@ import pandas as pd
 from hunchlab.analysis.queries import item_queries, model_settings, scene_model, with_model
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats
 from hunchlab.model.kept import kept
@@ -18,7 +19,11 @@ MAX_GRID_SIZE = 50_000_000
 
 
 def predict(
-    study: Study | str | Path, hidden: int | None = None, samples: int | None = None
+    study: Study | str | Path,
+    hidden: int | None = None,
+    samples: int | None = None,
+    *,
+    progress: Progress = no_progress,
 ) -> pd.DataFrame:
     """The expected judgment, from 0 to 100, as `item, condition, prediction`.
 
@@ -26,12 +31,15 @@ def predict(
     """
     study = with_model(load_study(study), hidden=hidden, samples=samples)
     settings = model_settings(study)
-    grids = _item_grids(study, [settings.hidden], settings.samples)
+    predictions: list[float] = []
+    for grid in _item_grids(study, [settings.hidden], settings.samples):
+        predictions += grid[:, 0, -1].tolist()
+        progress(len(predictions), len(study.questions))
     return pd.DataFrame(
         {
             "item": [question.item for question in study.questions],
             "condition": [question.condition for question in study.questions],
-            "prediction": np.concatenate([grid[:, 0, -1].copy() for grid in grids]),
+            "prediction": predictions,
         }
     )
 

@@ -1,6 +1,6 @@
 """Refit every dataset under each specification, and see which conclusions hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ from hunchlab.analysis.overlay import Fit, fit_groups, fit_model, samples_differ
 from hunchlab.analysis.queries import scene_model
 from hunchlab.analysis.speed import HALVES, SPLITS, half_name
 from hunchlab.experiments.errors import StudyError
+from hunchlab.experiments.progress import Progress
 from hunchlab.experiments.study import Study
 
 _FIT_COLUMNS = ("hidden", "samples", "samples_low", "samples_high", "at_edge")
@@ -80,7 +81,7 @@ def refit_all(
     specifications: Sequence[Specification],
     *,
     seed: int,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> tuple[pd.DataFrame, list[str]]:
     """robustness.csv, and a sentence for each study that another scene model cannot serve."""
     rows: list[dict[str, Any]] = []

@@ -1,6 +1,6 @@
 """`robustness`: refit the model across its open choices, and compare it fairly with its rivals."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
@@ -28,6 +28,7 @@ from hunchlab.analysis.reading import Data, Source, as_paths, read_sources
 from hunchlab.analysis.results import refuse_to_overwrite, stack, write_table
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
 from hunchlab.model.errors import ModelError
 
@@ -37,7 +38,6 @@ FILES = {
     "comparison": "robustness-comparison.csv",
 }
 REPORT = "robustness.html"
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +80,7 @@ def robustness(
     pool_versions: bool = False,
     seed: int = 0,
     workspace: str | Path = ".",
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> Audit:
     """Each conclusion under every combination of the model's choices, and the fair comparison.
 

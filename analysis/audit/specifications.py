@@ -1,6 +1,6 @@
 """The model's open choices, and every way to combine them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,7 @@ import pandas as pd
 from hunchlab.analysis.corpus import fit_scenes
 from hunchlab.analysis.queries import item_queries, model_settings, scene_model, with_model
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.progress import Progress
 from hunchlab.experiments.study import Study
 from hunchlab.model.chains import is_exact
 from hunchlab.model.lda import STOP_LIST
@@ -109,7 +110,7 @@ def refit_scenes(
     folder: Path,
     *,
     seed: int,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> tuple[str, Path]:
     """A label for the scene model that `recipe` gives on `corpus`, and its file in `folder`."""
     path = folder / f"{str(recipe).replace(',', '').replace(' ', '-')}.npz"

@@ -1,9 +1,10 @@
 """`hunchlab effects`: compute the effects, and write their tables, figures and report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from hunchlab.analysis.effects.results import Effects, compute_effects
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.model.network import Focal
 
 SAMPLES = (20, 100, 1_000)
@@ -16,7 +17,7 @@ def effects(
     samples: Sequence[int] = SAMPLES,
     network: str | Path | None = None,
     seed: int = 0,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> Effects:
     """The effects that each sampler shows in a noisy-or network: the paper's, or a file of yours.
 

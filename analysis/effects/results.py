@@ -18,6 +18,7 @@ from hunchlab.analysis.effects.verdicts import (
     sampler_table,
 )
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.progress import Progress
 from hunchlab.model.network import Focal
 from hunchlab.model.options import Options, Sampler, check_count
 
@@ -51,7 +52,7 @@ def compute_effects(
     focal: Focal,
     samples: Sequence[int],
     seed: int,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> Effects:
     for n_samples in samples:
         check_count("samples", n_samples, STRETCH_ENDS[-1])

@@ -1,6 +1,6 @@
 """Send simulated participants through a running server."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -10,6 +10,7 @@ from hunchlab.analysis.responses import respond
 from hunchlab.client import Tab
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Response, TrialView
 
@@ -21,7 +22,7 @@ def run_bots(
     participants: int,
     *,
     seed: int = 0,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> Study:
     """Fill the study at the entry link `url` with bots, and return the study that they took.
 

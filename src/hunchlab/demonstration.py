@@ -1,12 +1,12 @@
 """The demo: simulated participants take the built-in studies through a real server."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from hunchlab.bots import run_bots
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import built_in_studies, load_study
+from hunchlab.experiments.progress import Progress
 from hunchlab.webapp.console.access import forget_password
 from hunchlab.webapp.export import export_study
 from hunchlab.webapp.serving import background_server
@@ -21,8 +21,6 @@ from hunchlab.webapp.workspace import (
 
 REPORT_FILE = "report.html"
 MARKER_FILE = ".demo"
-
-Progress = Callable[[int, int], None]
 
 
 def demo_workspace(folder: Path) -> Workspace:

@@ -157,3 +157,9 @@ def test_kept_arrays_stay_within_their_limit():
     first, second, _ = (kept.get(key, lambda: np.zeros(10)) for key in "abc")
     assert kept.get("b", lambda: np.ones(10)) is second
     assert kept.get("a", lambda: np.ones(10)) is not first
+
+
+def test_predict_reports_its_progress_item_by_item():
+    ticks = []
+    hunchlab.predict("exp2", progress=lambda *tick: ticks.append(tick))
+    assert ticks == [(done, 18) for done in range(3, 19, 3)]

@@ -15,8 +15,10 @@ from hunchlab.cli.options import hidden_option, samples_option, workspace_option
 def predict(study: str, hidden: int | None, samples: int | None, workspace: Path) -> None:
     """Print the model's expected judgment (0-100) for each question of STUDY, as CSV."""
     from hunchlab.analysis import predictions
+    from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.loading import load_study
 
     loaded = load_study(study, workspace)
-    table = predictions.predict(loaded, hidden, samples)
+    with progress_bar("Predicting") as progress:
+        table = predictions.predict(loaded, hidden, samples, progress=progress)
     click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)

@@ -9,7 +9,7 @@ standard error of a rate near 5% is 0.7 points.
 Where items differ, level cells make the t-test conservative, as unneeded slopes do the mixed
 model. Where effects differ by item, the items in hand have a real mean effect, which the t-test
 and a model without item slopes detect: those rows show why slopes are the default, and have no
-target. Nor has the likelihood-ratio test there, whose chi-squared law needs more than 12 items.
+target.
 """
 
 from collections.abc import Iterator
@@ -95,7 +95,8 @@ def scenario_rows(scenario: Scenario, n_jobs: int = -1) -> Iterator[Row]:
         detail = "; ".join(f"{term} {rate:.1f}" for term, rate in rates.items())
         if untested := of_kind["p"].isna().sum():
             detail += f"; {untested} tests could not be run"
-        most = MOST if kind == "mixed model" or not scenario.effects_differ else None
+        ignores_slopes = kind in ("t-tests", "intercepts only")
+        most = None if ignores_slopes and scenario.effects_differ else MOST
         yield Row(f"{scenario.name}: {kind}", rates.max(), "%", at_most=most, detail=detail)
         if kind == "t-tests" and not scenario.variances:
             yield Row(f"{scenario.name}: lowest of the t-tests", rates.min(), "%", at_least=LEAST)

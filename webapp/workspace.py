@@ -86,7 +86,8 @@ def create_workspace(folder: Path) -> Workspace:
         (folder / SECRETS_FILE).touch(mode=0o600)
         (folder / SECRETS_FILE).write_text(tomli_w.dumps(keys), encoding="utf-8")
     with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-        ignored.write(f"\n# Never share these.\n{SECRETS_FILE}\n{DATABASE_FILE}*\n{BACKUPS_FOLDER}/\nid-map.*\n")
+        private = [SECRETS_FILE, f"{DATABASE_FILE}*", f"{BACKUPS_FOLDER}/", "id-map.*"]
+        ignored.write("\n".join(["", "# Never share these.", *private, ""]))
     (folder / SETTINGS_FILE).write_text(_NEW_SETTINGS, encoding="utf-8")
     return open_workspace(folder)
 

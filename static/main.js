@@ -16,6 +16,7 @@ const FINAL_REFUSALS = {
 };
 const TITLES = {
   ...FINAL_REFUSALS,
+  no_study: "There is no study here",
   paused: "This study is paused",
   stale_tab: "The study is open somewhere else",
 };

@@ -24,13 +24,17 @@ def is_enrolled(db: Connection, ticket: Ticket) -> bool:
     return any(study == ticket.study for study, *_ in history)
 
 
-def admit(site: Site, db: Connection, ticket: Ticket, edition: Edition, controls: Controls) -> None:
-    """Raise a `Refusal` unless this newcomer may enrol in `edition`, the study as it is now."""
+def admit(
+    site: Site, db: Connection, ticket: Ticket, current: Edition | None, controls: Controls
+) -> None:
+    """Raise a `Refusal` unless this newcomer may enrol in `current`, the study as it is now."""
+    if current is None:
+        raise Refusal("no_study")
     if fetch(db, _ERASED, {"identity": ticket.identity}):
         raise Refusal("took_part")
     if ticket.kind != "person":
         return
-    if _has_met_its_questions(site, db, ticket, edition):
+    if _has_met_its_questions(site, db, ticket, current):
         raise Refusal("took_part")
     if controls.paused:
         raise Refusal("paused")

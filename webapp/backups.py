@@ -6,14 +6,16 @@ from pathlib import Path
 from sqlalchemy import Connection, Table
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.experiments.progress import Progress
 from hunchlab.webapp.store.backup_file import Backup, read_backup, write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, listing_copy, now_ms
 from hunchlab.webapp.store.database import take_turn
 from hunchlab.webapp.store.formats import FORMATS
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import participants
-from hunchlab.webapp.store.transfer import Progress, copy_rows, count_rows, reflect_tables
+from hunchlab.webapp.store.transfer import copy_rows, count_rows, reflect_tables
 from hunchlab.webapp.workspace import (
+    BACKUPS_FOLDER,
     DATABASE_FILE,
     SECRETS_FILE,
     SETTINGS_FILE,
@@ -25,6 +27,8 @@ from hunchlab.webapp.workspace import (
 
 def back_up(workspace: Workspace, path: Path, *, progress: Progress) -> None:
     """Write one snapshot of the database, with the studies, settings and secrets, to a new file."""
+    if path.resolve() == workspace.folder / BACKUPS_FOLDER:
+        raise HunchlabError(f"Name a file in that folder, such as {path / 'monday.db'}.")
     if path.exists():
         raise HunchlabError(f"{path} exists, and a backup replaces nothing. Choose another name.")
     with open_store(workspace) as store, listing_copy(store, "backup", path.resolve()):

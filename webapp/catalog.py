@@ -2,17 +2,17 @@
 
 import logging
 import threading
-import time
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import dump_study, load_study, parse_study, workspace_studies
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.store.copies import now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new
 from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.workspace import Workspace
@@ -43,9 +43,10 @@ class Catalog:
     def names(self) -> list[str]:
         return list(workspace_studies(self._workspace.folder))
 
-    def load_all(self) -> list[Edition]:
-        """Every study of the workspace. Unlike `current`, this raises a file's faults."""
-        return [self._load(name) for name in self.names()]
+    def load_all(self) -> None:
+        """Read every study of the workspace. Unlike `current`, this raises a file's faults."""
+        for name in self.names():
+            self._load(name)
 
     def current(self, name: str) -> Edition | None:
         """What a new arrival gets. It may write, so call it outside any transaction."""
@@ -72,6 +73,19 @@ class Catalog:
             self._editions[name, version] = Edition(version, parse_study(text))
         return self._editions[name, version]
 
+    def last_served(self, name: str) -> Edition | None:
+        """The study as any server last read it, for when its file is broken or gone."""
+        if not name.isprintable():  # It comes from a link, and PostgreSQL fails on a NUL.
+            return None
+        stored = study_versions.c
+        query = select(stored.version, stored.toml).where(stored.study == name)
+        with self._store.reading() as db:
+            last = db.execute(query.order_by(stored.loaded_at.desc()).limit(1)).first()
+        if last is None:
+            return None
+        self._editions[name, last.version] = Edition(last.version, parse_study(last.toml))
+        return self._editions[name, last.version]
+
     def _refresh(self, name: str) -> _Reading | None:
         path = workspace_studies(self._workspace.folder).get(name)
         if path is None:
@@ -87,7 +101,7 @@ class Catalog:
             edition: Edition | None = self._load(name)
         except (HunchlabError, OSError) as error:
             fault = str(error)
-            edition = before.edition if before else self._last_stored(name)
+            edition = before.edition if before else self.last_served(name)
             served = f"Version {edition.version} is still served" if edition else "It is not served"
             log.error("%s\n%s until the file is mended.", error, served)
         self._readings[name] = _Reading(stamps, edition, fault)
@@ -95,20 +109,14 @@ class Catalog:
 
     def _load(self, name: str) -> Edition:
         study = load_study(name, self._workspace.folder)
-        row = {"toml": dump_study(study), "created_at": time.time_ns() // 1_000_000}
+        key = {"study": name, "version": study.version}
+        row = {"toml": dump_study(study), "loaded_at": now_ms()}
         with self._store.writing() as db:
-            insert_if_new(db, study_versions, study=name, version=study.version, **row)
+            if not insert_if_new(db, study_versions, **key, **row):
+                # The recruiter's settings can change without making a new version.
+                db.execute(update(study_versions).filter_by(**key).values(row))
         self._editions[name, study.version] = Edition(study.version, study)
         return self._editions[name, study.version]
-
-    def _last_stored(self, name: str) -> Edition | None:
-        stored = study_versions.c
-        newest = (
-            select(stored.version).where(stored.study == name).order_by(stored.created_at.desc())
-        )
-        with self._store.reading() as db:
-            version = db.scalar(newest.limit(1))
-            return self.edition(db, name, version) if version else None
 
 
 def _sources(path: Path) -> list[Path]:

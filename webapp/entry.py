@@ -31,11 +31,15 @@ _PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
 
 def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
     """The page's data. Nothing about the visitor is stored, and no slot is taken."""
-    edition = _current(site, name)
+    current = site.catalog.current(name)
+    # Those who began a study can still reload it, and see their code, once its file is gone.
+    edition = current or site.catalog.last_served(name)
+    if edition is None:
+        raise Refusal("no_study")
     ticket = _issue_ticket(site, edition, query)
     with site.store.reading() as db:
         enrolled = ticket.recruiter_id is not None and is_enrolled(db, ticket)
-        refusal = None if enrolled else _refusal_for_page(site, db, ticket, edition)
+        refusal = None if enrolled else _refusal_for_page(site, db, ticket, current)
     declined = Exit()
     if ticket.kind == "person":
         entry = Entry(ticket.recruiter_id, ticket.recruiter_details)
@@ -62,8 +66,6 @@ def consent(site: Site, body: Entering) -> Standing:
         if participant := lock_by_identity(db, ticket.study, ticket.identity):
             participant = _reopen(site, db, participant, ticket, body.tab)
             return read_standing(site, db, participant, body.tab, is_returning=True)
-        if current is None:
-            raise Refusal("no_study")
         return read_standing(site, db, _enrol(site, db, current, ticket, body.tab), body.tab)
 
 
@@ -78,18 +80,11 @@ def resume(site: Site, body: Entering) -> Standing:
         return read_standing(site, db, participant, body.tab, is_returning=True)
 
 
-def _current(site: Site, name: str) -> Edition:
-    edition = site.catalog.current(name)
-    if edition is None:
-        raise Refusal("no_study")
-    return edition
-
-
 def _refusal_for_page(
-    site: Site, db: Connection, ticket: Ticket, edition: Edition
+    site: Site, db: Connection, ticket: Ticket, current: Edition | None
 ) -> Failure | None:
     try:
-        admit(site, db, ticket, edition, read_controls(db, ticket.study))
+        admit(site, db, ticket, current, read_controls(db, ticket.study))
     except Refusal as refusal:
         if ticket.recruiter_id is not None:
             raise
@@ -132,7 +127,9 @@ def _asked_condition(edition: Edition, query: Mapping[str, str]) -> str | None:
     return condition
 
 
-def _enrol(site: Site, db: Connection, current: Edition, ticket: Ticket, tab: str) -> Participant:
+def _enrol(
+    site: Site, db: Connection, current: Edition | None, ticket: Ticket, tab: str
+) -> Participant:
     controls = read_controls(db, ticket.study)
     admit(site, db, ticket, current, controls)
     edition = site.catalog.edition(db, ticket.study, ticket.version)

@@ -1,12 +1,12 @@
 """Export a study from one snapshot of the database, for the command line and the console."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, select
 
@@ -20,6 +20,7 @@ from hunchlab.experiments.columns import (
 from hunchlab.experiments.errors import HunchlabError, StudyError
 from hunchlab.experiments.frozen import plan_file_name, write_plan
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.section import suggest
 from hunchlab.webapp.sharing import psych_ds, records
 from hunchlab.webapp.sharing.records import Batch, person
@@ -34,7 +35,6 @@ from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.workspace import Workspace
 
 Format = Literal["csv", "parquet", "psych-ds", "id-map"]
-Progress = Callable[[int, int], None]
 
 TABLES = {"trials": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants": PARTICIPANT_COLUMNS}
 ID_MAP_FILE = "id-map.csv"
@@ -58,7 +58,7 @@ def export_study(
     format: Format = "csv",
     include_simulated: bool = False,
     note: str | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> Exported:
     """Write a study's data into the folder `out`, or into one archive if `out` ends in `.zip`.
 
@@ -67,6 +67,7 @@ def export_study(
     export under `note`, or else under its path.
     """
     _keep_ids_apart(out, format)
+    earlier = psych_ds.earlier_description(out) if format == "psych-ds" else {}
     with open_store(workspace) as store:
         with store.reading() as db:
             name = _study_name(db, workspace, study)
@@ -80,7 +81,7 @@ def export_study(
             export = _Export(db, workspace, name, folder, progress)
             if format == "id-map":
                 return export.write_id_map()
-            return export.write_dataset(format, include_simulated=include_simulated)
+            return export.write_dataset(format, earlier, include_simulated=include_simulated)
 
 
 class _Export:
@@ -103,7 +104,9 @@ class _Export:
         write_csv(self.folder / ID_MAP_FILE, ID_MAP_COLUMNS, self._reported(batches, count))
         return Exported(self.study, count, trials=0, versions=[], bots_left_out=0)
 
-    def write_dataset(self, format: Format, *, include_simulated: bool) -> Exported:
+    def write_dataset(
+        self, format: Format, earlier: dict[str, Any], *, include_simulated: bool
+    ) -> Exported:
         chosen = self._remaining(["person", "bot"] if include_simulated else ["person"])
         bots = records.count_participants(self.db, self._remaining(["bot"]))
         versions = read_versions(self.db, self.workspace.folder, self.study, chosen)
@@ -121,7 +124,9 @@ class _Export:
             materials.mkdir()
             bots -= done.bots_left_out
             people = done.participants - bots
-            psych_ds.describe_dataset(self.folder, self.study, TABLES, people=people, bots=bots)
+            psych_ds.describe_dataset(
+                self.folder, self.study, TABLES, earlier, people=people, bots=bots
+            )
         self._write_tables(files, chosen, total=done.trials + done.participants)
         _write_codebook(materials / CODEBOOK_FILE, files)
         for version, study in versions.items():

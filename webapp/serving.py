@@ -21,8 +21,8 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from hunchlab.experiments.errors import HunchlabError
-from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.console.access import first_password, password_line
+from hunchlab.webapp.startup import prepare_studies
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.scrub import scrub_in_background
@@ -49,7 +49,7 @@ def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> No
     """Print each study's links and the console's, and serve until interrupted."""
     address, port = claim_address(host, port)
     with open_store(workspace) as store:
-        names = [study.name for study in Catalog(workspace, store).load_all()]
+        names = prepare_studies(workspace, store)
         password = first_password(store)
     server = _Server(
         "hunchlab",

@@ -19,7 +19,10 @@ def page(name: str) -> Response:
     site.entry_limit.count(request.remote_addr or "")
     boot = open_link(site, name, request.args)
     html = render_template("participant.html", title=boot.study.title, boot=boot.model_dump())
-    return html_response(html)
+    response = html_response(html)
+    if boot.refusal and boot.refusal.error == "no_study":
+        response.status_code = 404
+    return response
 
 
 @blueprint.get("/")

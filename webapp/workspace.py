@@ -18,6 +18,7 @@ SETTINGS_FILE = "hunchlab.toml"
 SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "hunchlab.db"
 BACKUPS_FOLDER = "backups"
+POSTGRESQL_MARK = "uses-postgresql"
 
 _NEW_SETTINGS = """\
 # Settings of this workspace. Restart the server after changing them.
@@ -85,8 +86,8 @@ def create_workspace(folder: Path) -> Workspace:
         keys = {"signing_key": secrets.token_hex(32), "identity_key": secrets.token_hex(32)}
         (folder / SECRETS_FILE).touch(mode=0o600)
         (folder / SECRETS_FILE).write_text(tomli_w.dumps(keys), encoding="utf-8")
+    private = [SECRETS_FILE, "*.db", "*.db-*", f"{BACKUPS_FOLDER}/", "id-map.*"]
     with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-        private = [SECRETS_FILE, f"{DATABASE_FILE}*", f"{BACKUPS_FOLDER}/", "id-map.*"]
         ignored.write("\n".join(["", "# Never share these.", *private, ""]))
     (folder / SETTINGS_FILE).write_text(_NEW_SETTINGS, encoding="utf-8")
     return open_workspace(folder)

@@ -28,7 +28,7 @@ def upgrade() -> None:
         Column("study", Text, primary_key=True),
         Column("version", Text, primary_key=True),
         Column("toml", Text, nullable=False),
-        Column("created_at", BigInteger, nullable=False),
+        Column("loaded_at", BigInteger, nullable=False),
     )
     op.create_table(
         "study_controls",

@@ -75,6 +75,23 @@ def test_a_link_without_an_id_belongs_to_its_tab_even_once_paused(lab, enter, pa
     person.wait_for("consent")
 
 
+def test_a_link_without_an_id_can_be_reloaded_after_its_file_is_removed(lab, enter):
+    url, path = f"{lab.server.url}/s/plain", lab.server.workspace.studies_folder / "plain.toml"
+    person = enter("plain", url=url)
+    person.begin(person.study)
+    person.trial(person.study)
+    removed = path.rename(path.with_suffix(".removed"))
+    try:
+        person.page.reload()
+        person.wait_for("cue")
+        assert person.text("#place") == "Round 2 of 3"
+        person.page.goto(f"{url}?newcomer")
+        person.wait_for("stopped")
+        assert "There is no study here" in person.text()
+    finally:
+        removed.rename(path)
+
+
 def test_a_study_runs_in_a_frame_of_another_site_with_storage_blocked(lab, enter, tmp_path):
     outer = tmp_path / "outer.html"
     outer.write_text(

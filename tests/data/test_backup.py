@@ -69,12 +69,28 @@ def test_a_study_goes_on_from_its_backup(lab, run_in, postgres, tmp_path, target
 def test_a_workspace_moves_to_postgresql_and_receipts_name_the_old_file(
     sqlite_lab, backup, run_in, postgres
 ):
+    before = all_rows(sqlite_lab.workspace)
     moved = elsewhere(sqlite_lab.workspace, sqlite_lab.workspace.folder, postgres.new_database())
     run_in(moved, "restore", backup)
-    assert without_copies(all_rows(moved)) == without_copies(all_rows(sqlite_lab.workspace))
+    assert without_copies(all_rows(moved)) == without_copies(before)
     receipt = run_in(moved, "erase", "ann", "--yes").output
     assert f"backup: {backup}\n" in receipt
     assert f"backup: {moved.folder / DATABASE_FILE}\n" in receipt
+
+
+def test_a_forgotten_variable_does_not_switch_a_workspace_to_sqlite(cli, postgres, tmp_path):
+    with open_lab(make_workspace(tmp_path, postgres.new_database())) as lab:
+        take_part(lab.open(id="ann"))
+    command = ["backup", tmp_path / "daily.db", "--workspace", tmp_path]
+    said = cli(*command, env={"HUNCHLAB_DATABASE_URL": None}, ok=False).output
+    assert "Set HUNCHLAB_DATABASE_URL" in said
+    assert list(tmp_path.glob("*.db")) == []
+
+
+def test_a_backup_does_not_take_the_name_of_the_backups_folder(sqlite_lab, run_in):
+    folder = sqlite_lab.workspace.folder / "backups"
+    assert "Name a file" in run_in(sqlite_lab.workspace, "backup", f"{folder}/", ok=False).output
+    assert not folder.exists()
 
 
 def test_a_backup_under_load_is_one_moment_with_all_that_was_acknowledged(workspace, run_in):

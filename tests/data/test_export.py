@@ -158,6 +158,27 @@ def test_the_bundle_keeps_the_rules_of_psych_ds(sqlite_lab, tmp_path):
     assert study.name == f"study-{load_study(study).version}.toml"
 
 
+def test_a_bundle_replaces_nothing_that_the_researcher_wrote(sqlite_lab, run_in, tmp_path):
+    out = tmp_path / "out"
+    command = [sqlite_lab.workspace, "export", "exp1", "--format", "psych-ds", "--out", out]
+    out.mkdir()
+    (out / "README.md").write_text("My project")
+    assert "README.md would be replaced" in run_in(*command, ok=False).output
+    (out / "README.md").unlink()
+
+    run_in(*command)
+    path = out / "dataset_description.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"license": "CC0-1.0"}))
+    take_part(sqlite_lab.open())
+    run_in(*command)
+    described = json.loads(path.read_text())
+    assert described["license"] == "CC0-1.0"
+    assert "People: 1." in described["description"]
+
+    path.write_text('{"author": }')
+    assert "is not valid JSON" in run_in(*command, ok=False).output
+
+
 def test_every_shared_format_gives_the_same_analysis(sqlite_lab, tmp_path):
     sqlite_lab.revise("exp1", model=None, analysis={"tests": ["contrasts"]}, title="Our own")
     for _ in range(4):

@@ -13,9 +13,10 @@ import psutil
 import pytest
 
 from hunchlab.client import Tab
+from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.protocol import MAX_BODY_BYTES
 from hunchlab.webapp.serving import background_server
-from tests.support.participants import read_csv, take_part
+from tests.support.participants import begin, read_csv, take_part
 from tests.support.servers import Server, free_port, make_workspace, process_tree, serving
 
 
@@ -71,6 +72,23 @@ def test_a_broken_study_stops_the_start(cli, tmp_path):
     (make_workspace(tmp_path).studies_folder / "mine.toml").write_text('title = "Unfinished"')
     said = cli("serve", "--port", 0, "--workspace", tmp_path, ok=False)
     assert "mine.toml: conditions is missing" in said.output
+
+
+def test_once_people_have_enrolled_a_broken_study_does_not_stop_a_restart(sqlite_lab):
+    begin(sqlite_lab.open(id="ann"))
+    for name in ("exp1", "draft"):
+        (sqlite_lab.workspace.studies_folder / f"{name}.toml").write_text('title = "Unfinished"')
+    with serving(sqlite_lab.workspace) as server, httpx.Client(trust_env=False) as http:
+        assert take_part(Tab(http, f"{server.url}/s/exp1?id=ann")).stage == "finished"
+    assert "draft.toml: conditions is missing" in server.log.read_text()
+
+
+def test_a_database_is_not_served_with_another_workspaces_keys(sqlite_lab, tmp_path):
+    take_part(sqlite_lab.open(id="ann"))
+    other = make_workspace(tmp_path / "other", sqlite_lab.workspace.database_url)
+    with pytest.raises(HunchlabError) as refused, serving(other):
+        pass
+    assert "could take part and be paid again" in refused.value.__notes__[0]
 
 
 def test_static_files_are_compressed_and_revalidated(server):

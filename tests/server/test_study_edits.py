@@ -1,5 +1,8 @@
 """Study files that change while the server runs."""
 
+import pytest
+
+from hunchlab.client import Refused
 from hunchlab.experiments.loading import load_study
 from tests.support.participants import answer_all, begin, take_part
 
@@ -55,12 +58,36 @@ def test_a_new_file_and_its_table_of_items_are_followed(sqlite_lab):
 
 
 def test_removing_a_file_closes_the_study_to_newcomers_only(sqlite_lab):
-    tab = sqlite_lab.open()
-    begin(tab)
-    (sqlite_lab.workspace.studies_folder / "exp1.toml").unlink()
-    assert sqlite_lab.http.get("/s/exp1").status_code == 404
-    assert take_part(tab).stage == "finished"
-    assert len(sqlite_lab.export()[0]) == 9
+    lab = sqlite_lab
+    code = take_part(lab.open(id="ann")).exit.code
+    begin(lab.open(id="bob"))
+    begin(anonymous := lab.open())
+    (lab.workspace.studies_folder / "exp1.toml").unlink()
+    for link in ("/s/exp1", "/s/exp1?id=cat", "/s/exp1?as=preview"):
+        assert lab.http.get(link).status_code == 404
+    with pytest.raises(Refused):
+        lab.open().consent()
+
+    assert lab.open(id="ann").resume().exit.code == code
+    assert take_part(lab.open(id="bob")).stage == "finished"
+    assert lab.open().boot.refusal.error == "no_study"
+    assert take_part(anonymous).stage == "finished"
+    assert len(lab.export()[0]) == 27
+
+
+def test_a_broken_file_falls_back_on_the_last_save_with_its_recruiter(lab):
+    first = lab.open().boot.study
+    lab.revise("exp1", title="A mistake")
+    lab.open()
+    connect = {"service": "connect", "connect": {"completion_url": "https://127.0.0.1/done"}}
+    lab.revise("exp1", title=first.title, recruitment=connect)
+    lab.open(participantId="ann")
+    (lab.workspace.studies_folder / "exp1.toml").write_text("title =")
+    lab.restart()
+    tab = lab.open(participantId="ann")
+    assert tab.boot.study.version == first.version
+    assert take_part(tab).exit.url == "https://127.0.0.1/done"
+    assert lab.http.get("/s/%00").status_code == 404
 
 
 def test_an_edited_plan_is_exported_with_the_unchanged_version(sqlite_lab):

@@ -5,6 +5,7 @@ from random import Random
 from sqlalchemy import func, insert, select
 
 from hunchlab.webapp.catalog import Catalog
+from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.schema import debts, participants, payments, trials
 
 STAGES = {"finished": 80, "trials": 8, "check": 4, "failed": 6, "withdrawn": 2}
@@ -18,6 +19,7 @@ def add_history(workspace, store, name, count, *, until, spread_ms):
     Most finish, and the rest drop out, fail the check or withdraw. The earlier half are paid.
     """
     edition, rng = Catalog(workspace, store).current(name), Random(count)
+    signatures = Signatures(workspace.secrets)
     timelines = [edition.draw_timeline(slot, rng) for slot in range(min(count, 1009))]
     times = sorted(until - round(spread_ms * (1 - rng.betavariate(1.3, 2))) for _ in range(count))
     with store.reading() as db:
@@ -26,6 +28,7 @@ def add_history(workspace, store, name, count, *, until, spread_ms):
         rows = {participants: [], trials: [], debts: [], payments: []}
         for n in range(start, min(start + AT_ONCE, count)):
             person = _person(edition, rng, first + n, timelines[n % len(timelines)], times[n])
+            person["identity"] = signatures.identity(person["recruiter"], person["recruiter_id"])
             answers = list(_answers(rng, person))
             person["bonus_cents"] = sum(answer["bonus_cents"] for answer in answers)
             rows[participants].append(person)
@@ -52,7 +55,6 @@ def _person(edition, rng, number, timeline, consented_at):
         "study": edition.name,
         "version": edition.version,
         "kind": "person",
-        "identity": f"{rng.getrandbits(104):026x}{number:06x}",
         "recruiter": "link",
         "recruiter_id": f"simulated-{number}",
         "recruiter_details": {},

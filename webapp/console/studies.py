@@ -12,7 +12,7 @@ from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.schema import study_versions
 
 _VERSIONS = select(*study_versions.c["study", "version"]).order_by(
-    study_versions.c.created_at.desc()
+    study_versions.c.loaded_at.desc()
 )
 
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.offers import spending_cap_cents
+from hunchlab.experiments.progress import Progress
 from hunchlab.experiments.recruitment import SERVICE_NAMES
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
@@ -23,8 +24,6 @@ from hunchlab.webapp.store.database import Store
 
 # A bonus that is not showing may be queued, or in the hands of another `pay` that is still running.
 RESEND_AFTER_MINUTES = 30
-
-Progress = Callable[[int, int], None]
 
 
 def now() -> int:

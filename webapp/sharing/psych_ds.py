@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hunchlab.experiments.columns import Column
+from hunchlab.experiments.errors import HunchlabError
 
 DESCRIPTION_FILE = "dataset_description.json"
+README_FILE = "README.md"
 MATERIALS = "materials"
 
 _README = """\
@@ -35,14 +37,34 @@ def data_file(study: str, table: str) -> str:
     return f"data/study-{re.sub('[^A-Za-z0-9]', '', study)}_description-{table}_data.csv"
 
 
+def earlier_description(folder: Path) -> dict[str, Any]:
+    """The description that an export to `folder` replaces, with the researcher's additions."""
+    path = folder / DESCRIPTION_FILE
+    if not path.exists():
+        if (folder / README_FILE).exists():
+            raise HunchlabError(f"{folder / README_FILE} would be replaced. Name another folder.")
+        return {}
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    except (ValueError, TypeError) as error:
+        raise HunchlabError(f"{path} is not valid JSON: {error}. Mend or delete it.") from None
+
+
 def describe_dataset(
-    folder: Path, study: str, tables: Mapping[str, Sequence[Column]], *, people: int, bots: int
+    folder: Path,
+    study: str,
+    tables: Mapping[str, Sequence[Column]],
+    earlier: Mapping[str, Any],
+    *,
+    people: int,
+    bots: int,
 ) -> None:
-    """Write the dataset's description and its README."""
+    """Write the dataset's description and its README. Keys that only `earlier` has are kept."""
     description = f"Probability judgments from the online study {study}. People: {people:,}."
     if bots:
         description += f" Simulated participants, marked in the column `simulated`: {bots:,}."
     metadata = {
+        **earlier,
         "@context": "https://schema.org/",
         "@type": "Dataset",
         "name": study,
@@ -53,7 +75,7 @@ def describe_dataset(
     (folder / DESCRIPTION_FILE).write_text(f"{text}\n", encoding="utf-8")
     paths = {table: data_file(study, table) for table in tables}
     readme = _README.format(name=study, description=description, materials=MATERIALS, **paths)
-    (folder / "README.md").write_text(readme, encoding="utf-8")
+    (folder / README_FILE).write_text(readme, encoding="utf-8")
 
 
 def _variables(tables: Mapping[str, Sequence[Column]]) -> list[dict[str, Any]]:

@@ -15,11 +15,11 @@ from hunchlab.webapp.store.schema import participants, study_versions
 def read_versions(
     db: Connection, workspace: Path, name: str, chosen: ColumnElement[bool]
 ) -> dict[str, Study]:
-    """Each version that a chosen participant took, oldest first."""
+    """Each version that a chosen participant took, in the order in which they were last served."""
     stored = study_versions.c
     ran = stored.version.in_(select(participants.c.version).where(chosen))
     query = select(stored.version, stored.toml).where(stored.study == name, ran)
-    rows = db.execute(query.order_by(stored.created_at))
+    rows = db.execute(query.order_by(stored.loaded_at))
     studies = {row.version: parse_study(row.toml) for row in rows}
     with suppress(StudyError):
         current = load_study(name, workspace)

@@ -13,9 +13,10 @@ from sqlalchemy.exc import DBAPIError
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.frozen import PLANS_FOLDER
 from hunchlab.experiments.loading import STUDIES_FOLDER
+from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
-from hunchlab.webapp.store.transfer import Progress, open_file, snapshot
+from hunchlab.webapp.store.transfer import open_file, snapshot
 from hunchlab.webapp.workspace import SECRETS_FILE
 
 KEPT_FILES = ("*.toml", ".gitignore", f"{STUDIES_FOLDER}/**/*", f"{PLANS_FOLDER}/**/*")
@@ -39,7 +40,7 @@ def write_backup(
     format: str,
     workspace: Path,
     path: Path,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> None:
     """Write the file, which appears only once it is whole, checked and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)

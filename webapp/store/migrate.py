@@ -1,6 +1,7 @@
 """Open a workspace's database, and bring its tables up to date after taking a backup."""
 
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,13 +12,20 @@ from hunchlab.webapp.store.backup_file import write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
 from hunchlab.webapp.store.database import Store, take_turn
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
-from hunchlab.webapp.workspace import BACKUPS_FOLDER, Workspace
+from hunchlab.webapp.workspace import BACKUPS_FOLDER, POSTGRESQL_MARK, Workspace
 
 log = logging.getLogger(__name__)
 
 
 def open_store(workspace: Workspace) -> Store:
     """The migrated database. Any number of processes may call this together."""
+    mark = workspace.folder / POSTGRESQL_MARK
+    if workspace.database_url.startswith("sqlite:") and mark.exists():
+        # Or a command would back up, erase from or pay by an empty or outdated SQLite file.
+        raise HunchlabError(
+            "This workspace has been using PostgreSQL. Set HUNCHLAB_DATABASE_URL to its address "
+            f"or, to use SQLite instead, delete {mark}."
+        )
     store = Store(workspace.database_url)
     try:
         _migrate(store, workspace.folder)
@@ -28,6 +36,9 @@ def open_store(workspace: Workspace) -> Store:
     except BaseException:
         store.close()
         raise
+    if not store.is_sqlite:
+        with suppress(OSError):  # With PostgreSQL, the workspace may be read-only.
+            mark.touch()
     return store
 
 

@@ -27,7 +27,7 @@ study_versions = Table(
     Column("study", Text, primary_key=True),
     Column("version", Text, primary_key=True),
     Column("toml", Text, nullable=False),
-    Column("created_at", BigInteger, nullable=False),
+    Column("loaded_at", BigInteger, nullable=False),  # When it was last read from its file.
 )
 
 # What the researcher sets while a study is live. A study without a row is open and uncapped.

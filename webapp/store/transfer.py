@@ -1,17 +1,15 @@
 """Copy a whole database, within or between SQLite and PostgreSQL."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import JSON, Column, Connection, MetaData, Table, event, func, select, text
 
+from hunchlab.experiments.progress import Progress
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.formats import VERSION_TABLE, upgrade
 
 ROWS_AT_ONCE = 2000
-
-Progress = Callable[[int, int], None]
 
 
 def open_file(path: Path) -> Store:

@@ -68,13 +68,13 @@ def export_study(
     """
     _keep_ids_apart(out, format)
     earlier = psych_ds.earlier_description(out) if format == "psych-ds" else {}
+    # One folder can hold several formats, and making one again leaves the others as they were.
+    place = f"{out.resolve()} ({format})" if format in ("parquet", "psych-ds") else out.resolve()
     with open_store(workspace) as store:
         with store.reading() as db:
             name = _study_name(db, workspace, study)
         with (
-            listing_copy(
-                store, "ID map" if format == "id-map" else "export", note or out.resolve(), name
-            ),
+            listing_copy(store, "ID map" if format == "id-map" else "export", note or place, name),
             _staging(out, private=format == "id-map") as folder,
             store.reading() as db,
         ):

@@ -84,9 +84,7 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
         with socket.create_server(address, family=family) as probe:
             return probe.getsockname()[0], probe.getsockname()[1]
     except OSError as error:
-        reason = (
-            error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
-        )
+        reason = str(error.strerror).partition(" (while attempting")[0]
         raise HunchlabError(
             f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
         ) from None

@@ -72,6 +72,7 @@ def test_the_receipt_starts_with_money_and_names_the_copies_that_hold_them(lab, 
     export("exp1", "too-early")
     total = take_part(lab.open(id=ID)).receipt.total_cents
     export("exp1", "shared")
+    export("exp1", "shared", "--format=parquet")
     export("exp1", "ids.zip", "--format=id-map", "--note=sent to the bursar")
     export("exp2", "other-study")
     run_in(lab.workspace, "backup", tmp_path / "nightly.db")
@@ -82,6 +83,7 @@ def test_the_receipt_starts_with_money_and_names_the_copies_that_hold_them(lab, 
     assert f"exp1: {pseudonym}, 9 trials" in receipt
     assert [line.split("UTC  ")[1] for line in receipt.splitlines() if "UTC  " in line] == [
         f"export of exp1: {tmp_path / 'shared'}",
+        f"export of exp1: {tmp_path / 'shared'} (parquet)",
         "ID map of exp1: sent to the bursar",
         f"backup: {tmp_path / 'nightly.db'}",
     ]

@@ -223,6 +223,12 @@ def test_the_files_show_one_moment_of_a_live_study(lab, monkeypatch):
     assert len(lab.export()[1]) == 4
 
 
+def test_a_file_that_cannot_be_replaced_is_named(sqlite_lab, run_in, tmp_path):
+    (blocked := tmp_path / "out" / "trials.csv").mkdir(parents=True)
+    said = run_in(sqlite_lab.workspace, "export", "exp1", "--out", blocked.parent, ok=False)
+    assert f"{blocked}: " in said.output
+
+
 def test_an_interrupted_export_leaves_the_last_one_and_is_not_listed(lab):
     def interrupt(done, total):
         raise KeyboardInterrupt

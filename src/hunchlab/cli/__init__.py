@@ -36,7 +36,8 @@ class Commands(click.Group):
                 raise click.ClickException(f"{error.strerror}. Make room and try again.") from error
             if error.filename is None:
                 raise
-            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+            path = error.filename2 or error.filename  # A move's source is only a scratch file.
+            raise click.ClickException(f"{path}: {error.strerror}.") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

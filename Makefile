@@ -9,7 +9,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	sh tests/install-programs.sh $(BIN)/python
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -56,13 +56,20 @@ def main(names: list[str]) -> None:
     known = methods()
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark is named {min(unknown)}. Use one of: {', '.join(known)}.")
+    failed = []
     for name in names or known:
         print(f"Running {name}", flush=True)
-        section = run(name, known[name])
+        try:
+            section = run(name, known[name])
+        except subprocess.CalledProcessError:
+            failed.append(name)
+            continue
         print(section, flush=True)
         current = sections() | {name: section}
         kept = [current[name] for name in known if name in current]
         PAGE.write_text("\n".join([INTRODUCTION, *kept]), encoding="utf-8")
+    if failed:
+        sys.exit(f"These did not run, and keep their old sections: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

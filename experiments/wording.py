@@ -33,4 +33,4 @@ def format_money(cents: int, currency: str) -> str:
 
 def format_count(count: float, noun: str) -> str:
     """`1 second`, `2.5 seconds`."""
-    return f"{count:,g} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.12g} {noun}{'' if count == 1 else 's'}"

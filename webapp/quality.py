@@ -12,6 +12,8 @@ FEWEST_SAME_JUDGMENTS = 5
 CLOCK_SLACK_MS = 2000
 CLOCK_SLACK_RATIO = 1.02
 
+# What the browser can report of one trial, and what the server finds in a whole run.
+BROWSER_FLAGS = ("hidden", "reloaded", "altered_text", "stalled", "clock_changed")
 FLAGS = {
     "impossible_times": f"An answer took under {QUICKEST_ANSWER_MS} ms.",
     "constant_times": f"All answers took the same time, to within {SAME_TIME_MS} ms.",

@@ -10,7 +10,7 @@ from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.payments.ledger import record_debt
 from hunchlab.webapp.protocol import Checking, Ending, Response, Saved, Saving, Signed
-from hunchlab.webapp.quality import Claim, run_flags
+from hunchlab.webapp.quality import BROWSER_FLAGS, Claim, run_flags
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Token
 from hunchlab.webapp.site import Site
@@ -25,8 +25,6 @@ from hunchlab.webapp.store.prepared import fetch
 from hunchlab.webapp.store.schema import trials
 from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import keep_slot, release_slot
-
-BROWSER_FLAGS = ("hidden", "reloaded", "altered_text", "stalled", "clock_changed")
 
 _CLAIMS = select(trials.c.trial, *(trials.c[field.name] for field in fields(Claim))).where(
     trials.c.participant_id == bindparam("row")

@@ -1,6 +1,7 @@
 """The process behind `hunchlab` and `python -m hunchlab`."""
 
 import gc
+import os
 
 from hunchlab.cli import main
 
@@ -8,6 +9,8 @@ from hunchlab.cli import main
 def run() -> None:
     # At its default the collector spends a tenth of a command's time on objects that all survive.
     gc.set_threshold(100_000)
+    # Our matrices are small. More threads gain nothing, and spin on cores that a server may need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     main(prog_name="hunchlab")
 
 

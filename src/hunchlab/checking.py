@@ -60,8 +60,7 @@ def plan_advice(study: Study) -> Iterator[str]:
             if name not in known:
                 yield f"analysis.formula uses {name!r}, which exports lack. {suggest(name, known)}"
     if plan.exclude.flags:
-        from hunchlab.webapp.quality import FLAGS
-        from hunchlab.webapp.runs import BROWSER_FLAGS
+        from hunchlab.webapp.quality import BROWSER_FLAGS, FLAGS
 
         known = [*FLAGS, *BROWSER_FLAGS]
         for flag in plan.exclude.flags:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.fields import FLAGS
-from hunchlab.webapp.runs import BROWSER_FLAGS
+from hunchlab.webapp.quality import BROWSER_FLAGS
 from hunchlab.webapp.store.schema import participants, trials
 from tests.support.console import logged_in, words
 from tests.support.participants import answer, answer_all, begin, right_answers, take_part

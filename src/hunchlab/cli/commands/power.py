@@ -40,6 +40,8 @@ def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
         table = simulated.power(load_study(study, workspace), out=out, progress=progress, **options)
     click.echo(click.wrap_text(f"Simulated from {table['source'].iloc[0]}.") + "\n")
     columns = ["participants", "test", "term", "power", "se", "power_holm"]
+    if table.duplicated(columns[:3]).any():
+        columns.insert(2, "analysis")
     if table["untestable"].any():
         columns.append("untestable")
     shown = table[columns].assign(

@@ -5,6 +5,7 @@ other sections. Each runs in a process of its own, one at a time.
 """
 
 import ast
+import compileall
 import os
 import platform
 import re
@@ -56,6 +57,9 @@ def main(names: list[str]) -> None:
     known = methods()
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark is named {min(unknown)}. Use one of: {', '.join(known)}.")
+    # pip compiles what it installs, the peers included. An editable install must do it itself.
+    for folder in ("src", "experiments", "model", "analysis", "webapp"):
+        compileall.compile_dir(FOLDER.parent / folder, quiet=1)
     failed = []
     for name in names or known:
         print(f"Running {name}", flush=True)

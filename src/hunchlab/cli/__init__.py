@@ -2,6 +2,7 @@
 
 import errno
 import pkgutil
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,16 @@ from hunchlab.experiments.errors import HunchlabError
 from hunchlab.model.errors import ModelError
 
 
+@cache
+def _command_names() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+
 class Commands(click.Group):
     """A group whose commands are the modules of `hunchlab.cli.commands`."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+        return _command_names()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

@@ -20,6 +20,9 @@ def page(name: str) -> Response:
     boot = open_link(site, name, request.args)
     html = render_template("participant.html", title=boot.study.title, boot=boot.model_dump())
     response = html_response(html)
+    # Chromium rounds paint times to 4 ms unless a page is isolated. The older way to isolate one,
+    # Cross-Origin-Opener-Policy, would block a link that a sandboxed frame opens.
+    response.headers["Document-Isolation-Policy"] = "isolate-and-require-corp"
     if boot.refusal and boot.refusal.error == "no_study":
         response.status_code = 404
     return response

@@ -101,6 +101,10 @@ def test_an_answer_that_queues_behind_a_busy_page_keeps_its_own_time(lab, start)
     assert row["flags"] == "stalled"
 
 
+def test_the_page_is_isolated_so_that_paint_times_are_not_rounded(start):
+    assert start("plain").view.evaluate("crossOriginIsolated")
+
+
 def test_translation_is_declined_and_altered_text_is_flagged(lab, start):
     person = start("plain")
     assert person.view.evaluate("document.querySelector('.cue').translate") is False

@@ -11,6 +11,7 @@ from hunchlab.analysis.audit.plan_section import labelled
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.report import apa, figures, statements
+from hunchlab.analysis.report.loss_figure import draw_loss
 from hunchlab.analysis.report.method import describe_participants, describe_procedure
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Section, Table
 from hunchlab.analysis.report.subgroup_blocks import cue_set_blocks, speed_blocks
@@ -115,6 +116,12 @@ def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
         "items",
         "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
         "the diagonal, the two agree.",
+    )
+    yield illustrate(
+        draw_loss(found.fit),
+        "loss",
+        "The model’s error over the whole grid. The dot is the best fit, and the bar its 95% "
+        "interval. Settings that are as dark as the dot’s fit about as well.",
     )
 
 

@@ -38,6 +38,11 @@ def test_tables_have_their_fixed_columns_and_terms(folder):
     assert fit["samples_low"] < fit["samples"] < fit["samples_high"]
 
 
+def test_the_fit_comes_with_its_loss_surface(folder):
+    assert "error over the whole grid" in prose(folder / "out/report.html")
+    assert (folder / "out/figures/exp1-loss.pdf").exists()
+
+
 def test_sentences_carry_the_tables_numbers(folder):
     text = prose(folder / "out/report.html")
     test = pd.read_csv(folder / "out/ttests.csv").iloc[1]

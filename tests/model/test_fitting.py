@@ -154,11 +154,8 @@ def test_resampling_gives_the_standard_error_of_a_mean():
     assert draws.std() == pytest.approx(values.std() / 20, rel=0.04)
 
 
-def test_the_loss_figure_has_a_panel_for_each_fit(trials, tmp_path):
-    fits = {"free": fit_model(trials, EXP1), "held": fit_model(trials.head(9), EXP1, hidden=6)}
-    figure = draw_loss(fits)
-    assert [axes.get_title("left") for axes in figure.axes][:2] == ["free", "held"]
-    assert figure.axes[0].lines[-1].get_xydata().tolist() == [
-        [fits["free"].samples, fits["free"].hidden]
-    ]
+def test_the_loss_figure_marks_the_best_fit(trials, tmp_path):
+    fit = fit_model(trials, EXP1)
+    figure = draw_loss(fit)
+    assert figure.axes[0].lines[-1].get_xydata().tolist() == [[fit.samples, fit.hidden]]
     assert save_figure(figure, tmp_path, "loss").stat().st_size < 200_000

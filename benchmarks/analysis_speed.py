@@ -89,13 +89,13 @@ def commands(folder: Path) -> Iterator[Row]:
         return seconds(lambda: run(*command), repeats)
 
     imports = seconds(lambda: run(sys.executable, "-c", LIBRARIES), 5)
-    for study, most, name in (("exp1", 2, ""), ("exp3", None, ", with exp3's speed splits")):
+    for study, name in (("exp1", ""), ("exp3", ", with exp3's speed splits")):
         small = analyze(60, 5, study)
         yield Row(
             f"`analyze`, 60 participants{name}: times its libraries' import time",
             small / imports,
             "×",
-            at_most=most,
+            at_most=2,
             detail=f"{small:.2f} s against {imports:.2f} s",
         )
     medium, large = analyze(600, 2), analyze(6_000, 2)

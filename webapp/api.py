@@ -13,7 +13,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from pydantic import BaseModel, ValidationError
 from werkzeug.wsgi import get_content_length
 
-from hunchlab.webapp import entry, runs
+from hunchlab.webapp import enrolment, runs
 from hunchlab.webapp.protocol import MAX_BODY_BYTES, Checking, Ending, Entering, Saving, Signed
 from hunchlab.webapp.refusals import DATABASE_FAILURES, Refusal, without_database
 from hunchlab.webapp.site import Site
@@ -22,8 +22,8 @@ from hunchlab.webapp.standing import Standing, describe
 log = logging.getLogger(__name__)
 
 STEPS: dict[str, tuple[type[BaseModel], Callable[[Site, Any], BaseModel | Standing]]] = {
-    "/api/consent": (Entering, entry.consent),
-    "/api/resume": (Entering, entry.resume),
+    "/api/consent": (Entering, enrolment.consent),
+    "/api/resume": (Entering, enrolment.resume),
     "/api/check": (Checking, runs.check),
     "/api/save": (Saving, runs.save),
     "/api/finish": (Ending, runs.finish),

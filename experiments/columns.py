@@ -49,7 +49,7 @@ MEASURED_COLUMNS = (
 
 PARTICIPANT_COLUMNS = (
     *TRIAL_COLUMNS[:5],
-    Column("status", "text", "One of finished, active, dropped_out and failed_check."),
+    Column("status", "text", "One of finished, active, dropped_out, failed_check and returned."),
     Column("recruiter", "text", "The service that sent the participant."),
     Column("slot", "integer", "The place in the design, which decides items and conditions."),
     Column("plan_hash", "text", "The hash of the plan that was frozen at enrolment, if any."),

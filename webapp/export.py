@@ -47,7 +47,8 @@ class Exported:
     participants: int
     trials: int
     versions: list[str]
-    bots_left_out: int
+    bots_left_out: int = 0
+    returned_left_out: int = 0
 
 
 def export_study(
@@ -57,12 +58,14 @@ def export_study(
     *,
     format: Format = "csv",
     include_simulated: bool = False,
+    include_returned: bool = False,
     note: str | None = None,
     progress: Progress = no_progress,
 ) -> Exported:
     """Write a study's data into the folder `out`, or into one archive if `out` ends in `.zip`.
 
     Only the ID map holds recruiter IDs and withdrawn people, and previews are in no format.
+    Returning a submission can withdraw consent, so those who did are left out unless asked for.
     Earlier files are replaced only once all the new ones are whole. Erasure receipts list the
     export under `note`, or else under its path.
     """
@@ -81,7 +84,12 @@ def export_study(
             export = _Export(db, workspace, name, folder, progress)
             if format == "id-map":
                 return export.write_id_map()
-            return export.write_dataset(format, earlier, include_simulated=include_simulated)
+            return export.write_dataset(
+                format,
+                earlier,
+                include_simulated=include_simulated,
+                include_returned=include_returned,
+            )
 
 
 class _Export:
@@ -102,12 +110,20 @@ class _Export:
         batches = records.id_map_batches(self.db, people, idle_since=self.idle_since)
         (self.folder / ID_MAP_FILE).touch(mode=0o600)
         write_csv(self.folder / ID_MAP_FILE, ID_MAP_COLUMNS, self._reported(batches, count))
-        return Exported(self.study, count, trials=0, versions=[], bots_left_out=0)
+        return Exported(self.study, count, trials=0, versions=[])
 
     def write_dataset(
-        self, format: Format, earlier: dict[str, Any], *, include_simulated: bool
+        self,
+        format: Format,
+        earlier: dict[str, Any],
+        *,
+        include_simulated: bool,
+        include_returned: bool,
     ) -> Exported:
         chosen = self._remaining(["person", "bot"] if include_simulated else ["person"])
+        returned = records.count_participants(self.db, chosen & person.returned_at.is_not(None))
+        if not include_returned:
+            chosen &= person.returned_at.is_(None)
         bots = records.count_participants(self.db, self._remaining(["bot"]))
         versions = read_versions(self.db, self.workspace.folder, self.study, chosen)
         done = Exported(
@@ -116,6 +132,7 @@ class _Export:
             records.count_trials(self.db, chosen),
             list(versions),
             bots_left_out=0 if include_simulated else bots,
+            returned_left_out=0 if include_returned else returned,
         )
         files, materials = {table: f"{table}.{format}" for table in TABLES}, self.folder
         if format == "psych-ds":

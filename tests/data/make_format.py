@@ -90,6 +90,8 @@ def fill(lab):
         db.execute(insert(health_checks), {"filler": "00"})
         details = {"recruiter_details": {"submission": "simulated-1"}}
         db.execute(update(participants).where(participants.c.id == 1).values(details))
+        returned = update(participants).where(participants.c.recruiter_id == "failed-6")
+        db.execute(returned.values(returned_at=NOW))
     erase_person(lab.store, erased)
     access.log_in(lab.store, access.reset_password(lab.store), source="simulated", now=NOW)
     with suppress(access.Denied):

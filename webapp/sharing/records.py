@@ -86,6 +86,7 @@ def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
 def _status(idle_since: int) -> ColumnElement[str]:
     under_way = person.stage.in_(["check", "trials"])
     return case(
+        (and_(person.returned_at.is_not(None), person.stage != "withdrawn"), "returned"),
         (and_(under_way, person.last_seen_at <= idle_since), "dropped_out"),
         (under_way, "active"),
         (person.stage == "failed", "failed_check"),

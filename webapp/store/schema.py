@@ -81,6 +81,7 @@ participants = Table(
     Column("started_at", BigInteger),  # When the trials were first sent to the browser.
     Column("last_seen_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
+    Column("returned_at", BigInteger),  # When we learned that they returned their submission.
     ForeignKeyConstraint(
         ["study", "version"],
         ["study_versions.study", "study_versions.version"],
@@ -271,8 +272,9 @@ console_attempts = Table(
 )
 
 # Tells the console which of its counts are out of date. Triggers add one to a participant's block
-# (`id // BLOCK_SIZE`) when they withdraw, are deleted, return after `SILENCE_MS`, or are changed
-# after their run ended, and one to block -1 when a payment changes. An ordinary run fires none.
+# (`id // BLOCK_SIZE`) when they withdraw, return their submission, are deleted, come back after
+# `SILENCE_MS`, or are changed after their run ended, and one to block -1 when a payment changes.
+# An ordinary run fires none.
 BLOCK_SIZE = 256
 SILENCE_MS = 300_000
 block_changes = Table(

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     help="id-map writes only the table from pseudonyms to recruiter IDs. Keep that private.",
 )
 @click.option("--include-simulated", is_flag=True, help="Also export bots, marked as simulated.")
+@click.option(
+    "--include-returned",
+    is_flag=True,
+    help="Also export people who returned their submission, if their consent still holds.",
+)
 @click.option("--note", help="Where this copy is going, for erasure receipts.  [default: its path]")
 @workspace_option
 def export(
@@ -32,6 +37,7 @@ def export(
     out: Path,
     format: "Format",
     include_simulated: bool,
+    include_returned: bool,
     note: str | None,
     workspace: Path,
 ) -> None:
@@ -48,6 +54,7 @@ def export(
             out,
             format=format,
             include_simulated=include_simulated,
+            include_returned=include_returned,
             note=note,
             progress=progress,
         )
@@ -59,5 +66,11 @@ def export(
     if done.bots_left_out:
         bots = format_count(done.bots_left_out, "bot")
         click.echo(f"Left out {bots}. Add --include-simulated to export them.")
+    if done.returned_left_out:
+        returned = format_count(done.returned_left_out, "participant")
+        click.echo(
+            f"Left out {returned} who returned their submission, which can withdraw consent. "
+            "Add --include-returned to export them."
+        )
     if len(done.versions) > 1:
         click.echo(f"The study was edited while it ran. Its versions: {', '.join(done.versions)}.")

@@ -1,10 +1,10 @@
-"""Signed tickets and tokens, and the keyed hash that stands for a participant's ID."""
+"""Signed links, tickets and tokens, and the keyed hash that stands for a participant's ID."""
 
 import hashlib
 import hmac
 from dataclasses import dataclass, field
 
-from itsdangerous import BadData, Signer, URLSafeSerializer
+from itsdangerous import BadData, Signer, URLSafeSerializer, base64_decode
 
 from hunchlab.webapp.protocol import Kind
 from hunchlab.webapp.refusals import Refusal
@@ -38,6 +38,7 @@ class Signatures:
     def __init__(self, secrets: Secrets) -> None:
         self._identity_key = secrets.identity_key.encode()
         self._tokens = Signer(secrets.signing_key, salt="token", digest_method=hashlib.sha256)
+        self._links = Signer(secrets.signing_key, salt="link", digest_method=hashlib.sha256)
         self._tickets = URLSafeSerializer(
             secrets.signing_key, salt="ticket", signer_kwargs={"digest_method": hashlib.sha256}
         )
@@ -46,6 +47,14 @@ class Signatures:
         """The same for one person in every study, whatever the letter case of their ID."""
         name = f"{recruiter}\n{recruiter_id.casefold()}"
         return hmac.digest(self._identity_key, name.encode(), "sha256")[:16].hex()
+
+    def link_signature(self, study: str) -> str:
+        """What a link needs to enter `study` as a preview or a bot, from any machine."""
+        return base64_decode(self._links.get_signature(study))[:16].hex()
+
+    def preview_query(self, study: str) -> str:
+        """The part of a signed preview link that follows its `?`."""
+        return f"as=preview&signature={self.link_signature(study)}"
 
     def sign_ticket(self, ticket: Ticket) -> str:
         return self._tickets.dumps(list(vars(ticket).values()))

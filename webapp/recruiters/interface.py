@@ -48,7 +48,7 @@ def listing_detail(query: Mapping[str, str], name: str) -> dict[str, str]:
     return {"listing": listing} if _ID.fullmatch(listing) else {}
 
 
-def checked_id(text: str | None) -> str:
+def checked_id(text: str | None, what: str = "participant ID") -> str:
     """An ID from a link, unless it is missing or a placeholder that was never filled in."""
     text = (text or "").strip()
     if not _ID.fullmatch(text) or text.lower() in _NOT_IDS:

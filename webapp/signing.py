@@ -32,6 +32,7 @@ class Token:
 
     participant: str
     tab: str
+    is_guest: bool = False  # It came by the link alone: it may go on, but not delete the run.
 
 
 class Signatures:
@@ -66,10 +67,12 @@ class Signatures:
             raise Refusal("bad_token") from None
 
     def sign_token(self, token: Token) -> str:
-        return self._tokens.sign(f"{token.participant}.{token.tab}").decode()
+        mark = ".guest" if token.is_guest else ""
+        return self._tokens.sign(f"{token.participant}.{token.tab}{mark}").decode()
 
     def read_token(self, text: str) -> Token:
         try:
-            return Token(*self._tokens.unsign(text).decode().split("."))
+            participant, tab, *marks = self._tokens.unsign(text).decode().split(".")
         except BadData:
             raise Refusal("bad_token") from None
+        return Token(participant, tab, is_guest=bool(marks))

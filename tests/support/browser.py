@@ -38,6 +38,11 @@ _WAIT_FOR_SCREEN = """async ([names, patienceMs]) => {
   else await new Promise((wake) => requestAnimationFrame(() => requestAnimationFrame(wake)));
   return name();
 }"""
+# A button that is handed the focus takes an early key for a slip from the last screen.
+_READ_FIRST = """async (element) => {
+  if (!element.matches("[data-focus]")) return;
+  await (window.clock?.runUntil(520) ?? new Promise((wake) => setTimeout(wake, 520)));
+}"""
 # A press on the spot that was just pressed would count as half of a double-click.
 _FREE_POINT = """async (element, shares) => {
   element.scrollIntoView({ block: "nearest" });
@@ -186,6 +191,7 @@ class Participant:
 
     def _use(self, target, key):
         if self.hands == "keyboard":
+            target.evaluate(_READ_FIRST)
             target.press(key)
         else:
             self._point_at(target, [0.5, 0.15, 0.85])

@@ -66,7 +66,9 @@ PARTICIPANT_COLUMNS = (
     Column("comments", "text", "Comments, if given."),
     Column("consented_at", "time", "When the participant consented, in UTC."),
     Column("finished_at", "time", "When the participant finished, in UTC."),
-    Column("duration_s", "number", "Seconds from consent to the finish, by the server's clock."),
+    Column(
+        "duration_s", "number", "Seconds from consent to the finish, whatever is done to the clock."
+    ),
 )
 
 ID_MAP_COLUMNS = (

@@ -22,6 +22,7 @@ from granian.log import LogLevels
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.console.access import first_password, password_line
+from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.startup import prepare_studies
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
@@ -68,8 +69,10 @@ def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> No
     )
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     click.echo(f"Serving {workspace.folder} at {url} (Ctrl+C stops it)")
+    signatures = Signatures(workspace.secrets)
     for name in names:
-        click.echo(f"  {name}: {url}/s/{name}   preview: {url}/s/{name}?as=preview")
+        link = f"{url}/s/{name}"
+        click.echo(f"  {name}: {link}   preview: {link}?{signatures.preview_query(name)}")
     click.echo(f"Console: {url}/console\n{password_line(password)}")
     server.serve(target_loader=partial(_load_app, workspace), wrap_loader=False)
 

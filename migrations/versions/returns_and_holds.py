@@ -1,7 +1,7 @@
 """The second format of the database."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column
+from sqlalchemy import BigInteger, Column, Text
 
 revision = "0002"
 down_revision = "0001"
@@ -9,6 +9,14 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("participants", Column("returned_at", BigInteger))
+    op.add_column("participants", Column("clock_origin", Text))
+    op.add_column("payments", Column("place", Text))
+    op.create_table("payment_holds", Column("restored_at", BigInteger, nullable=False))
+    with op.batch_alter_table("trials", table_kwargs={"sqlite_with_rowid": False}) as trials:
+        trials.drop_constraint("trials_answer_or_timeout", type_="check")
+        trials.create_check_constraint(
+            "trials_answer_or_timeout", "NOT (timed_out AND judgment IS NOT NULL)"
+        )
     _count_returns()
 
 

@@ -19,7 +19,7 @@ from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.store.backup_file import write_backup
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.formats import FORMATS
-from hunchlab.webapp.store.schema import health_checks, listings, participants
+from hunchlab.webapp.store.schema import health_checks, listings, participants, payment_holds
 from tests.support.databases import all_rows
 from tests.support.participants import answer, answer_all, begin, open_lab, take_part
 from tests.support.servers import make_workspace
@@ -88,6 +88,7 @@ def fill(lab):
         listing = {"service": "prolific", "listing": "0" * 24, "study": "exp2", "created_at": NOW}
         db.execute(insert(listings), listing)
         db.execute(insert(health_checks), {"filler": "00"})
+        db.execute(insert(payment_holds), {"restored_at": NOW})
         details = {"recruiter_details": {"submission": "simulated-1"}}
         db.execute(update(participants).where(participants.c.id == 1).values(details))
         returned = update(participants).where(participants.c.recruiter_id == "failed-6")

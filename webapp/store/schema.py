@@ -82,6 +82,7 @@ participants = Table(
     Column("last_seen_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
     Column("returned_at", BigInteger),  # When we learned that they returned their submission.
+    Column("clock_origin", Text),  # The server's boot, and its clock's setting at consent.
     ForeignKeyConstraint(
         ["study", "version"],
         ["study_versions.study", "study_versions.version"],
@@ -150,7 +151,7 @@ trials = Table(
     Column("probe_rt_ms", Double),
     Column("frame_ms", Double),
     Column("received_at", BigInteger, nullable=False),
-    CheckConstraint("timed_out = (judgment IS NULL)", name="trials_answer_or_timeout"),
+    CheckConstraint("NOT (timed_out AND judgment IS NOT NULL)", name="trials_answer_or_timeout"),
     sqlite_with_rowid=False,
 )
 
@@ -199,6 +200,7 @@ payments = Table(
     Column("batch", Text),
     Column("started_at", BigInteger, nullable=False),
     Column("changed_at", BigInteger, nullable=False),
+    Column("place", Text),  # The path of the list that it was written to.
     ForeignKeyConstraint(
         ["study", "identity"], ["debts.study", "debts.identity"], name="payments_debt"
     ),
@@ -218,6 +220,13 @@ payments = Table(
         sqlite_where=text("state <> 'void'"),
         postgresql_where=text("state <> 'void'"),
     ),
+)
+
+# A row here stops all paying, until the researcher has confirmed what came after a backup.
+payment_holds = Table(
+    "payment_holds",
+    metadata,
+    Column("restored_at", BigInteger, nullable=False),
 )
 
 # Each study or HIT at a recruiter that sends people to one of our studies.

@@ -3,17 +3,16 @@
 import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 from pydantic import ValidationError
 
 from hunchlab.experiments.diagnostics import explain
-from hunchlab.experiments.errors import StudyError, TableError
-from hunchlab.experiments.section import suggest
+from hunchlab.experiments.errors import StudyError
+from hunchlab.experiments.items import read_items
+from hunchlab.experiments.proofreading import proofread
+from hunchlab.experiments.section import Problem, suggest
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.tables import fold, read_table
-from hunchlab.experiments.wording import PLACEHOLDER
 
 MAX_FILE_BYTES = 5_000_000
 STUDIES_FOLDER = "studies"
@@ -60,17 +59,26 @@ def load_study(study: Study | str | Path, workspace: str | Path = ".") -> Study:
             f"{path}: name is {loaded.name!r}, so its data would be filed under another study. "
             "Remove the key, or rename the file to match."
         )
+    # An export's file records what was shown, mistakes included, and must always open.
+    if path.stem != f"study-{loaded.version}":
+        try:
+            proofread(loaded)
+        except Problem as problem:
+            raise StudyError(f"{path}: {problem.key} {problem}") from problem
     return loaded
 
 
 def parse_study(text: str, path: Path = Path("study.toml")) -> Study:
-    """The study in TOML `text`. `path` gives its default name and the base of its file paths."""
+    """The study in TOML `text`. `path` gives its default name and the base of its file paths.
+
+    It is not proofread, so a stored version loads whatever its participants were shown.
+    """
     try:
         settings = {"name": path.stem} | tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from error
     if isinstance(table := settings.get("items"), str):
-        settings["items"] = _read_items(path.parent / table, settings, path)
+        settings["items"] = read_items(path.parent / table, settings, path)
     model = settings.get("model")
     if isinstance(model, dict) and isinstance(model.get("scenes"), str):
         model["scenes"] = str((path.parent / model["scenes"]).resolve())
@@ -87,23 +95,3 @@ def dump_study(study: Study) -> str:
 
 def _study_files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("[!.]*.toml"))}
-
-
-def _read_items(path: Path, settings: dict[str, Any], study_path: Path) -> list[dict[str, str]]:
-    if not path.is_file():
-        raise StudyError(f"{study_path}: items names {path}, which does not exist. Mend the path.")
-    quoted = PLACEHOLDER.findall(str([settings.get("conditions"), settings.get("trial")]))
-    table = read_table(path, expected=["name", *quoted])
-    if "name" not in table.header:
-        raise StudyError(f"{path} has no column called name. Add one that names each item.")
-    for field in quoted:
-        if row := table.formatted.get(fold(field)):
-            raise TableError(
-                f"{path}, row {row}: {field} is a date or a formatted number, so participants "
-                "would not read what the cell shows. Format the column as Text and type it again, "
-                "or save the table as CSV UTF-8."
-            )
-    # Headers are folded, so give each the spelling that the study file uses for it.
-    spelling = {fold(field): field for field in quoted}
-    header = [spelling.get(name, name) for name in table.header]
-    return [{k: cell for k, cell in zip(header, row, strict=True) if cell} for row in table.rows]

@@ -5,33 +5,35 @@ import gzip
 import io
 import re
 import unicodedata
-import warnings
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from hunchlab.experiments.errors import TableError
+from hunchlab.experiments.workbooks import Place, Sheet, read_sheets
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
 MAX_BYTES = 500_000_000
 
-# A workbook's number formats that add no more to a value than padding, grouping or a percent sign.
-_PLAIN_FORMAT = re.compile(r"(general|\[red\]|_.|\\[-() ]|[0#?@,.;%() e+-])*", re.IGNORECASE)
+# What R, pandas, MATLAB and spreadsheets write in place of a value.
+NO_VALUE = frozenset({"NA", "<NA>", "NaN", "#N/A"})
+NO_VALUE |= {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 
 Rows = list[list[str]]
+# A cell's row number and header.
+Address = tuple[int, str]
 
 
 @dataclass(frozen=True)
 class Table:
     """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows.
 
-    `separator` is empty unless the file is text. `formatted` has the first row at which a column of
-    a workbook shows more than its text says: a date, a fraction, a currency or a unit.
+    `separator` is empty unless the file is text. `shown`, `literal` and `uncalculated` are as in
+    `Sheet`. `other_sheets` names a workbook's sheets that hold something, and were not read.
     """
 
     path: Path
@@ -39,7 +41,34 @@ class Table:
     rows: Rows
     row_numbers: list[int]
     separator: str
-    formatted: dict[str, int]
+    shown: dict[Address, str | None]
+    literal: set[Address]
+    uncalculated: set[Address]
+    other_sheets: list[str]
+
+    def is_gap(self, cell: str, address: Address) -> bool:
+        """Whether the cell is a program's mark for a gap, such as R's unquoted `NA`."""
+        typed = self.path.suffix.lower() == ".parquet"
+        return cell in NO_VALUE and not typed and address not in self.literal
+
+    def uncalculated_row(self, column: str) -> int | None:
+        """The first row at which the column has a formula with no result."""
+        return min((row for row, name in self.uncalculated if name == column), default=None)
+
+
+def no_value_error(source: str, row: int, column: str, cell: str) -> TableError:
+    return TableError(
+        f"{source}, row {row}: {column} is {cell}, which marks a missing value. Fill it in, or "
+        "remove the row. If you mean that text, put it in quotes in a CSV file, or format its "
+        "cell as Text in a workbook."
+    )
+
+
+def uncalculated_error(source: str, row: int, column: str) -> TableError:
+    return TableError(
+        f"{source}, row {row}: {column} is a formula that was never calculated. Open the workbook "
+        "in a spreadsheet program, recalculate it and save it."
+    )
 
 
 def fold(name: str) -> str:
@@ -47,27 +76,35 @@ def fold(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def read_table(path: Path, *, expected: Collection[str]) -> Table:
-    """The table whose header is the row that holds the most of the `expected` names."""
+def read_table(path: Path, *, expected: Collection[str], required: Collection[str]) -> Table:
+    """The table whose header is the row that holds the most of the `expected` names.
+
+    A second sheet with all the `required` names is an error, since its rows would be lost.
+    """
     wanted = {fold(name) for name in expected}
     _check_size(path, path.stat().st_size)
     suffix, separator = path.suffix.lower(), ""
     if suffix in (".xls", ".ods", ".sav", ".rds"):
         raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
-    formatted: list[tuple[int, int]] = []
+    other_sheets: list[str] = []
     if suffix == ".xlsx":
-        lines, formatted = _workbook_lines(path, wanted)
+        sheet, other_sheets = _workbook_sheet(path, wanted, {fold(name) for name in required})
     elif suffix == ".parquet":
-        lines = _parquet_lines(path)
+        sheet = Sheet(_parquet_lines(path))
     else:
-        lines, separator = _text_lines(path, wanted)
-    rank, above = _find_header(lines, wanted)
+        sheet, separator = _text_sheet(path, wanted)
+    rank, above = _find_header(sheet.lines, wanted)
     if rank == (0, 0):
         raise TableError(f"{path} is empty.")
-    header, rows, row_numbers = _tabulate(path, lines[above:], first_row=above + 1)
-    names = dict(enumerate(map(fold, lines[above]), start=1))
-    first = {names.get(column, ""): row for row, column in reversed(formatted) if row > above + 1}
-    return Table(path, header, rows, row_numbers, separator, first)
+    header, rows, row_numbers = _tabulate(path, sheet.lines[above:], first_row=above + 1)
+    names = dict(enumerate(map(fold, sheet.lines[above]), start=1))
+
+    def address(place: Place) -> Address:
+        return place[0], names.get(place[1], "") if place[0] > above + 1 else ""
+
+    shown = {address(place): text for place, text in sheet.shown.items()}
+    marks = set(map(address, sheet.literal)), set(map(address, sheet.uncalculated))
+    return Table(path, header, rows, row_numbers, separator, shown, *marks, other_sheets)
 
 
 def _check_size(path: Path, n_bytes: int) -> None:
@@ -82,7 +119,7 @@ def _find_header(lines: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tupl
     return max(ranks), ranks.index(max(ranks))
 
 
-def _text_lines(path: Path, wanted: set[str]) -> tuple[Rows, str]:
+def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
     """The rows under the separator that gives the best header, and that separator."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
@@ -109,48 +146,42 @@ def _text_lines(path: Path, wanted: set[str]) -> tuple[Rows, str]:
             f"{path}, row {len(lines) + 1} cannot be read ({error}). Look for a quotation mark "
             "that is not closed, or that has more text after it."
         ) from error
-    return lines, separator
+    literal = set()
+    if quoted := [mark for mark in NO_VALUE if f'"{mark}"' in text]:
+        # The reader does not say which cells had quotes, so see which a change inside them alters.
+        probe = re.sub(f'"({"|".join(map(re.escape, quoted))})"', r'"\1 "', text)
+        pairs = zip(lines, split(probe, separator, strict=False), strict=False)
+        literal = {
+            (row, column)
+            for row, pair in enumerate(pairs, start=1)
+            for column, (cell, probed) in enumerate(zip(*pair, strict=False), start=1)
+            if cell != probed
+        }
+    return Sheet(lines, literal=literal), separator
 
 
-def _workbook_lines(path: Path, wanted: set[str]) -> tuple[Rows, list[tuple[int, int]]]:
-    """The rows of the sheet with the best header, and the row and column of its formatted cells."""
-    from openpyxl import load_workbook
-
+def _workbook_sheet(path: Path, wanted: set[str], required: set[str]) -> tuple[Sheet, list[str]]:
+    """The sheet with the best header, and the titles of the others that are not empty."""
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with path.open("rb") as file:
             _check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
-            warnings.simplefilter("ignore")  # They concern styles, which we do not read.
-            sheets, formatted = {}, {}
-            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # Some programs store the wrong ones.
-                sheets[sheet.title], formatted[sheet.title] = _sheet_lines(sheet.rows)
+            sheets = read_sheets(file)
     except (BadZipFile, KeyError, SyntaxError, ValueError, zlib.error) as error:
         raise _damaged(path, error) from error
-    ranks = {title: _find_header(lines, wanted)[0] for title, lines in sheets.items()}
+    ranks = {title: _find_header(sheet.lines, wanted)[0] for title, sheet in sheets.items()}
     best = max(ranks, key=ranks.__getitem__)
-    if rivals := [t for t in ranks if t != best and ranks[t][0] == ranks[best][0] > 0]:
-        raise TableError(
-            f"{path} has such a table in both sheets {best!r} and {rivals[0]!r}. "
-            "Put all the rows in one sheet, or save the sheet that you mean by itself."
-        )
-    width = max(map(len, sheets[best][:MAX_ROWS_ABOVE_HEADER]), default=0)
-    lines = [line + [""] * (width - len(line)) if line else line for line in sheets[best]]
-    return lines, formatted[best]
-
-
-def _sheet_lines(rows: Iterable[Sequence[Any]]) -> tuple[Rows, list[tuple[int, int]]]:
-    lines, formatted = [], []
-    for row in rows:
-        values = [cell.value for cell in row]
-        for index, cell in enumerate(row):
-            if cell.value is None or cell.data_type not in ("n", "d"):
-                continue
-            if cell.data_type == "d" or not _PLAIN_FORMAT.fullmatch(cell.number_format):
-                formatted.append((cell.row, cell.column))
-            elif "%" in cell.number_format:  # A typed 30% is stored as 0.3.
-                values[index] = f"{100 * cell.value:.14g}%"
-        lines.append(values)
-    return _as_text(lines), formatted
+    others = [title for title in sheets if title != best and ranks[title] > (0, 0)]
+    for title in others:
+        has_required = _find_header(sheets[title].lines, required)[0][0] == len(required)
+        if has_required or ranks[title][0] == ranks[best][0] > 0:
+            raise TableError(
+                f"{path} has such a table in both sheets {best!r} and {title!r}. "
+                "Put all the rows in one sheet, or save the sheet that you mean by itself."
+            )
+    width = max(map(len, sheets[best].lines[:MAX_ROWS_ABOVE_HEADER]), default=0)
+    for line in filter(None, sheets[best].lines):
+        line += [""] * (width - len(line))
+    return sheets[best], others
 
 
 def _parquet_lines(path: Path) -> Rows:
@@ -171,7 +202,8 @@ def _damaged(path: Path, error: Exception) -> TableError:
 
 
 def _as_text(rows: Iterable[Sequence[object]]) -> Rows:
-    return [["" if cell is None else str(cell) for cell in row] for row in rows]
+    # NaN alone differs from itself.
+    return [["" if cell is None or cell != cell else str(cell) for cell in row] for row in rows]
 
 
 def _tabulate(path: Path, lines: Rows, *, first_row: int) -> tuple[list[str], Rows, list[int]]:
@@ -182,9 +214,10 @@ def _tabulate(path: Path, lines: Rows, *, first_row: int) -> tuple[list[str], Ro
         repeated = next(name for name in names if names.count(name) > 1)
         raise TableError(f"{path} has two columns named {repeated!r}. Rename one.")
     rows, row_numbers = [], []
+    header_again = list(map(str.strip, lines[0]))  # As where two files were joined.
     for number, line in enumerate(lines[1:], start=first_row + 1):
         cells = list(map(str.strip, line))
-        if not any(cells):
+        if not any(cells) or cells == header_again:
             continue
         if len(cells) <= named[-1] or any(cells[len(header) :]):
             raise TableError(

@@ -1,13 +1,11 @@
-import datetime
 import re
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hunchlab import load_study
-from hunchlab.experiments.errors import StudyError, TableError
+from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.loading import built_in_studies, dump_study, parse_study
 
 EXP1 = built_in_studies()["exp1"].read_text(encoding="utf-8")
@@ -174,33 +172,6 @@ def test_one_item_needs_conditions_between_participants():
     exp1 = load_study("exp1")
     with pytest.raises(StudyError, match=r'fewer than the 3 conditions.*"between" under \[design'):
         exp1.revised(items=exp1.items[:1], design={})
-
-
-def with_workbook(tmp_path, value, number_format):
-    book = openpyxl.Workbook()
-    book.active.append(["name", "place", "first", "second", "added"])
-    for name in "ab":
-        book.active.append([name, "Oslo", value, "wet", datetime.date(2020, 1, 1)])
-    book.active["C2"].number_format = book.active["C3"].number_format = number_format
-    book.save(tmp_path / "items.xlsx")
-    return parse_study(OWN_STUDY.replace(".csv", ".xlsx"), tmp_path / "weather.toml")
-
-
-@pytest.mark.parametrize(
-    ("value", "number_format", "text"),
-    [(0.07, "0%", "7%"), (0.125, "0.0%", "12.5%"), (0.3, "General", "0.3"), ("$5", "$0", "$5")],
-)
-def test_a_workbooks_cell_reads_as_it_was_typed(tmp_path, value, number_format, text):
-    assert with_workbook(tmp_path, value, number_format).items[0]["First"] == text
-
-
-@pytest.mark.parametrize(
-    ("value", "number_format"),
-    [(5, '"$"#,##0.00'), (datetime.date(2020, 1, 4), "d-mmm"), (0.25, "# ?/?"), (30, '0"%"')],
-)
-def test_participants_are_not_shown_a_value_without_its_format(tmp_path, value, number_format):
-    with pytest.raises(TableError, match="row 2: First is a date or a formatted number"):
-        with_workbook(tmp_path, value, number_format)
 
 
 def test_python_callers_give_a_folder_as_text_and_get_our_own_errors(tmp_path):

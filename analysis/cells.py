@@ -2,15 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from hunchlab.experiments.columns import spreadsheet_text
 from hunchlab.experiments.errors import TableError
-from hunchlab.experiments.tables import fold
+from hunchlab.experiments.tables import NO_VALUE, Table, fold, no_value_error, uncalculated_error
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0)
@@ -33,13 +32,36 @@ _WITH_COMMA = _number_pattern(",", ".")
 class Cells:
     """One column's stripped text, indexed by row number.
 
-    `point_is_decimal` says that the source cannot have used a point to group thousands.
+    `point_is_decimal` says that the source cannot have used a point to group thousands. `gaps` has
+    the cells, such as R's `NA`, that stand for no value and not for that text.
     """
 
     source: str
     header: str
     text: pd.Series
     point_is_decimal: bool
+    gaps: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
+    uncalculated_row: int | None = None
+
+    def calculated(self) -> "Cells":
+        """The column, unless some of it is formulas without results."""
+        if self.uncalculated_row:
+            raise uncalculated_error(self.source, self.uncalculated_row, self.header)
+        return self
+
+    def refuse_gaps(self, known: Collection[str] = ()) -> None:
+        """Refuse a mark for a missing value, unless it is one of the `known` labels."""
+        for row, mark in self.gaps.drop_duplicates().items():
+            if mark not in known:
+                raise no_value_error(self.source, row, self.header, mark)
+
+    def levels(self, known: Collection[str] = ()) -> pd.Series:
+        """The cells as they stand. Empty ones are missing, as are gaps that are not `known`."""
+        gaps = self.gaps[~self.gaps.isin(known)].index
+        return self.text.mask((self.text == "") | self.text.index.isin(gaps))
+
+    def of_rows(self, rows: pd.Index) -> "Cells":
+        return replace(self, text=self.text[rows], gaps=self.gaps[self.gaps.index.isin(rows)])
 
     def error(self, cell: str, problem: str) -> TableError:
         """An error that names the first row holding `cell`."""
@@ -54,6 +76,8 @@ class Cells:
             if not low <= value <= high:
                 bounds = f"{low:g} to {high:g}" if high < np.inf else f"{low:g} upwards"
                 raise self.error(cell, f", off the scale of {bounds}. Correct or empty the cell.")
+        if unit == "%":
+            self._refuse_two_scales(values)
         return self.text.map(values).astype(float)
 
     def is_mostly_numbers(self) -> bool:
@@ -75,6 +99,7 @@ class Cells:
 
     def identifiers(self) -> pd.Series:
         """Labels that no two people may share, so those that differ only in case are in doubt."""
+        self.refuse_gaps()
         seen: dict[str, str] = {}
         for cell in self.labels().unique().tolist():
             if (twin := seen.setdefault(fold(cell), cell)) != cell:
@@ -84,6 +109,18 @@ class Cells:
                     "they are one person, or rename one.",
                 )
         return self.text
+
+    def _refuse_two_scales(self, values: Mapping[str, float]) -> None:
+        """A spreadsheet stores 45% as 0.45, so beside percentages a bare 0.45 may be either."""
+        bare = {cell: v for cell, v in values.items() if not _plain(cell, "").endswith("%")}
+        if len(bare) < len(values):
+            for cell, value in bare.items():
+                if 0 < value < 1 or value == 1 == max(bare.values()):
+                    raise self.error(
+                        cell,
+                        f", but other rows are percentages, so it may mean {value:g}% or "
+                        f"{100 * value:g}%. Give the whole column one format.",
+                    )
 
     def _readings(self, unit: str, high: float) -> Mapping[str, float]:
         """Each distinct cell's value, under the one decimal mark that suits the whole column."""
@@ -117,6 +154,15 @@ class Cells:
         return self.text.map(values).astype(float)
 
 
+def table_cells(table: Table, text: pd.Series) -> Cells:
+    """The column of `table` whose cells are `text`, which is named for its header."""
+    header = str(text.name)
+    marks = text[text.isin(NO_VALUE)]
+    gaps = marks.loc[[row for row, cell in marks.items() if table.is_gap(cell, (row, header))]]
+    point_is_decimal, uncalculated = table.separator != ";", table.uncalculated_row(header)
+    return Cells(str(table.path), header, text, point_is_decimal, gaps, uncalculated)
+
+
 def _plain(cell: str, unit: str) -> str:
     plain = unicodedata.normalize("NFKC", cell).casefold()
     signed = plain.replace("\N{MINUS SIGN}", "-").removesuffix(unit).rstrip()
@@ -131,21 +177,3 @@ def _read(
         for cell, text in plain.items()
         if pattern.fullmatch(text)
     }
-
-
-def one_spelling(labels: pd.Series, known: Iterable[str] = ()) -> pd.Series:
-    """The labels with differences of case, spacing and a final full stop merged.
-
-    Each takes its spelling in `known`, or else its commonest one.
-    """
-    counts = labels.value_counts()
-    by_use = sorted(counts.index, key=lambda label: (counts[label], label))
-    known = list(known)
-    spelling = {_key(label): " ".join(label.split()) for label in by_use}
-    spelling |= {_key(form): label for label in known for form in (label, spreadsheet_text(label))}
-    chosen = {label: label if label in known else spelling[_key(label)] for label in by_use}
-    return labels.map(chosen)
-
-
-def _key(label: str) -> str:
-    return fold(label).removesuffix(".")

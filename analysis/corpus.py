@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from hunchlab.analysis.cells import table_cells
 from hunchlab.experiments.errors import HunchlabError, TableError
 from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.tables import fold, read_table
 from hunchlab.model.lda import STOP_LIST, TOPIC_COUNTS, fit_scene_model
 from hunchlab.model.topics import SceneModel
+
+_LABELS = ("scene", "object")
 
 
 def fit_scenes(
@@ -50,12 +53,15 @@ def fit_scenes(
 def _read(corpus: pd.DataFrame | str | Path) -> pd.DataFrame:
     if isinstance(corpus, pd.DataFrame):
         return corpus.rename(columns=lambda name: fold(str(name))).astype("str").fillna("")
-    table = read_table(Path(corpus), expected=["scene", "object", "count"])
-    return pd.DataFrame(table.rows, table.row_numbers, table.header, dtype="str")
+    table = read_table(Path(corpus), expected=[*_LABELS, "count"], required=_LABELS)
+    rows = pd.DataFrame(table.rows, table.row_numbers, table.header, dtype="str")
+    for column in rows.columns.intersection(_LABELS):
+        table_cells(table, rows[column]).refuse_gaps()
+    return rows
 
 
 def _present_objects(rows: pd.DataFrame, source: str) -> pd.DataFrame:
-    for column in ("scene", "object"):
+    for column in _LABELS:
         if column not in rows:
             raise TableError(
                 f"{source} has no column called {column}. "

@@ -1,5 +1,6 @@
 """One study's trials, with the design and the plan by which they are analysed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from hunchlab.analysis.audit.deviations import Adherence
 from hunchlab.analysis.exclusions import Filtered, apply_exclusions
+from hunchlab.analysis.labels import natural_key
 from hunchlab.analysis.speed import with_speeds
 from hunchlab.experiments.plan import Plan
 from hunchlab.experiments.study import Study
@@ -20,7 +22,8 @@ class Dataset:
     """Trials that may be pooled: one version of one study, and all real or all simulated.
 
     `name` fills the `study` column of the results. `trials` is every row, before exclusions.
-    The categories of its `condition` column start with the baseline.
+    The categories of its `condition` column start with the baseline. Where versions were pooled,
+    `pooled` has each one's study file, if it was found, and `study` is the commonest version's.
     """
 
     name: str
@@ -30,6 +33,7 @@ class Dataset:
     participants: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     adherence: Adherence | None = None  # None unless a plan was frozen.
+    pooled: Mapping[str, Study | None] = field(default_factory=dict)
 
     @cached_property
     def filtered(self) -> Filtered:
@@ -45,6 +49,13 @@ class Dataset:
     def has_speeds(self) -> bool:
         """Whether the plan splits answers by speed, and the data allow it."""
         return "speed_split" in self.plan.tests and "rt_ms" in self.trials
+
+    @property
+    def deadline_ms(self) -> int | None:
+        """The deadline, if everyone is known to have had the same one."""
+        studies = self.pooled.values() or [self.study]
+        deadlines = {study.trial.deadline_ms if study else None for study in studies}
+        return deadlines.pop() if len(deadlines) == 1 else None
 
     @property
     def study_name(self) -> str:
@@ -85,14 +96,14 @@ def make_dataset(
     """The dataset of typed `trials`, such as `simulate` returns. The plan defaults to the study's.
 
     Without a named baseline it is the study's first condition, or else `packed`, or else the
-    first in alphabetical order.
+    first in natural order (5 before 10, and a before B).
     """
     plan = plan or (study.analysis if study else Plan())
     if study is not None:
         conditions = list(study.conditions)
     else:
         found = trials["condition"].unique()
-        conditions = sorted(found, key=lambda c: (c.casefold() != "packed", c.casefold()))
+        conditions = sorted(found, key=lambda c: (c.casefold() != "packed", natural_key(c)))
     conditions.sort(key=lambda condition: condition != plan.baseline)
     trials = trials.assign(
         **{column: value for column, value in TRUTH_DEFAULTS.items() if column not in trials},

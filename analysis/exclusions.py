@@ -1,5 +1,6 @@
 """The plan's exclusion rules, and the trials and participants that were lost by condition."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -36,10 +37,10 @@ def apply_exclusions(
     return Filtered(trials[kept], pd.DataFrame(counts, columns=columns))
 
 
-def lacks_column(name: str, rule: str) -> HunchlabError:
+def lacks_column(name: str, rule: str, source: str = "the data") -> HunchlabError:
     return HunchlabError(
-        f"The rule analysis.exclude.{rule} needs a column {name}, which the data lack. "
-        f"Name it with --column {name}=NAME, or remove the rule."
+        f"The rule analysis.exclude.{rule} needs a column {name}, which is missing or empty in "
+        f"{source}. Name it with --column {name}=NAME, or remove the rule."
     )
 
 
@@ -74,14 +75,21 @@ def _breaches(
 
 
 def _has_flag(flags: pd.Series, flag: str) -> pd.Series:
-    cells = flags.unique()
-    present = {word for cell in cells for word in cell.split()}
-    if flag not in present and (near := get_close_matches(flag.lower(), present, 1, 0.85)):
+    words = {cell: flag_words(cell) for cell in flags.unique()}
+    present = set().union(*words.values())
+    if flag.casefold() not in present and (
+        near := get_close_matches(flag.lower(), present, 1, 0.85)
+    ):
         raise HunchlabError(
             f"analysis.exclude.flags has {flag!r}, which nothing is flagged as. "
             f"Did you mean {near[0]!r}?"
         )
-    return flags.isin([cell for cell in cells if flag in cell.split()])
+    return flags.isin([cell for cell in words if flag.casefold() in words[cell]])
+
+
+def flag_words(cell: str) -> set[str]:
+    """The flags in a cell, whatever separates them, in lower case."""
+    return set(re.findall(r"[\w-]+", cell.casefold()))
 
 
 def attrition(trials: pd.DataFrame, participants: pd.DataFrame | None) -> pd.DataFrame:

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis.cells import one_spelling
 from hunchlab.analysis.dataset import Dataset, make_dataset
-from hunchlab.analysis.exclusions import lacks_column
+from hunchlab.analysis.doubts import check_rule_columns, doubts, refuse_repeats
 from hunchlab.analysis.formula import parse_formula
+from hunchlab.analysis.labels import natural_key, one_spelling
 from hunchlab.analysis.reading import ROLES, Source
 from hunchlab.analysis.speed import SPLITS
 from hunchlab.experiments.errors import HunchlabError, TableError
@@ -61,12 +61,16 @@ def gather(sources: Sequence[Source], choices: Choices) -> list[Dataset]:
     datasets = []
     for name, rows, notes in _groups(trials, choices.pool_versions):
         inputs = {index: sources[index] for index in rows.index.unique(level=0)}
-        _refuse_repeats(rows, inputs)
+        refuse_repeats(rows, inputs)
+        notes += [note for source in inputs.values() for note in source.notes]
         given = choices.study
         if given and len(studies) > 1 and given.name != rows["study"].iloc[0]:
             given = None
-        study = _find_study(rows, inputs, given, choices.workspace, notes)
-        datasets.append(_dataset(name, rows, inputs, study, choices, notes))
+        versions = {
+            version: _find_study(part, inputs, given, choices.workspace, notes)
+            for version, part in rows.groupby("version", sort=False)
+        }
+        datasets.append(_dataset(name, rows, inputs, versions, choices, notes))
     return datasets
 
 
@@ -102,23 +106,6 @@ def _groups(trials: pd.DataFrame, pool: bool) -> Iterator[tuple[str, pd.DataFram
                     yield f"{name}@{version or 'unknown'}", rows, [*notes, apart]
 
 
-def _refuse_repeats(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> None:
-    """Refuse a participant who is in two files, as when one export is given twice."""
-    people = rows["participant"].droplevel(1).reset_index().drop_duplicates()
-    if len(twice := people[people.duplicated("participant", keep=False)]):
-        person = twice["participant"].iloc[0]
-        first, second, *_ = twice["index"][twice["participant"] == person]
-        raise TableError(
-            f"Participant {person!r} of {rows['study'].iloc[0]} is in both {inputs[first].name} "
-            f"and {inputs[second].name}. Give each participant once: a later export already "
-            "holds the earlier one."
-        )
-    keys = ["participant", "trial", "item"]
-    if rows["version"].iloc[0] and {*keys} <= {*rows} and (again := rows.duplicated(keys)).any():
-        index, row = again.idxmax()
-        raise TableError(f"{inputs[index].name}, row {row} repeats an earlier trial. Remove it.")
-
-
 def _find_study(
     rows: pd.DataFrame,
     inputs: Mapping[int, Source],
@@ -127,7 +114,7 @@ def _find_study(
     notes: list[str],
 ) -> Study | None:
     """The design that participants saw, under the plan and the model of `given` if there is one."""
-    name, version = rows["study"].iloc[0], rows["version"].mode().iloc[0]
+    name, version = rows["study"].iloc[0], rows["version"].iloc[0]
     if ran := _study_beside(inputs, version):
         return ran.revised(**given.model_dump(include=BACKSTAGE)) if given else ran
     if given:
@@ -146,8 +133,8 @@ def _find_study(
             return study
     if version:
         notes.append(
-            f"No study file was found for version {version} of {name}, so these are the default "
-            "tests, with no model. Keep an export's files together, or name one with --study."
+            f"No study file was found for version {version} of {name}, so its plan and its model "
+            "are not used. Keep an export's files together, or name one with --study."
         )
     return None
 
@@ -160,8 +147,8 @@ def _study_beside(inputs: Mapping[int, Source], version: str) -> Study | None:
     return None
 
 
-def _known_labels(study: Study | None) -> dict[str, list[str]]:
-    questions = study.questions if study else ()
+def _known_labels(*studies: Study | None) -> dict[str, list[str]]:
+    questions = [question for study in studies if study for question in study.questions]
     return {
         role: list(dict.fromkeys(getattr(question, role) for question in questions))
         for role in ("condition", "item", "cue_set", "unpacking")
@@ -180,39 +167,67 @@ def _dataset(
     name: str,
     rows: pd.DataFrame,
     inputs: Mapping[int, Source],
-    study: Study | None,
+    versions: Mapping[str, Study | None],
     choices: Choices,
     notes: list[str],
 ) -> Dataset:
+    by_use = rows["version"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    study = next(filter(None, map(versions.get, by_use.index)), None)
+    if study and len(versions) > 1:
+        notes.append(f"The plan and the model's items are those of version {study.version}.")
     # Joining the files added the columns that only other studies have.
     own = {"study", "version"}.union(*(source.trials for source in inputs.values()))
     rows = rows[[column for column in rows if column in own]].copy()
-    for role, known in _known_labels(study).items():
-        if role in rows:
-            rows[role] = one_spelling(rows[role].fillna(""), known)
+    notes += _settle_labels(rows, inputs, _known_labels(*versions.values()))
     conditions = _conditions(rows, inputs, study)
     plan = study.analysis if study else Plan()
     if choices.baseline is not None:
-        spelling = {fold(condition): condition for condition in conditions}
-        if fold(choices.baseline) not in spelling:
-            raise HunchlabError(
-                f"The baseline {choices.baseline!r} is not a condition of {name}. "
-                f"{suggest(choices.baseline, conditions)}"
-            )
-        plan = plan.model_copy(update={"baseline": spelling[fold(choices.baseline)]})
+        plan = plan.model_copy(update={"baseline": _baseline(choices.baseline, conditions, name)})
     if text := choices.formula or plan.formula:
-        formula = _bind_formula(text, rows, inputs, choices.columns, plan)
+        formula = _bind_formula(text, rows, inputs, choices.columns, plan, notes)
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": formula, "tests": tests})
-    if (
-        plan.exclude.max_timeouts is not None
-        and "timed_out" not in choices.columns
-        and any("timed_out" not in source.cells for source in inputs.values())
-    ):
-        raise lacks_column("timed_out", "max_timeouts")
-    notes += _doubts(rows, study)
     people = _participants(rows, inputs)
-    return make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
+    if people is not None:  # Its record stands in for a column that was dropped from the trials.
+        rows["finished"] &= rows["participant"].isin(people["participant"][people["finished"]])
+    notes += check_rule_columns(rows, inputs, plan.exclude, versions, people)
+    notes += doubts(rows, study)
+    dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
+    return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
+
+
+def _settle_labels(
+    rows: pd.DataFrame, inputs: Mapping[int, Source], known: Mapping[str, list[str]]
+) -> list[str]:
+    """Give each label in `rows` one spelling, and return a note of each that changed."""
+    notes = []
+    for role in filter(rows.__contains__, known):
+        labels = {}
+        for index, source in inputs.items():
+            if (cells := source.roles.get(role)) is None:
+                if role == "item":
+                    raise TableError(
+                        f"{source.name} has no column called item, unlike the files that it is "
+                        "pooled with. Add it, or analyse the file by itself."
+                    )
+            elif role in ("condition", "item"):
+                cells.of_rows(rows.loc[index].index).refuse_gaps(known[role])
+                labels[index] = cells.text
+            else:  # These are empty where they do not apply.
+                labels[index] = cells.levels(known[role])
+        column = pd.concat(labels).reindex(rows.index).fillna("").rename(role)
+        rows[role], merges = one_spelling(column, known[role], rows["participant"])
+        notes += merges
+    return notes
+
+
+def _baseline(asked: str, conditions: list[str], name: str) -> str:
+    alike = [condition for condition in conditions if fold(condition) == fold(asked)]
+    if asked in conditions or len(alike) == 1:
+        return asked if asked in conditions else alike[0]
+    raise HunchlabError(
+        f"The baseline {asked!r} is not a condition of {name}. {suggest(asked, conditions)}"
+    )
 
 
 def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study | None) -> list[str]:
@@ -247,6 +262,7 @@ def _bind_formula(
     inputs: Mapping[int, Source],
     columns: Mapping[str, str],
     plan: Plan,
+    notes: list[str],
 ) -> str:
     """The formula in our column names. The other columns that it uses are added to `rows`."""
     formula = parse_formula(text)
@@ -266,36 +282,16 @@ def _bind_formula(
                     f"The formula uses {name!r}, which is not a column of {source.name}. "
                     f"{suggest(name, dict.fromkeys(known))}"
                 )
-            cells = source.cells[header]
+            cells = source.cells[header].calculated()
             numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
-            parts[index] = cells.numbers(unit="%") if numeric else cells.text.replace("", None)
+            parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
         column = pd.concat(parts).reindex(rows.index)
-        rows[name] = column if column.dtype == float else one_spelling(column).astype("category")
+        if column.dtype != float:
+            column, merges = one_spelling(column.rename(name), participants=rows["participant"])
+            column = pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
+            notes += merges
+        rows[name] = column
     return str(formula)
-
-
-def _doubts(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
-    counts = rows["condition"].value_counts()
-    for label, count in counts[counts < counts.max() / 20].items():
-        yield f"The condition {label!r} has only {count} of the trials. Is it misspelt?"
-    several = rows.groupby("participant")["condition"].nunique() > 1
-    if study is None and 0 < several.mean() < 0.5:
-        yield (
-            f"Only {several.sum():,} of the {len(several):,} participants have several conditions, "
-            "and the paired t-tests use no others. If conditions vary between participants, remove "
-            f"those who have several, such as {several.idxmax()!r}."
-        )
-    judgments = rows["judgment"].dropna()
-    if judgments.max() <= 1 and (judgments % 1).any():
-        if study is not None:
-            raise TableError(
-                f"No judgment is above 1, but {study.name} has a scale of whole points from 0 to "
-                "100. If they are proportions, multiply them by 100."
-            )
-        yield "No judgment is above 1. They are taken as points from 0 to 100, not as proportions."
-    rt_ms = rows["rt_ms"].dropna() if "rt_ms" in rows else judgments[:0]
-    if len(rt_ms) and rt_ms.median() < 50 and not rows["version"].iloc[0]:
-        yield "Most response times are under 50 ms. If they are seconds, use --column rt_s=NAME."
 
 
 def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:

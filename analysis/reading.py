@@ -2,18 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from hunchlab.analysis.cells import Cells, one_spelling
+from hunchlab.analysis.cells import Cells, table_cells
 from hunchlab.analysis.dataset import TRUTH_DEFAULTS
+from hunchlab.analysis.labels import one_spelling
 from hunchlab.experiments.errors import HunchlabError, TableError
 from hunchlab.experiments.section import suggest
-from hunchlab.experiments.tables import fold, read_table
+from hunchlab.experiments.tables import Table, fold, read_table
 
 REQUIRED_ROLES = ("participant", "condition", "judgment")
 ROLES = (
@@ -24,20 +25,26 @@ ROLES = (
 
 # What an export calls its table of trials in CSV, in Parquet and in a Psych-DS dataset.
 _EXPORTED = re.compile(r"(study-\w+_description-)?trials(\.csv|\.parquet|_data\.csv)")
+_PARTICIPANTS = re.compile(_EXPORTED.pattern.replace("trials", "participants"))
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
 class Source:
-    """One input. `trials` has a typed column for each role found; `cells` has all the text."""
+    """One input. `trials` has a typed column for each role found, or its default.
+
+    `cells` has all the text by header, and `roles` has that of the roles that were found.
+    """
 
     name: str
     path: Path | None
     sha256: str
     trials: pd.DataFrame
     cells: Mapping[str, Cells]
-    participants: pd.DataFrame | None
+    roles: Mapping[str, Cells]
+    participants: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def folders(self) -> list[Path]:
@@ -71,14 +78,23 @@ def read_source(data: Data, columns: Mapping[str, str]) -> Source:
     if isinstance(data, pd.DataFrame):
         cells = _frame_cells(data)
         digest = hashlib.sha256(data.to_csv(index=False).encode()).hexdigest()
-        return Source("DataFrame", None, digest, _typed(cells, columns, "DataFrame"), cells, None)
+        roles = _find_roles(cells, columns, "DataFrame")
+        trials, notes = _typed(roles, "DataFrame")
+        return Source("DataFrame", None, digest, trials, cells, roles, None, notes)
     path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
     if not path.is_file():
         raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
-    cells = _file_cells(path, [*ROLES, *columns.values()])
-    trials = _typed(cells, columns, str(path))
+    required = [columns.get(role, role) for role in REQUIRED_ROLES]
+    table = read_table(path, expected=[*ROLES, *columns.values()], required=required)
+    cells = _file_cells(table)
+    roles = _find_roles(cells, columns, str(path))
+    trials, notes = _typed(roles, str(path))
+    if table.other_sheets:
+        unread = ", ".join(map(repr, table.other_sheets))
+        notes.append(f"These sheets of {path.name} lack its columns, and were not read: {unread}.")
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    return Source(str(path), path, digest, trials, cells, _participants_beside(path, trials))
+    people = _participants_beside(path, trials)
+    return Source(str(path), path, digest, trials, cells, roles, people, notes)
 
 
 def _exported_trials(folder: Path) -> Path:
@@ -89,10 +105,9 @@ def _exported_trials(folder: Path) -> Path:
     return found[0] if found else folder / "trials.csv"
 
 
-def _file_cells(path: Path, expected: list[str]) -> dict[str, Cells]:
-    table = read_table(path, expected=expected)
+def _file_cells(table: Table) -> dict[str, Cells]:
     text = pd.DataFrame(table.rows, index=table.row_numbers, columns=table.header, dtype=object)
-    return {name: Cells(str(path), name, text[name], table.separator != ";") for name in text}
+    return {name: table_cells(table, text[name]) for name in text}
 
 
 def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
@@ -107,8 +122,8 @@ def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
     return cells
 
 
-def _typed(cells: Mapping[str, Cells], columns: Mapping[str, str], source: str) -> pd.DataFrame:
-    roles = _find_roles(cells, columns, source)
+def _typed(roles: Mapping[str, Cells], source: str) -> tuple[pd.DataFrame, list[str]]:
+    """The trials, and a note of each study's name that was respelt."""
     if roles["participant"].text.empty:
         raise TableError(
             f"{source} has no trials. If only bots or previews have taken the study, export it "
@@ -131,9 +146,13 @@ def _typed(cells: Mapping[str, Cells], columns: Mapping[str, str], source: str) 
         trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")
     elif "rt_s" in roles:
         trials["rt_ms"] = 1000 * roles["rt_s"].numbers(low=0, unit="s")
+    notes: list[str] = []
+    for role in ("study", "version"):
+        if role in roles and trials[role].nunique() > 1:
+            roles[role].refuse_gaps()
     if "study" in trials:
-        trials["study"] = one_spelling(trials["study"])
-    return trials
+        trials["study"], notes = one_spelling(trials["study"])
+    return trials, notes
 
 
 def _find_roles(
@@ -152,17 +171,26 @@ def _find_roles(
                 f"{source} has no column called {role}. Name the one that holds it with "
                 f"--column {role}=NAME. It has: {headers}."
             )
-    return roles
+    return {role: column.calculated() for role, column in roles.items()}
 
 
 def _participants_beside(path: Path, trials: pd.DataFrame) -> pd.DataFrame | None:
     """An export's table of participants, which also lists those who left before any trial."""
-    beside = path.with_name("participants".join(path.name.rsplit("trials", 1)))
-    if not _EXPORTED.fullmatch(path.name) or "version" not in trials or not beside.is_file():
+    if "version" not in trials:
         return None
-    keys = {"participant", "version", "simulated", "finished"}
-    cells = _file_cells(beside, list(keys))
-    if not keys <= cells.keys():
+    # The trials may have been saved under another name, or in another format.
+    twin = path.with_name("participants".join(path.name.rsplit("trials", 1)))
+    exported = [p for p in sorted(path.parent.iterdir()) if _PARTICIPANTS.fullmatch(p.name)]
+    for beside in sorted(exported, key=lambda each: each != twin):
+        people = _read_participants(beside, ["participant", "version", "simulated", "finished"])
+        if people is not None and trials["participant"].isin(people["participant"]).any():
+            return people
+    return None
+
+
+def _read_participants(path: Path, keys: Collection[str]) -> pd.DataFrame | None:
+    cells = _file_cells(read_table(path, expected=keys, required=keys))
+    if not {*keys} <= cells.keys():
         return None
     people = pd.DataFrame({name: column.text for name, column in cells.items()})
     for name in ("simulated", "finished"):

@@ -1,6 +1,8 @@
-"""The method in prose: who took part, and what the version of the study that ran did."""
+"""The method in prose: who took part, and what each version of the study did."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.report import apa
@@ -15,7 +17,7 @@ def describe_participants(dataset: Dataset) -> str:
     kind = "simulated participant" if dataset.simulated else "participant"
     text = f"The data hold {format_count(len(dataset.trials), 'trial')} from "
     text += f"{format_count(with_trials, kind)}. "
-    if people is not None and (without := len(people) - with_trials):
+    if without := _without_trials(dataset):
         text += f"Another {without:,} consented but stored no trial. "
     text += f"The analyses use {format_count(len(answers), 'answer')} from "
     text += f"{format_count(answers['participant'].nunique(), kind)}"
@@ -26,12 +28,72 @@ def describe_participants(dataset: Dataset) -> str:
                 f", of whom {len(ages):,} gave their age (mean {ages.mean():.1f} years, "
                 f"SD {ages.std():.1f})"
             )
-    return f"{text}."
+    return " ".join([f"{text}.", *_returned(dataset)])
+
+
+def _without_trials(dataset: Dataset) -> int:
+    if (people := dataset.participants) is None:
+        return 0
+    absent = people[~people["participant"].isin(dataset.trials["participant"])]
+    # Others may be absent because the researcher took their rows out.
+    return int((absent["trials"] == "0").sum()) if "trials" in absent else len(absent)
+
+
+def _returned(dataset: Dataset) -> Iterator[str]:
+    people = dataset.participants
+    if people is not None and "status" in people:
+        returned = people["participant"][people["status"] == "returned"]
+        if len(returned):
+            yield (
+                f"The export was asked to include {format_count(len(returned), 'participant')} "
+                "who returned their submission, and the analyses use "
+                f"{returned.isin(dataset.answers['participant']).sum():,} of them."
+            )
+
+
+def describe_procedures(dataset: Dataset) -> Iterator[str]:
+    """A methods paragraph for each version that ran."""
+    if not dataset.pooled:
+        yield from [describe_procedure(dataset.study)] if dataset.study else []
+        return
+    took = dataset.trials.groupby("version")["participant"].nunique()
+    earlier: dict[str, Study] = {}
+    for version, study in dataset.pooled.items():
+        name = version or "unknown"
+        opening = f"Version {name} was taken by {format_count(took[version], 'participant')}."
+        if study is None or version not in ("", study.version):
+            yield f"{opening} Its study file was not found, so its method is not known."
+        else:
+            yield " ".join([opening, describe_procedure(study), *_changes(study, earlier)])
+            earlier[name] = study
 
 
 def describe_procedure(study: Study) -> str:
     """A methods paragraph, from the study file alone."""
     return " ".join([*_design(study), *_trial(study), *_pay(study)])
+
+
+def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
+    """How the texts differ from the first version's, which the paragraphs would not show."""
+    for name, first in islice(earlier.items(), 1):
+        before, after = _wordings(first), _wordings(study)
+        items = {
+            "added": after.keys() - before.keys(),
+            "removed": before.keys() - after.keys(),
+            "reworded": {item for item in before.keys() & after if before[item] != after[item]},
+        }
+        changes = [f"{format_count(len(i), 'item')} {how}" for how, i in items.items() if i]
+        changes += ["other instructions"] * (first.text.instructions != study.text.instructions)
+        if changes:
+            yield f"Against version {name}, it had {apa.series(changes)}."
+
+
+def _wordings(study: Study) -> dict[str, set[tuple[str, str]]]:
+    wordings = defaultdict(set)
+    for question in study.questions:
+        item = question.item.removesuffix(f"-{question.cue_set}" if question.cue_set else "")
+        wordings[item].add((question.cue_text, question.text))
+    return wordings
 
 
 def _design(study: Study) -> Iterator[str]:

@@ -5,6 +5,7 @@ import hunchlab
 from hunchlab.analysis.exclusions import apply_exclusions
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.plan import Exclusions
+from hunchlab.webapp.quality import FLAGS
 from tests.support.judgments import made_up_trials
 
 RULES = {"max_timeouts": 2, "min_probe_accuracy": 0.5, "flags": ["hidden"], "min_rt_ms": 300}
@@ -71,3 +72,57 @@ def test_misspelt_flag_is_an_error_once_it_matters(trials):
     with pytest.raises(HunchlabError, match="Did you mean 'reloaded'"):
         apply_exclusions(trials, Exclusions(flags=["reload"]))
     assert apply_exclusions(trials, Exclusions(flags=["stalled"])).counts["trials"].iloc[-1] == 0
+
+
+def planned(**rules):
+    return STUDY.revised(analysis={"exclude": rules})
+
+
+@pytest.fixture(params=FLAGS)
+def export(request, tmp_path):
+    """An export's folder in which one run has a flag, and a study that excludes by it."""
+    trials = hunchlab.simulate(STUDY, 6).assign(received_at="2026-05-01T10:00:00Z")
+    people = trials.drop_duplicates("participant").assign(flags=[request.param, *[""] * 5])
+    trials.to_csv(tmp_path / "trials.csv", index=False)
+    people.to_csv(tmp_path / "participants.csv", index=False)
+    return tmp_path, planned(flags=[request.param])
+
+
+def test_participants_flag_holds_for_renamed_trials_or_is_an_error(export):
+    folder, study = export
+    renamed = (folder / "trials.csv").rename(folder / "cleaned.csv")
+    assert list(hunchlab.analyze(renamed, study=study).exclusions["participants"]) == [0, 1]
+    (folder / "participants.csv").unlink()
+    with pytest.raises(HunchlabError, match=r"needs the export's participants\.csv"):
+        hunchlab.analyze(renamed, study=study)
+
+
+def test_simulated_trials_need_no_table_of_participants():
+    study = planned(flags=["constant_times"])
+    assert not hunchlab.analyze(hunchlab.simulate(study, 4), study=study).exclusions["trials"].any()
+
+
+@pytest.mark.parametrize("column", ["timed_out", "probe_correct", "flags", "rt_ms"])
+def test_every_pooled_file_needs_each_rules_column(trials, column):
+    with pytest.raises(HunchlabError, match=f"needs a column {column}"):
+        hunchlab.analyze([trials[:45], trials[45:].drop(columns=column)], study=STUDY)
+
+
+@pytest.mark.parametrize("column", ["probe_correct", "rt_ms"])
+def test_empty_column_cannot_answer_a_rule(trials, column):
+    with pytest.raises(HunchlabError, match=f"needs a column {column}"):
+        hunchlab.analyze(trials.assign(**{column: None}), study=STUDY)
+
+
+def test_short_run_never_counts_as_finished_in_silence():
+    trials = hunchlab.simulate(STUDY, 4)[:-2].drop(columns="finished")
+    with pytest.raises(HunchlabError, match="unfinished needs a column finished"):
+        hunchlab.analyze(trials, study=STUDY)
+    notes = hunchlab.analyze(trials.drop(columns="version"), study=STUDY).notes
+    assert "nobody is excluded as unfinished, though 1 have fewer" in notes[0]
+
+
+def test_flags_may_have_any_separator_and_case(trials):
+    trials.loc[[50, 51], "flags"] = ["stalled;hidden", "Hidden, stalled"]
+    counts = hunchlab.analyze(trials, study=STUDY).exclusions.set_index("rule")
+    assert counts.loc["flags.hidden", "trials"] == 4

@@ -1,5 +1,9 @@
 """A file as people really save it gives the clean file's result, or names its fault."""
 
+import re
+import zipfile
+
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -89,7 +93,7 @@ def test_parquet_gives_the_clean_result(tmp_path):
 
 
 def test_identifiers_stay_text_and_zero_is_an_answer(tmp_path):
-    trials = read(tmp_path, f"{HEADER}\n007,NA,0\n7,None,\nNA,1e3,NA\n7.0,TRUE,100\n")
+    trials = read(tmp_path, f'{HEADER}\n007,"NA",0\n7,None,\n"NA",1e3,NA\n7.0,TRUE,100\n')
     assert list(trials["participant"]) == ["007", "7", "NA", "7.0"]
     assert list(trials["condition"]) == ["NA", "None", "1e3", "TRUE"]
     assert list(trials["judgment"].fillna(-1)) == [0, -1, -1, 100]
@@ -193,3 +197,91 @@ def test_a_limit_on_timeouts_needs_their_column():
     study = hunchlab.load_study("exp1").revised(analysis={"exclude": {"max_timeouts": 1}})
     with pytest.raises(HunchlabError, match="max_timeouts needs a column timed_out"):
         hunchlab.analyze(TRIALS, study=study)
+
+
+def workbook(tmp_path, edit):
+    path = tmp_path / "data.xlsx"
+    TRIALS.to_excel(path, index=False)
+    book = openpyxl.load_workbook(path)
+    edit(book)
+    book.save(path)
+    return path
+
+
+def test_second_sheet_with_fewer_columns_is_not_ignored(tmp_path):
+    def add_wave(book):
+        book.create_sheet("June").append(["Participant", "condition", "judgment"])
+        book["June"].append(["late", "packed", 50])
+
+    with pytest.raises(HunchlabError, match="both sheets 'Sheet1' and 'June'"):
+        hunchlab.analyze(workbook(tmp_path, add_wave))
+
+
+def test_sheet_that_was_not_read_is_named(tmp_path):
+    path = workbook(tmp_path, lambda book: book.create_sheet("More").append(["p9", "packed", 5]))
+    assert "were not read: 'More'" in hunchlab.analyze(path).notes[0]
+
+
+def test_percentages_beside_bare_proportions_are_refused(tmp_path):
+    def format_half(book):
+        for cell in book.active["D"][1:]:
+            cell.value = cell.value and cell.value / 100
+            cell.number_format = "0%" if cell.row < 38 else "General"
+
+    with pytest.raises(HunchlabError, match=r"row 38: judgment .* other rows are percentages"):
+        hunchlab.analyze(workbook(tmp_path, format_half))
+
+
+def test_proportions_of_only_some_participants_are_caught():
+    scale = TRIALS["participant"].isin(["p002", "p005"]).map({True: 0.01, False: 1})
+    trials = TRIALS.assign(judgment=scale * TRIALS["judgment"])
+    assert "of participant 'p002' is above 1" in hunchlab.analyze(trials).notes[0]
+    with pytest.raises(HunchlabError, match="multiply them by 100"):
+        hunchlab.analyze(trials, study="exp1")
+
+
+def with_formula(tmp_path, cell, result, *, calculated):
+    """A workbook with one formula, whose stored result is the XML `result`."""
+    path = workbook(tmp_path, lambda book: book.active.__setitem__(cell, "=1+1"))
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            content = re.sub(rb"><f>1\+1</f>(<v ?/>|<v></v>)", result.encode(), content)
+            archive.writestr(name, content.replace(b'fullCalcOnLoad="1"' * calculated, b""))
+    return path
+
+
+@pytest.mark.parametrize("result", ["><f>1+1</f>", "><f>1+1</f><v>0</v>"])
+def test_formula_that_was_never_calculated_is_refused(tmp_path, result):
+    with pytest.raises(HunchlabError, match="row 6: judgment is a formula that was never calc"):
+        hunchlab.analyze(with_formula(tmp_path, "D6", result, calculated=False))
+
+
+def test_formula_may_give_zero_or_nothing_or_stand_unused(tmp_path):
+    zero = hunchlab.analyze(with_formula(tmp_path, "D6", "><f>1-1</f><v>0</v>", calculated=True))
+    assert zero.findings[0].dataset.trials["judgment"][4] == 0
+    assert_clean_result(with_formula(tmp_path, "D6", ' t="str"><f>""</f><v/>', calculated=True))
+    assert_clean_result(with_formula(tmp_path, "G6", "><f>1+1</f>", calculated=False))
+
+
+@pytest.mark.parametrize("more", [{}, {"trial": [*range(9)] * 8}])
+def test_copied_rows_are_never_counted_twice_in_silence(more):
+    twice = pd.concat([TRIALS.assign(**more), TRIALS.assign(**more)[:3]])
+    if more:
+        with pytest.raises(HunchlabError, match="row 72 repeats an earlier trial, as 3 in all"):
+            hunchlab.analyze(twice)
+    else:
+        assert "3 of the trials, from row 72 on, have the same" in hunchlab.analyze(twice).notes[0]
+
+
+def test_trial_numbers_may_start_again_in_each_session():
+    once = TRIALS.assign(trial=[*range(9)] * 8)
+    results = hunchlab.analyze(pd.concat([once.assign(session=1), once.assign(session=2)]))
+    assert list(results.mixed["trials"].unique()) == [2 * 71]
+
+
+def test_joined_files_give_the_clean_result(tmp_path):
+    halves = (half.to_csv(index=False) for half in (TRIALS[:36], TRIALS[36:]))
+    (tmp_path / "data.csv").write_text("".join(halves))
+    assert_clean_result(tmp_path / "data.csv")

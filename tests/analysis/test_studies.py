@@ -116,3 +116,40 @@ def test_wrong_option_is_named(options, message):
 def test_condition_that_the_study_lacks_is_an_error():
     with pytest.raises(HunchlabError, match="row 1: 'usual' is not a condition of exp1"):
         hunchlab.analyze(made_up_trials().replace("typical", "usual"), study=EXP1)
+
+
+def test_pooled_method_states_each_version(tmp_path, cli):
+    first, second, *others = EXP1.items
+    items = [first | {"cue": "a bed"}, second | {"name": "new"}, *others[:-1]]
+    revised = LONGER.revised(items=items, pay=EXP1.pay.model_dump() | {"base_cents": 250})
+    parts = (EXP1, trials_of(EXP1)), (revised, trials_of(revised, 4, prefix="b"))
+    cli("analyze", export(tmp_path / "export", *parts), "--pool-versions", "--out", tmp_path / "o")
+    paragraphs = (tmp_path / "o/report.html").read_text(encoding="utf-8").split("</p>")
+    stated = {
+        f"Version {EXP1.version} was taken by 6": ["9 of 12 items", "20 seconds", "$1.00"],
+        f"Version {revised.version} was taken by 4": [
+            *("9 of 11 items", "30 seconds", "$2.50"),
+            "1 item added, 2 items removed and 1 item reworded",
+        ],
+    }
+    for opening, facts in stated.items():
+        (paragraph,) = (each for each in paragraphs if opening in each)
+        assert [fact for fact in facts if fact not in paragraph] == []
+
+
+def test_report_counts_those_who_returned_their_submission(tmp_path, cli):
+    trials = trials_of(EXP1)
+    folder = export(tmp_path / "export", (EXP1, trials))
+    people = trials.drop_duplicates("participant").assign(status=["returned", "finished"] * 3)
+    people.to_csv(folder / "participants.csv", index=False)
+    cli("analyze", folder, "--out", tmp_path / "out")
+    report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "3 participants who returned their submission, and the analyses use 3" in report
+
+
+def test_pooled_files_must_agree_on_items_and_on_who_is_who():
+    trials = made_up_trials(4)
+    with pytest.raises(HunchlabError, match="no column called item, unlike"):
+        hunchlab.analyze([trials[:18], trials[18:].drop(columns="item")], study=EXP1)
+    with pytest.raises(HunchlabError, match=r"'P000' of exp1 is in both"):
+        hunchlab.analyze([trials, trials[:9].assign(participant="P000")], study=EXP1)

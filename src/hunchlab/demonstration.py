@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from sqlalchemy import delete
+
 from hunchlab.bots import run_bots
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import built_in_studies, load_study
@@ -10,6 +12,7 @@ from hunchlab.experiments.progress import Progress
 from hunchlab.webapp.console.access import forget_password
 from hunchlab.webapp.export import export_study
 from hunchlab.webapp.serving import background_server
+from hunchlab.webapp.store import schema
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import (
     DATABASE_FILE,
@@ -28,9 +31,9 @@ def demo_workspace(folder: Path) -> Workspace:
     if not (folder / MARKER_FILE).exists():
         if is_workspace(folder) or (folder / REPORT_FILE).exists():
             raise HunchlabError(f"{folder} holds other work. Give the demo its own --out folder.")
-        create_workspace(folder)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER_FILE).touch()
-    workspace = open_workspace(folder)
+    workspace = open_workspace(folder) if is_workspace(folder) else create_workspace(folder)
     # HUNCHLAB_DATABASE_URL may name a live study's database.
     return replace(workspace, database_url=f"sqlite:///{workspace.folder / DATABASE_FILE}")
 
@@ -46,6 +49,7 @@ def fill(workspace: Workspace, *, progress: Progress) -> list[Path]:
     def advance(done: int, _: int) -> None:
         progress(before + done, sum(planned.values()))
 
+    _remove_bots(workspace)
     with background_server(workspace) as url:
         for seed, (name, participants) in enumerate(planned.items()):
             run_bots(f"{url}/s/{name}", participants, seed=seed, progress=advance)
@@ -57,6 +61,13 @@ def fill(workspace: Workspace, *, progress: Progress) -> list[Path]:
     for name, folder in exports.items():
         export_study(workspace, name, folder, include_simulated=True)
     return list(exports.values())
+
+
+def _remove_bots(workspace: Workspace) -> None:
+    """Undo a demo that was stopped midway. Anyone who has tried the studies keeps their data."""
+    with open_store(workspace) as store, store.writing() as db:
+        for table in (schema.slots, schema.participants):
+            db.execute(delete(table).filter_by(kind="bot"))
 
 
 def report(workspace: Workspace, exports: list[Path], *, progress: Progress) -> None:

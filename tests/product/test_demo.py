@@ -1,0 +1,47 @@
+"""A demo that was stopped midway gives the same results when it is run again."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+from tests.support.participants import read_csv
+
+PATIENCE_S = 600
+
+
+def count_bots(folder):
+    with suppress(sqlite3.OperationalError):
+        address = f"{(folder / 'hunchlab.db').as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, uri=True)) as db:
+            return db.execute("SELECT count(*) FROM participants").fetchone()[0]
+    return 0
+
+
+def stop_midway(folder, how, *, after_bots):
+    command = [sys.executable, "-m", "hunchlab", "demo", "--no-serve", "--out", folder]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as demo:
+        try:
+            while count_bots(folder) < after_bots:
+                assert demo.poll() is None
+                time.sleep(0.02)
+        finally:
+            os.killpg(demo.pid, how)
+        demo.wait(PATIENCE_S)
+    assert not (folder / "report.html").exists()
+
+
+def test_a_demo_stopped_twice_ends_with_the_results_of_an_unbroken_one(cli, tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    stop_midway(broken, signal.SIGINT, after_bots=5)
+    stop_midway(broken, signal.SIGKILL, after_bots=70)
+    for folder in (broken, whole):
+        cli("demo", "--no-serve", "--out", folder)
+    assert count_bots(broken) == count_bots(whole)
+    tables = sorted(path.name for path in whole.glob("*.csv"))
+    assert "fit.csv" in tables
+    for table in tables:
+        assert read_csv(broken / table) == read_csv(whole / table), table

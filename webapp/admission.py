@@ -24,6 +24,11 @@ def is_enrolled(db: Connection, ticket: Ticket) -> bool:
     return any(study == ticket.study for study, *_ in history)
 
 
+def has_anonymous_people(db: Connection, study: str) -> bool:
+    anonymous = select(participants.c.id).filter_by(study=study, kind="person", recruiter_id=None)
+    return db.scalar(anonymous.limit(1)) is not None
+
+
 def admit(
     site: Site, db: Connection, ticket: Ticket, current: Edition | None, controls: Controls
 ) -> None:

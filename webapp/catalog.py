@@ -6,10 +6,12 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import dump_study, load_study, parse_study, workspace_studies
+from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.study import Study
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.store.copies import now_ms
@@ -77,14 +79,17 @@ class Catalog:
         """The study as any server last read it, for when its file is broken or gone."""
         if not name.isprintable():  # It comes from a link, and PostgreSQL fails on a NUL.
             return None
-        stored = study_versions.c
-        query = select(stored.version, stored.toml).where(stored.study == name)
-        with self._store.reading() as db:
-            last = db.execute(query.order_by(stored.loaded_at.desc()).limit(1)).first()
+        last = self._last_stored(name)
         if last is None:
             return None
         self._editions[name, last.version] = Edition(last.version, parse_study(last.toml))
         return self._editions[name, last.version]
+
+    def _last_stored(self, name: str) -> Row[str, str] | None:
+        stored = study_versions.c
+        query = select(stored.version, stored.toml).where(stored.study == name)
+        with self._store.reading() as db:
+            return db.execute(query.order_by(stored.loaded_at.desc()).limit(1)).first()
 
     def _refresh(self, name: str) -> _Reading | None:
         path = workspace_studies(self._workspace.folder).get(name)
@@ -109,6 +114,8 @@ class Catalog:
 
     def _load(self, name: str) -> Edition:
         study = load_study(name, self._workspace.folder)
+        if last := self._last_stored(name):
+            study = _with_earlier_services(study, last.toml)
         key = {"study": name, "version": study.version}
         row = {"toml": dump_study(study), "loaded_at": now_ms()}
         with self._store.writing() as db:
@@ -117,6 +124,19 @@ class Catalog:
                 db.execute(update(study_versions).filter_by(**key).values(row))
         self._editions[name, study.version] = Edition(study.version, study)
         return self._editions[name, study.version]
+
+
+def _with_earlier_services(study: Study, earlier_toml: str) -> Study:
+    """The study with the settings of any service that it has left, whose people still need them."""
+    written = study.recruitment.model_dump(exclude_defaults=True)
+    whole = study.recruitment.model_dump(exclude_none=True)
+    kept = {
+        service: settings
+        for service, settings in tomllib.loads(earlier_toml).get("recruitment", {}).items()
+        if service in SERVICE_NAMES and service not in (study.recruitment.service, *written)
+        if settings != whole.get(service)
+    }
+    return study.revised(recruitment=written | kept) if kept else study
 
 
 def _sources(path: Path) -> list[Path]:

@@ -6,27 +6,45 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from hunchlab.webapp.admission import admit, is_enrolled
+from hunchlab.webapp.admission import admit, has_anonymous_people, is_enrolled
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.protocol import Boot, Exit, Failure, Kind
-from hunchlab.webapp.recruiters.interface import Entry
+from hunchlab.webapp.recruiters.interface import Entry, services_named
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.standing import storage_key
 from hunchlab.webapp.store.controls import read_controls
 
-_KINDS: dict[str | None, Kind] = {None: "person", "preview": "preview", "bot": "bot"}
+_UNPAID_KINDS: dict[str, Kind] = {"preview": "preview", "bot": "bot"}
+_UNSIGNED = (
+    "Previews and bots need a signed link, which the researcher finds in the console. "
+    "To take part, please open the link that you were given."
+)
 
 
-def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
+def open_link(
+    site: Site, name: str, query: Mapping[str, str], *, is_from_own_machine: bool
+) -> Boot:
     """The page's data. Nothing about the visitor is stored, and no slot is taken."""
     current = site.catalog.current(name)
     # Those who began a study can still reload it, and see their code, once its file is gone.
     edition = current or site.catalog.last_served(name)
     if edition is None:
         raise Refusal("no_study")
-    ticket = _issue_ticket(site, edition, query)
+    if "as" in query:
+        ticket = _unpaid_ticket(site, edition, query, needs_signature=not is_from_own_machine)
+        return _boot(site, edition, ticket, current)
+    try:
+        ticket = _persons_ticket(site, edition, query)
+    except Refusal as refusal:
+        if not _may_have_begun_without_id(site, name, query):
+            raise
+        return _boot_to_resume_only(edition, refusal)
+    return _boot(site, edition, ticket, current)
+
+
+def _boot(site: Site, edition: Edition, ticket: Ticket, current: Edition | None) -> Boot:
     with site.store.reading() as db:
         enrolled = ticket.recruiter_id is not None and is_enrolled(db, ticket)
         refusal = None if enrolled else _refusal_for_page(site, db, ticket, current)
@@ -35,16 +53,31 @@ def open_link(site: Site, name: str, query: Mapping[str, str]) -> Boot:
         entry = Entry(ticket.recruiter_id, ticket.recruiter_details)
         declined = site.recruiters[ticket.recruiter].exit(edition.study, entry, "declined", None)
     return Boot(
-        name=name,
+        name=edition.name,
         kind=ticket.kind,
         ticket=site.signatures.sign_ticket(ticket),
-        key=storage_key(name, ticket.identity),
+        key=storage_key(edition.name, ticket.identity),
         anonymous=ticket.recruiter_id is None,
         enrolled=enrolled,
         study=edition.view,
         declined=declined,
         refusal=refusal,
         study_file=edition.file_for_bots if ticket.kind == "bot" else None,
+    )
+
+
+def _boot_to_resume_only(edition: Edition, refusal: Refusal) -> Boot:
+    """A page with no ticket, on which only a browser that kept an earlier one gets further."""
+    return Boot(
+        name=edition.name,
+        kind="person",
+        ticket="",
+        key="",
+        anonymous=True,
+        enrolled=False,
+        study=edition.view,
+        declined=Exit(),
+        refusal=refusal.failure,
     )
 
 
@@ -61,24 +94,65 @@ def _refusal_for_page(
     return None
 
 
-def _issue_ticket(site: Site, edition: Edition, query: Mapping[str, str]) -> Ticket:
-    kind = _KINDS.get(query.get("as"))
-    if kind is None:
-        # A mistyped preview must not become a person in the data.
-        raise Refusal("malformed", "In this link, `as` must be `preview` or `bot`.")
-    if kind != "person":
-        ticket = Ticket(edition.name, edition.version, kind, secrets.token_hex(16), "link")
-        if kind == "bot":
+def _persons_ticket(site: Site, edition: Edition, query: Mapping[str, str]) -> Ticket:
+    """From the study's service, unless the visitor enrolled through one that it used before."""
+    in_use = edition.study.recruitment.service
+    for service in services_named(query):
+        if service != in_use and (ticket := _enrolled_ticket(site, edition, query, service)):
             return ticket
-        return replace(ticket, slot=_asked_slot(query), condition=_asked_condition(edition, query))
-    service = edition.study.recruitment.service
+    return _ticket_through(site, edition, query, in_use)
+
+
+def _enrolled_ticket(
+    site: Site, edition: Edition, query: Mapping[str, str], service: str
+) -> Ticket | None:
+    try:
+        ticket = _ticket_through(site, edition, query, service)
+    except Refusal as refusal:
+        if refusal.failure.error in ("bad_id", "unverified", "not_accepted"):
+            return None
+        raise
+    with site.store.reading() as db:
+        return ticket if is_enrolled(db, ticket) else None
+
+
+def _ticket_through(site: Site, edition: Edition, query: Mapping[str, str], service: str) -> Ticket:
     entry = site.recruiters[service].identify(edition.study, query)
     identity = secrets.token_hex(16)
     if entry.recruiter_id is not None:
         identity = site.signatures.identity(service, entry.recruiter_id)
     return Ticket(
-        edition.name, edition.version, kind, identity, service, entry.recruiter_id, entry.details
+        edition.name,
+        edition.version,
+        "person",
+        identity,
+        service,
+        entry.recruiter_id,
+        entry.details,
     )
+
+
+def _may_have_begun_without_id(site: Site, name: str, query: Mapping[str, str]) -> bool:
+    if services_named(query):
+        return False
+    with site.store.reading() as db:
+        return has_anonymous_people(db, name)
+
+
+def _unpaid_ticket(
+    site: Site, edition: Edition, query: Mapping[str, str], *, needs_signature: bool
+) -> Ticket:
+    kind = _UNPAID_KINDS.get(query["as"])
+    if kind is None:
+        # A mistyped preview must not become a person in the data.
+        raise Refusal("malformed", "In this link, `as` must be `preview` or `bot`.")
+    signature = query.get("signature", "")
+    if needs_signature and not site.signatures.is_link_signature(edition.name, signature):
+        raise Refusal("unverified", _UNSIGNED)
+    ticket = Ticket(edition.name, edition.version, kind, secrets.token_hex(16), "link")
+    if kind == "bot":
+        return ticket
+    return replace(ticket, slot=_asked_slot(query), condition=_asked_condition(edition, query))
 
 
 def _asked_slot(query: Mapping[str, str]) -> int | None:

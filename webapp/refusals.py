@@ -11,24 +11,17 @@ log = logging.getLogger(__name__)
 
 DATABASE_FAILURES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
+_GO_BACK = "Please go back to where you found the study and open it from there."
+
 _REASONS: dict[ErrorCode, tuple[int, str, str]] = {
     "malformed": (
         400,
         "That did not work",
         "The server could not read this request, and stored none of it.",
     ),
-    "bad_id": (
-        400,
-        "This link is incomplete",
-        "Your participant ID is missing from the link, or was not filled in. Please go back to "
-        "where you found the study and open it from there.",
-    ),
+    "bad_id": (400, "This link has a fault", f"Your participant ID cannot be read. {_GO_BACK}"),
     "not_accepted": (200, "Accept this HIT to begin", "The study opens here once you accept it."),
-    "unverified": (
-        403,
-        "This link was not recognised",
-        "Please go back to where you found the study and open it from there.",
-    ),
+    "unverified": (403, "This link was not recognised", _GO_BACK),
     "bad_token": (
         401,
         "This page has expired",
@@ -86,6 +79,11 @@ class Refusal(Exception):
         self.status = status or usual_status
         self.headers = [("Retry-After", "60")] if error == "too_fast" else []
         self.failure = Failure(error=error, message=message or usual_message, missing=list(missing))
+
+
+def faulty_link(cause: str) -> Refusal:
+    """The refusal of a link that does not say who has arrived."""
+    return Refusal("bad_id", f"{cause} {_GO_BACK} If this happens again, tell the researcher.")
 
 
 def without_database(error: exc.SQLAlchemyError) -> Refusal:

@@ -53,6 +53,9 @@ class Signatures:
         """What a link needs to enter `study` as a preview or a bot, from any machine."""
         return base64_decode(self._links.get_signature(study))[:16].hex()
 
+    def is_link_signature(self, study: str, text: str) -> bool:
+        return hmac.compare_digest(text.encode(), self.link_signature(study).encode())
+
     def preview_query(self, study: str) -> str:
         """The part of a signed preview link that follows its `?`."""
         return f"as=preview&signature={self.link_signature(study)}"

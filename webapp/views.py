@@ -7,8 +7,12 @@ from sqlalchemy import delete, insert
 
 from hunchlab.webapp.assets import html_response
 from hunchlab.webapp.entry import open_link
+from hunchlab.webapp.proxies import is_from_own_machine
+from hunchlab.webapp.query import read_query
 from hunchlab.webapp.site import current_site
 from hunchlab.webapp.store.schema import health_checks
+
+_STATUS_OF_WRONG_LINK = {"no_study": 404, "bad_id": 400}
 
 blueprint = Blueprint("participant", __name__)
 
@@ -17,14 +21,16 @@ blueprint = Blueprint("participant", __name__)
 def page(name: str) -> Response:
     site = current_site()
     site.entry_limit.count(request.remote_addr or "")
-    boot = open_link(site, name, request.args)
+    query = read_query(request.query_string.decode(errors="replace"))
+    is_local = is_from_own_machine(request, site.workspace.trusted_proxies)
+    boot = open_link(site, name, query, is_from_own_machine=is_local)
     html = render_template("participant.html", title=boot.study.title, boot=boot.model_dump())
     response = html_response(html)
     # Chromium rounds paint times to 4 ms unless a page is isolated. The older way to isolate one,
     # Cross-Origin-Opener-Policy, would block a link that a sandboxed frame opens.
     response.headers["Document-Isolation-Policy"] = "isolate-and-require-corp"
-    if boot.refusal and boot.refusal.error == "no_study":
-        response.status_code = 404
+    if boot.refusal:
+        response.status_code = _STATUS_OF_WRONG_LINK.get(boot.refusal.error, 200)
     return response
 
 

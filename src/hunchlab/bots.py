@@ -7,12 +7,15 @@ from itertools import islice
 import httpx
 
 from hunchlab.analysis.responses import respond
-from hunchlab.client import Tab
+from hunchlab.client import Refused, Tab
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
 from hunchlab.experiments.progress import Progress, no_progress
+from hunchlab.experiments.recruitment import is_loopback
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.protocol import Response, TrialView
+from hunchlab.webapp.protocol import Boot, Response, TrialView
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.workspace import Workspace
 
 AT_ONCE = 4
 
@@ -21,18 +24,22 @@ def run_bots(
     url: str,
     participants: int,
     *,
+    workspace: Workspace | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Study:
     """Fill the study at the entry link `url` with bots, and return the study that they took.
 
     A bot's answers depend on `seed` and on the slot that the server gives it, so a new workspace
-    gets the same data from the same seed.
+    gets the same data from the same seed. A link that is not signed gets `workspace`'s signature.
     """
-    link = _bot_link(url)
-    is_local = link.host in ("127.0.0.1", "::1", "localhost")
-    with httpx.Client(timeout=30, trust_env=not is_local) as http:
-        boot = Tab(http, link, patience_s=1).boot
+    link = _bot_link(url, workspace)
+    # The client closes first, which ends the retries of any bot that an interruption leaves.
+    with (
+        ThreadPoolExecutor(AT_ONCE) as pool,
+        httpx.Client(timeout=30, trust_env=not is_loopback(str(link))) as http,
+    ):
+        boot = _first_boot(http, link)
         if boot.study_file is None:
             raise HunchlabError(f"{url} redirects to a link for people. Give its final address.")
         study = parse_study(boot.study_file)
@@ -45,19 +52,38 @@ def run_bots(
             tab.take_part(script.answer, answers=[0] * len(boot.study.check))
 
         waiting = iter(range(participants))
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            # In batches, so that a million bots are not all queued in memory.
-            while batch := list(islice(waiting, 1000)):
-                for number, _ in zip(batch, pool.map(run_one, batch), strict=True):
-                    progress(number + 1, participants)
+        # In batches, so that a million bots are not all queued in memory.
+        while batch := list(islice(waiting, 1000)):
+            for number, _ in zip(batch, pool.map(run_one, batch), strict=True):
+                progress(number + 1, participants)
     return study
 
 
-def _bot_link(url: str) -> httpx.URL:
+def _first_boot(http: httpx.Client, link: httpx.URL) -> Boot:
+    try:
+        return Tab(http, link, patience_s=1).boot
+    except Refused as refusal:
+        if refusal.status != 403:
+            raise
+        raise HunchlabError(
+            f"{link.copy_with(query=None)} takes bots only by a signed link. Run this in the "
+            "workspace that serves it, or give the preview link from its console, in quotes."
+        ) from None
+
+
+def _bot_link(url: str, workspace: Workspace | None) -> httpx.URL:
+    link = _parsed(url).copy_set_param("as", "bot")
+    if workspace is None or "signature" in link.params:
+        return link
+    study = link.path.rstrip("/").rpartition("/")[2]
+    return link.copy_set_param("signature", Signatures(workspace.secrets).link_signature(study))
+
+
+def _parsed(url: str) -> httpx.URL:
     try:
         link = httpx.URL(url)
         if link.scheme in ("http", "https") and link.host:
-            return link.copy_set_param("as", "bot")
+            return link
     except httpx.InvalidURL:
         pass
     raise HunchlabError(f"{url!r} is not a link. Give one such as http://127.0.0.1:8000/s/exp1.")

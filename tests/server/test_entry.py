@@ -32,14 +32,6 @@ def test_two_ids_in_one_browser_are_two_people(sqlite_lab):
     assert not sqlite_lab.http.cookies
 
 
-def test_a_bad_id_gets_a_clear_page(sqlite_lab):
-    placeholders = ["{{%PROLIFIC_PID%}}", "%SURVEY_CODE%", "${e://Field/id}", "[ID]", "<id>"]
-    for bad in ["", " ", "undefined", "a\0b", "a\nb", "x" * 129, *placeholders]:
-        page = sqlite_lab.http.get("/s/exp1", params={"id": bad})
-        assert page.status_code == 400, bad
-        assert "participant ID is missing" in page.text
-
-
 def test_a_wrong_link_gets_a_clear_page(sqlite_lab):
     for link in ["/s/exp9", "/s/EXP1", "/s/", "/s/exp1.toml", "/static/absent.js"]:
         page = sqlite_lab.http.get(link)

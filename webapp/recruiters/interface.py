@@ -7,13 +7,30 @@ from typing import Literal, Protocol
 
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.refusals import Refusal, faulty_link
 
 Outcome = Literal["finished", "declined", "failed", "withdrawn"]
 
-# Every service writes its placeholders with brackets, braces, `%` or `$`, which this leaves out.
-_ID = re.compile(r"\w[\w .@+'-]{0,127}")
-_NOT_IDS = {"undefined", "null", "none", "nan"}
+# The parameter in which each service names the person.
+ID_PARAMETERS = {
+    "link": "id",
+    "prolific": "PROLIFIC_PID",
+    "mturk": "workerId",
+    "connect": "participantId",
+    "sona": "survey_code",
+}
+MAX_ID_CHARS = 128
+
+# An ID starts with a letter or digit, so that no spreadsheet takes it for a formula. A slash at its
+# end was added on the way, and would make one person two.
+_MISFIT = re.compile(r"^\W|[^\w .@+'/-]|/$")
+_TEMPLATE = re.compile(r"[{}\[\]<>%$]|\*\|")
+_NOT_AN_ID = re.compile(
+    r"undefined|null|none|nan?|x{3,}|(insert|enter)?(your)?"
+    r"(participant|subject|student|user|worker|prolific|session|study|survey|assignment)?"
+    r"(p?id|code|number)(here)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -42,15 +59,35 @@ def parameter(query: Mapping[str, str], name: str) -> str | None:
     return next((value for key, value in query.items() if key.lower() == name.lower()), None)
 
 
+def services_named(query: Mapping[str, str]) -> list[str]:
+    """The services that could read an ID from this link. A plain link reads any of them."""
+    named = [key for key, name in ID_PARAMETERS.items() if parameter(query, name) is not None]
+    return list(dict.fromkeys([*named, "link"])) if named else []
+
+
 def listing_detail(query: Mapping[str, str], name: str) -> dict[str, str]:
     """The listing that a link came from, for `Entry.details`, if its parameter `name` says."""
-    listing = parameter(query, name) or ""
-    return {"listing": listing} if _ID.fullmatch(listing) else {}
+    try:
+        return {"listing": checked_id(parameter(query, name))}
+    except Refusal:
+        return {}
 
 
 def checked_id(text: str | None, what: str = "participant ID") -> str:
-    """An ID from a link, unless it is missing or a placeholder that was never filled in."""
+    """An ID from a link, or a `Refusal` that says what is wrong with it."""
     text = (text or "").strip()
-    if not _ID.fullmatch(text) or text.lower() in _NOT_IDS:
-        raise Refusal("bad_id")
+    if not text:
+        raise faulty_link(f"Your {what} is missing from the link.")
+    if is_placeholder(text):
+        raise faulty_link(f"The link has a placeholder where your {what} should be filled in.")
+    if len(text) > MAX_ID_CHARS:
+        raise faulty_link(f"The {what} in the link is longer than {MAX_ID_CHARS} characters.")
+    if misfit := _MISFIT.search(text):
+        place = f"{misfit[0]!r} as character {misfit.start() + 1}"
+        raise faulty_link(f"The {what} in the link has {place}, where an ID cannot have it.")
     return text
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether this was meant to be replaced by an ID, or is what a program writes for none."""
+    return bool(_TEMPLATE.search(text) or _NOT_AN_ID.fullmatch(re.sub(r"[ _./-]", "", text)))

@@ -4,13 +4,22 @@ from collections.abc import Mapping
 
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
+from hunchlab.webapp.recruiters.interface import (
+    ID_PARAMETERS,
+    Entry,
+    Outcome,
+    checked_id,
+    parameter,
+)
 
 
 class PlainLink:
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        given = parameter(query, "id")
-        return Entry(None if given is None else checked_id(given))
+        # A researcher may post a plain link on any service, which then adds its own parameter.
+        for name in ID_PARAMETERS.values():
+            if (given := parameter(query, name)) is not None:
+                return Entry(checked_id(given))
+        return Entry(None)
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         return Exit(code=code)

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from hunchlab.experiments.offers import describe_study
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, listing_detail
+from hunchlab.webapp.recruiters.interface import (
+    Entry,
+    Outcome,
+    checked_id,
+    listing_detail,
+    parameter,
+)
 from hunchlab.webapp.refusals import Refusal
 
 ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
@@ -14,12 +20,12 @@ PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 
 class MTurk:
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        if query.get("assignmentId") == PREVIEW:
+        if parameter(query, "assignmentId") == PREVIEW:
             raise Refusal("not_accepted", describe_study(study))
-        worker = checked_id(query.get("workerId"))
-        assignment = checked_id(query.get("assignmentId"))
+        worker = checked_id(parameter(query, "workerId"))
+        assignment = checked_id(parameter(query, "assignmentId"), "assignment ID")
         # The link's author chooses this, and our page must not post a form anywhere else.
-        origin = query.get("turkSubmitTo", "").rstrip("/")
+        origin = (parameter(query, "turkSubmitTo") or "").rstrip("/")
         if origin not in ORIGINS:
             raise Refusal("unverified")
         details = {"assignment": assignment, "origin": origin}

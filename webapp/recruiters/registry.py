@@ -27,9 +27,9 @@ def make_recruiters(
 ) -> dict[str, Recruiter]:
     return {
         "link": PlainLink(),
-        "prolific": WithoutRepeats(Prolific(signatures), signatures, store),
-        "mturk": WithoutRepeats(MTurk(), signatures, store),
-        "connect": WithoutRepeats(Connect(), signatures, store),
+        "prolific": WithoutRepeats("prolific", Prolific(signatures), signatures, store),
+        "mturk": WithoutRepeats("mturk", MTurk(), signatures, store),
+        "connect": WithoutRepeats("connect", Connect(), signatures, store),
         "sona": Sona(signatures, store, now),
     }
 

@@ -28,6 +28,7 @@ class WithoutRepeats:
     They would go straight to their last screen, and the recruiter approves by itself in the end.
     """
 
+    service: str
     recruiter: Recruiter
     signatures: Signatures
     store: Store
@@ -35,7 +36,7 @@ class WithoutRepeats:
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         entry = self.recruiter.identify(study, query)
         if entry.recruiter_id and (listing := entry.details.get("listing")):
-            identity = self.signatures.identity(study.recruitment.service, entry.recruiter_id)
+            identity = self.signatures.identity(self.service, entry.recruiter_id)
             with self.store.reading() as db:
                 runs = fetch(db, _FINISHED, {"study": study.name, "identity": identity})
             if any(details.get("listing", listing) != listing for [details] in runs):

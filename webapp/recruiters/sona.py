@@ -18,8 +18,8 @@ from hunchlab.experiments.recruitment import SonaSettings
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, parameter
-from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
+from hunchlab.webapp.refusals import faulty_link
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 
@@ -35,9 +35,9 @@ class Sona:
         self._now = now
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        settings, code = study.recruitment.sona, parameter(query, "survey_code") or ""
+        settings, code = study.recruitment.sona, checked_id(parameter(query, "survey_code"))
         if settings is None or not re.fullmatch("[1-9][0-9]{1,8}", code):
-            raise Refusal("bad_id")
+            raise faulty_link("The survey code in the link is not one that Sona gives.")
         # A code names one sign-up for one study, and may be someone else's in another.
         return Entry(f"{settings.experiment_id}-{code}", {"survey_code": code})
 

@@ -11,7 +11,7 @@ from hunchlab.webapp.sharing.redaction import DISTINCT_CHARS, mask
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Copy, copies_holding, now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
-from hunchlab.webapp.store.schema import erased_identities, participants, trials
+from hunchlab.webapp.store.schema import erased_identities, participants, payments, trials
 from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import release_slot
 
@@ -67,16 +67,21 @@ def erase_person(store: Store, identity: str) -> Holdings:
     """Delete the person's rows, and return what was held. Follow it with `scrub`."""
     with store.writing() as db:
         take_turn(db, "enrolment")  # So that they cannot be joining another study meanwhile.
-        db.execute(select(person.id).where(person.identity == identity).with_for_update())
-        held = _holdings(db, identity)
-        for run in held.runs:
-            release_slot(db, run.id)
-        db.execute(delete(participants).where(person.identity == identity))
-        insert_if_new(db, erased_identities, identity=identity, erased_at=now_ms())
-        for recruiter_id in {run.recruiter_id for run in held.runs}:
-            if recruiter_id and len(recruiter_id) >= DISTINCT_CHARS:
-                _mask_in_others_text(db, recruiter_id)
-        note_deletion(db)
+        return erase_rows(db, identity, now=now_ms())
+
+
+def erase_rows(db: Connection, identity: str, *, now: int) -> Holdings:
+    """As `erase_person`, in a transaction during which nobody enrols."""
+    db.execute(select(person.id).where(person.identity == identity).with_for_update())
+    held = _holdings(db, identity)
+    for run in held.runs:
+        release_slot(db, run.id)
+    db.execute(delete(participants).where(person.identity == identity))
+    insert_if_new(db, erased_identities, identity=identity, erased_at=now)
+    for recruiter_id in {run.recruiter_id for run in held.runs}:
+        if recruiter_id and len(recruiter_id) >= DISTINCT_CHARS:
+            _mask_in_others_text(db, recruiter_id)
+    note_deletion(db)
     return held
 
 
@@ -86,7 +91,16 @@ def _holdings(db: Connection, identity: str) -> Holdings:
     rows = db.execute(query.where(person.identity == identity).order_by(person.id))
     runs = [Participation(**row) for row in rows.mappings()]
     copies = copies_holding(db, {run.study: run.id for run in runs})
+    copies = sorted([*copies, *_pay_lists(db, identity)], key=lambda copy: copy.made_at)
     return Holdings(identity, runs, unpaid(db, identity), copies)
+
+
+def _pay_lists(db: Connection, identity: str) -> list[Copy]:
+    """Each list that names the person, paid or not. Of one without a path, the name is known."""
+    place = func.coalesce(payments.c.place, payments.c.batch, "")
+    query = select(payments.c.study, place, payments.c.started_at).distinct()
+    rows = db.execute(query.where(payments.c.identity == identity, payments.c.route == "list"))
+    return [Copy("pay list", *row) for row in rows]
 
 
 def _mask_in_others_text(db: Connection, recruiter_id: str) -> None:

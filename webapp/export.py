@@ -22,14 +22,15 @@ from hunchlab.experiments.frozen import plan_file_name, write_plan
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.section import suggest
+from hunchlab.webapp.gitignore import ignore_file
 from hunchlab.webapp.sharing import psych_ds, records
 from hunchlab.webapp.sharing.records import Batch, person
 from hunchlab.webapp.sharing.redaction import Redactor
 from hunchlab.webapp.sharing.study_files import read_versions, write_study_file
 from hunchlab.webapp.sharing.writers import write_csv, write_parquet
 from hunchlab.webapp.signing import Signatures
-from hunchlab.webapp.store.copies import listing_copy, now_ms
-from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.store.copies import Kind, listing_copy, now_ms
+from hunchlab.webapp.store.migrate import open_to_copy
 from hunchlab.webapp.store.plans import plan_texts
 from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.workspace import Workspace
@@ -73,16 +74,18 @@ def export_study(
     earlier = psych_ds.earlier_description(out) if format == "psych-ds" else {}
     # One folder can hold several formats, and making one again leaves the others as they were.
     place = f"{out.resolve()} ({format})" if format in ("parquet", "psych-ds") else out.resolve()
-    with open_store(workspace) as store:
+    kind: Kind = "ID map" if format == "id-map" else "export"
+    with open_to_copy(workspace) as store:
         with store.reading() as db:
             name = _study_name(db, workspace, study)
         with (
-            listing_copy(store, "ID map" if format == "id-map" else "export", note or place, name),
+            listing_copy(store, workspace.folder, kind, note or place, name),
             _staging(out, private=format == "id-map") as folder,
             store.reading() as db,
         ):
             export = _Export(db, workspace, name, folder, progress)
             if format == "id-map":
+                ignore_file(out if _is_archive(out) else out / ID_MAP_FILE, workspace.folder)
                 return export.write_id_map()
             return export.write_dataset(
                 format,
@@ -123,7 +126,7 @@ class _Export:
         chosen = self._remaining(["person", "bot"] if include_simulated else ["person"])
         returned = records.count_participants(self.db, chosen & person.returned_at.is_not(None))
         if not include_returned:
-            chosen &= person.returned_at.is_(None)
+            chosen &= records.IS_EXPORTED
         bots = records.count_participants(self.db, self._remaining(["bot"]))
         versions = read_versions(self.db, self.workspace.folder, self.study, chosen)
         done = Exported(
@@ -204,10 +207,14 @@ def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
         ) from None
 
 
+def _is_archive(out: Path) -> bool:
+    return out.suffix.lower() == ".zip" and not out.is_dir()
+
+
 @contextmanager
 def _staging(out: Path, *, private: bool) -> Iterator[Path]:
     """An empty folder whose files go to `out` if the block succeeds."""
-    is_archive = out.suffix.lower() == ".zip" and not out.is_dir()
+    is_archive = _is_archive(out)
     home = out.parent if is_archive else out
     home.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=home, prefix=".export-") as scratch:

@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -26,13 +27,14 @@ from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.startup import prepare_studies
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
-from hunchlab.webapp.store.scrub import scrub_in_background
+from hunchlab.webapp.store.scrub import empty_journal, scrub, scrub_in_background
 from hunchlab.webapp.workspace import Workspace
 
 # A thread waits while a slow phone sends its request. Granian starts them only as they are needed.
 THREADS = 128
 MAX_WAITING_REQUESTS = 4096
 START_WAIT_S = 120
+STOP_WAIT_S = 3
 
 
 class _Server(Granian):  # type: ignore[misc,valid-type]
@@ -74,7 +76,26 @@ def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> No
         link = f"{url}/s/{name}"
         click.echo(f"  {name}: {link}   preview: {link}?{signatures.preview_query(name)}")
     click.echo(f"Console: {url}/console\n{password_line(password)}")
-    server.serve(target_loader=partial(_load_app, workspace), wrap_loader=False)
+    try:
+        server.serve(target_loader=partial(_load_app, workspace), wrap_loader=False)
+    finally:
+        _leave_one_file(workspace)
+
+
+def _leave_one_file(workspace: Workspace) -> None:
+    """Workers end without closing SQLite, which leaves their latest answers in its journal."""
+    if not workspace.database_url.startswith("sqlite:"):
+        return
+    with Store(workspace.database_url) as store:
+        try:
+            if not empty_journal(store, wait_s=STOP_WAIT_S):
+                raise sqlite3.OperationalError("another program is reading it")
+        except sqlite3.OperationalError as error:
+            raise HunchlabError(
+                f"The latest answers are safe, but still in {store.engine.url.database}-wal: "
+                f"{error}. Keep that file with the database, or use `hunchlab backup`."
+            ) from None
+        scrub(store)  # Someone may have withdrawn in the last moments.
 
 
 def claim_address(host: str, port: int) -> tuple[str, int]:

@@ -13,12 +13,22 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.loading import STUDIES_FOLDER, built_in_studies
+from hunchlab.webapp.gitignore import ignore_patterns
 
 SETTINGS_FILE = "hunchlab.toml"
 SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "hunchlab.db"
 BACKUPS_FOLDER = "backups"
+HISTORY_FOLDER = "history"
 POSTGRESQL_MARK = "uses-postgresql"
+PRIVATE_PATTERNS = (
+    SECRETS_FILE,
+    "*.db",
+    "*.db-*",
+    f"{BACKUPS_FOLDER}/",
+    f"/{HISTORY_FOLDER}/",
+    "id-map.*",
+)
 
 _NEW_SETTINGS = """\
 # Settings of this workspace. Restart the server after changing them.
@@ -86,9 +96,7 @@ def create_workspace(folder: Path) -> Workspace:
         keys = {"signing_key": secrets.token_hex(32), "identity_key": secrets.token_hex(32)}
         (folder / SECRETS_FILE).touch(mode=0o600)
         (folder / SECRETS_FILE).write_text(tomli_w.dumps(keys), encoding="utf-8")
-    private = [SECRETS_FILE, "*.db", "*.db-*", f"{BACKUPS_FOLDER}/", "id-map.*"]
-    with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-        ignored.write("\n".join(["", "# Never share these.", *private, ""]))
+    ignore_patterns(folder, ["# Never share these.", *PRIVATE_PATTERNS])
     (folder / SETTINGS_FILE).write_text(_NEW_SETTINGS, encoding="utf-8")
     return open_workspace(folder)
 

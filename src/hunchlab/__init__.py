@@ -13,17 +13,17 @@ if TYPE_CHECKING:
     from hunchlab.analysis.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.effects.network_file import load_network as load_network
     from hunchlab.analysis.effects.pipeline import effects as effects
-    from hunchlab.analysis.pipeline import analyze as analyze
     from hunchlab.analysis.power import power as power
     from hunchlab.analysis.predictions import predict as predict
     from hunchlab.analysis.simulation import simulate as simulate
+    from hunchlab.analyzing import analyze as analyze
     from hunchlab.experiments.errors import HunchlabError as HunchlabError
     from hunchlab.experiments.loading import load_study as load_study
     from hunchlab.freezing import freeze as freeze
 
 _HOMES = {
     "HunchlabError": "hunchlab.experiments.errors",
-    "analyze": "hunchlab.analysis.pipeline",
+    "analyze": "hunchlab.analyzing",
     "cases": "hunchlab.analysis.cases.values",
     "power": "hunchlab.analysis.power",
     "freeze": "hunchlab.freezing",

@@ -26,7 +26,7 @@ def elsewhere(workspace, folder, database_url=None):
 
 
 def without_copies(rows):
-    return {name: rows[name] for name in rows.keys() - {"copies"}}
+    return {name: rows[name] for name in rows.keys() - {"copies", "payment_holds"}}
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_study_goes_on_from_its_backup(lab, run_in, postgres, tmp_path, target
     restored = elsewhere(lab.workspace, tmp_path / "new" / "home", url)
     assert "2 participants" in run_in(restored, "restore", tmp_path / "backup.db").output
 
-    assert all_rows(restored) == all_rows(lab.workspace) | {"copies": all_rows(restored)["copies"]}
+    assert without_copies(all_rows(restored)) == without_copies(all_rows(lab.workspace))
     for name in ("secrets.toml", "hunchlab.toml", "studies/exp2.toml"):
         assert (restored.folder / name).read_bytes() == (lab.workspace.folder / name).read_bytes()
     for private in (tmp_path / "backup.db", restored.folder / "secrets.toml"):

@@ -68,7 +68,8 @@ def test_a_migration_takes_one_backup_that_the_old_release_can_restore(lab, rele
         url = f"sqlite:///{folder / DATABASE_FILE}"
         copy = dataclasses.replace(workspace, folder=folder, database_url=url)
         run_in(copy, "restore", backup)
-        return all_rows(copy)
+        run_in(copy, "restore", "--confirm", "--yes")
+        return all_rows(copy) | {"copies": []}
 
     assert restored("by-the-new")["participants"][0].comments == "migrated"
     formats.FORMATS.pop()

@@ -25,6 +25,7 @@ from sqlalchemy import (
     and_,
     bindparam,
     case,
+    exists,
     func,
     insert,
     select,
@@ -33,6 +34,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import IntegrityError
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.payments.holds import refuse_if_held
 from hunchlab.webapp.store.database import take_turn
 from hunchlab.webapp.store.schema import debts, participants, payments
 
@@ -67,6 +69,7 @@ class Payment:
     lookalikes: int = 0
     batch: str | None = None
     started_at: int = 0
+    place: str | None = None  # The path of its list.
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,14 @@ _ADD_DEBT = insert(debts).from_select(
         *participants.c[
             "study", "identity", "recruiter", "currency", "base_cents", "bonus_cents", "finished_at"
         ]
-    ).where(participants.c.id == bindparam("row"), participants.c.kind == "person"),
+    ).where(
+        participants.c.id == bindparam("row"),
+        participants.c.kind == "person",
+        # A restore can take someone who was paid back to the middle of their run.
+        ~exists().where(
+            debts.c.study == participants.c.study, debts.c.identity == participants.c.identity
+        ),
+    ),
 )
 _KEY = ("study", "identity", "part", "attempt", "state")
 _MOVE = update(payments).where(*(payments.c[name] == bindparam(f"old_{name}") for name in _KEY))
@@ -157,6 +167,8 @@ def add(
     """Store all these attempts and void those that they replace, or raise `LedgerChanged`."""
     take_turn(db, "ledger")
     added, replaced = [replace(payment, started_at=now) for payment in new], list(replacing)
+    if any(payment.state in PENDING for payment in added):
+        refuse_if_held(db)
     if move(db, replaced, "void", now=now) != len(replaced):
         raise LedgerChanged
     try:

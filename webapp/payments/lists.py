@@ -1,9 +1,12 @@
 """Lists to paste into a recruiter's site or to pay from by hand. They enter the ledger too."""
 
 import csv
+import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hunchlab.experiments.columns import spreadsheet_text
 from hunchlab.experiments.errors import HunchlabError
@@ -48,20 +51,34 @@ def check_name(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
 
 
 def export_list(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
-    """Write a row for each person, none of whom will be on a later list or be sent the money."""
+    """Write a row for each person, none of whom will be on a later list or be sent the money.
+
+    The list is whole and on disk before the ledger changes, and has its name only afterwards.
+    """
     people = defaultdict(list)
     for item in items:
         people[item.debt.identity].append(item)
     rows = _rows(payroll.rules.service, list(people.values()))
-    # Made first, so that a path that cannot be written changes nothing in the ledger.
-    path.touch(mode=0o600, exist_ok=False)
+    attempts = [item.attempt("list", "exported", path.name) for item in items]
+    attempts = [replace(attempt, place=str(path.resolve())) for attempt in attempts]
+    path.touch(mode=0o600, exist_ok=False)  # So that no other list can take the name meanwhile.
     try:
-        payroll.claim(items, [item.attempt("list", "exported", path.name) for item in items])
-    except BaseException:
-        path.unlink()
-        raise
+        with TemporaryDirectory(dir=path.parent, prefix=".list-") as scratch:
+            draft = Path(scratch) / path.name
+            _write(draft, rows)
+            payroll.claim(items, attempts)
+            draft.replace(path)
+    finally:
+        if not path.stat().st_size:
+            path.unlink()
+
+
+def _write(path: Path, rows: list[list[str]]) -> None:
+    path.touch(mode=0o600)
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _rows(service: str, people: list[list[Item]]) -> list[list[str]]:

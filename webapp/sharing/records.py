@@ -16,6 +16,8 @@ ROWS_AT_ONCE = 2000
 Batch = Mapping[str, Sequence[Any]]
 
 person = participants.c
+# Who is in an export unless the researcher asks for more.
+IS_EXPORTED = and_(person.stage != "withdrawn", person.returned_at.is_(None))
 _IN_BOTH_TABLES = {
     **{column.name: column for column in person["study", "version", "participant"]},
     "simulated": person.kind == "bot",
@@ -49,7 +51,7 @@ def participant_batches(
     stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
     sources = dict(person.items()) | _IN_BOTH_TABLES
     sources |= {
-        "status": _status(idle_since),
+        "status": status(idle_since),
         "trials": stored,
         "timeline": case((person.stage == "trials", person.timeline)),
     }
@@ -68,7 +70,7 @@ def participant_batches(
 def id_map_batches(
     db: Connection, chosen: ColumnElement[bool], *, idle_since: int
 ) -> Iterator[Batch]:
-    query = select(participants, _status(idle_since).label("status")).where(chosen)
+    query = select(participants, status(idle_since).label("status")).where(chosen)
     for batch in map(_by_column, _batches(db, query.order_by(person.id))):
         details = [json.dumps(given) if given else None for given in batch["recruiter_details"]]
         yield batch | {"recruiter_details": details}
@@ -83,7 +85,7 @@ def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
     return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
 
 
-def _status(idle_since: int) -> ColumnElement[str]:
+def status(idle_since: int) -> ColumnElement[str]:
     under_way = person.stage.in_(["check", "trials"])
     return case(
         (and_(person.returned_at.is_not(None), person.stage != "withdrawn"), "returned"),

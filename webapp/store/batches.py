@@ -7,8 +7,8 @@ answer, that would cap a server at a few hundred answers a second.
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from sqlalchemy import Connection, Engine, TextClause, exc, text
 
@@ -16,22 +16,23 @@ from hunchlab.webapp.store.prepared import change
 
 MAX_BATCH = 32
 
+Lock = Callable[[], AbstractContextManager[None]]
+
 _MARK, _KEEP, _UNDO = text("SAVEPOINT step"), text("RELEASE step"), text("ROLLBACK TO step")
 
 
 class _Batch:
     """An open transaction, in which each writer's changes can be undone alone."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.db = engine.connect()
+    def __init__(self, engine: Engine, lock: Lock) -> None:
         self.size = 0
         self.error: exc.SQLAlchemyError | None = None
         self.ended = threading.Event()
-        try:
+        with ExitStack() as held:
+            held.enter_context(lock())
+            self.db = held.enter_context(engine.connect())
             self.db.exec_driver_sql("BEGIN IMMEDIATE")
-        except BaseException:
-            self.db.close()
-            raise
+            self._held = held.pop_all()
 
     @contextmanager
     def step(self) -> Iterator[Connection]:
@@ -54,7 +55,7 @@ class _Batch:
             self.ended.set()
             if self.error:
                 self.db.invalidate()  # It may still be in its transaction, holding the lock.
-            self.db.close()
+            self._held.close()
 
     def _execute(self, statement: TextClause) -> None:
         try:
@@ -73,8 +74,9 @@ class _Batch:
 
 
 class SharedCommits:
-    def __init__(self, engine: Engine, *, wait_s: float) -> None:
+    def __init__(self, engine: Engine, lock: Lock, *, wait_s: float) -> None:
         self._engine = engine
+        self._lock = lock
         self._wait_s = wait_s
         self._turn = threading.Lock()
         self._waiting: deque[None] = deque()  # A count that threads can share.
@@ -90,7 +92,7 @@ class SharedCommits:
             if self._open is None:
                 if time.monotonic() > give_up:
                     raise exc.TimeoutError("another program has kept the database locked")
-                self._open = _Batch(self._engine)
+                self._open = _Batch(self._engine, self._lock)
             batch = self._open
             try:
                 with batch.step() as db:

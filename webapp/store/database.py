@@ -27,21 +27,26 @@ from sqlalchemy import (
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.store.batches import SharedCommits
 from hunchlab.webapp.store.prepared import change
+from hunchlab.webapp.store.write_lock import write_lock
 
 LOCK_WAIT_S = 10
 POSTGRES_CONNECTIONS = 8
 
 
 class Store:
-    """A database. Leaving `writing()` without an error means that the change is on disk."""
+    """A database. Leaving `writing()` without an error means that the change is on disk.
 
-    def __init__(self, database_url: str) -> None:
+    With `alone`, SQLite needs no room for the file through which connections share its journal,
+    and allows only one connection.
+    """
+
+    def __init__(self, database_url: str, *, alone: bool = False) -> None:
         self.is_sqlite = database_url.startswith("sqlite:///")
         if self.is_sqlite:
-            self.engine = _sqlite_engine(Path(database_url.removeprefix("sqlite:///")))
+            self.engine = _sqlite_engine(Path(database_url.removeprefix("sqlite:///")), alone)
         else:
             self.engine = _postgres_engine(database_url)
-        self._commits = SharedCommits(self.engine, wait_s=LOCK_WAIT_S)
+        self._commits = SharedCommits(self.engine, self.write_lock, wait_s=LOCK_WAIT_S)
         self._enrolment = threading.Lock()
 
     @contextmanager
@@ -78,6 +83,10 @@ class Store:
         finally:
             self._enrolment.release()
 
+    def write_lock(self) -> AbstractContextManager[None]:
+        """What `writing()` holds on SQLite. Hold it for any other write, or a checkpoint."""
+        return write_lock(Path(str(self.engine.url.database)), wait_s=LOCK_WAIT_S)
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -109,7 +118,7 @@ def _insert_if_new(dialect: str, table: Table) -> Insert:
     return statement.execution_options(preserve_rowcount=True)
 
 
-def _sqlite_engine(path: Path) -> Engine:
+def _sqlite_engine(path: Path, alone: bool) -> Engine:
     if not path.exists():
         path.touch(mode=0o600)  # SQLite gives its journal the same permissions.
     engine = create_engine(
@@ -120,8 +129,14 @@ def _sqlite_engine(path: Path) -> Engine:
         pool_use_lifo=True,
         hide_parameters=True,
     )
+    if alone:
+        event.listen(engine, "connect", _lock_sqlite)
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
+
+
+def _lock_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

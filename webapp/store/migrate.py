@@ -5,19 +5,35 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
 from hunchlab.experiments.errors import HunchlabError
+from hunchlab.webapp.gitignore import ignore_file, ignore_patterns
 from hunchlab.webapp.store.backup_file import write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
 from hunchlab.webapp.store.database import Store, take_turn
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
-from hunchlab.webapp.workspace import BACKUPS_FOLDER, POSTGRESQL_MARK, Workspace
+from hunchlab.webapp.store.history import record
+from hunchlab.webapp.store.schema import copies, payments
+from hunchlab.webapp.workspace import BACKUPS_FOLDER, POSTGRESQL_MARK, PRIVATE_PATTERNS, Workspace
 
 log = logging.getLogger(__name__)
 
 
-def open_store(workspace: Workspace) -> Store:
+class _NoRoom(HunchlabError):
+    """SQLite cannot make the file through which connections share its journal."""
+
+
+def open_to_copy(workspace: Workspace) -> Store:
+    """As `open_store`, even on a full disk. Use only one connection at a time."""
+    try:
+        return open_store(workspace)
+    except _NoRoom:
+        return open_store(workspace, alone=True)
+
+
+def open_store(workspace: Workspace, *, alone: bool = False) -> Store:
     """The migrated database. Any number of processes may call this together."""
     mark = workspace.folder / POSTGRESQL_MARK
     if workspace.database_url.startswith("sqlite:") and mark.exists():
@@ -26,12 +42,16 @@ def open_store(workspace: Workspace) -> Store:
             "This workspace has been using PostgreSQL. Set HUNCHLAB_DATABASE_URL to its address "
             f"or, to use SQLite instead, delete {mark}."
         )
-    store = Store(workspace.database_url)
+    store = Store(workspace.database_url, alone=alone)
     try:
         _migrate(store, workspace.folder)
     except DBAPIError as error:
         store.close()
         where = store.engine.url.database if store.is_sqlite else store.engine.url
+        if getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_IOERR_SHM"):
+            raise _NoRoom(
+                f"Cannot open the database {where}: {error.orig}. Is its disk full?"
+            ) from None
         raise HunchlabError(f"Cannot open the database {where}: {error.orig}") from None
     except BaseException:
         store.close()
@@ -49,17 +69,31 @@ def _migrate(store: Store, workspace: Path) -> None:
     with store.writing() as db:
         take_turn(db, "migration")
         found = read_format(db)  # Another process may have had the turn first.
-        if found is None:
+        if found is None or found == FORMATS[-1]:
             upgrade(db, FORMATS[-1])
-        elif found != FORMATS[-1]:
-            backup = _back_up(store, found, workspace)
-            upgrade(db, FORMATS[-1])
-            add_copy(db, Copy("backup", None, str(backup), now_ms()))
-            close_open_copies(db)
+            return
+        backup, digest = _back_up(store, found, workspace)
+        upgrade(db, FORMATS[-1])
+        add_copy(db, Copy("backup", None, str(backup), now_ms()))
+        close_open_copies(db)
+        _ignore_private_files(db, workspace)
+    record(store, workspace, backup_digest=digest)
 
 
-def _back_up(store: Store, format: str, workspace: Path) -> Path:
+def _ignore_private_files(db: Connection, workspace: Path) -> None:
+    """Bring .gitignore up to date too, with the backups, ID maps and pay lists written so far."""
+    ignore_patterns(workspace, PRIVATE_PATTERNS)
+    places = db.scalars(select(copies.c.place).where(copies.c.kind.in_(["backup", "ID map"])))
+    lists = set(db.scalars(select(payments.c.batch).where(payments.c.route == "list")))
+    found = [path for path in workspace.rglob("*") if path.name in lists] if lists else []
+    for path in [*map(Path, places), *found]:
+        with suppress(OSError):  # Its folder may be someone else's by now.
+            if path.is_file():
+                ignore_file(path, workspace)
+
+
+def _back_up(store: Store, format: str, workspace: Path) -> tuple[Path, str]:
     path = workspace / BACKUPS_FOLDER / f"format-{format}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
-    write_backup(store, format, workspace, path)
+    digest = write_backup(store, format, workspace, path)
     log.warning("Updating the database's format. Its backup is %s.", path)
-    return path
+    return path, digest

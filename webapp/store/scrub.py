@@ -40,12 +40,12 @@ def scrub(store: Store) -> float:
         return 0
     path = str(store.engine.url.database)
     try:
-        with closing(sqlite3.connect(path, timeout=LOCK_WAIT_S, isolation_level=None)) as own:
-            own.execute("PRAGMA checkpoint_fullfsync = ON")
+        with store.write_lock(), closing(_connect(store)) as own:
             started = time.monotonic()
             own.execute("VACUUM")
             held_s = time.monotonic() - started
-            _empty_journal(own)
+        if not empty_journal(store, wait_s=READER_WAIT_S):
+            raise sqlite3.OperationalError("another program keeps reading it")
     except sqlite3.OperationalError as error:
         raise HunchlabError(
             f"Deleted rows may still be readable in {path}: {error}. Once that is mended, a "
@@ -71,11 +71,21 @@ def _keep_scrubbing(store: Store) -> None:
             time.sleep(POLL_S * REST_FACTOR)
 
 
-def _empty_journal(own: sqlite3.Connection) -> None:
-    # A checkpoint shuts writers out while it waits for readers, so it waits in short turns.
-    own.execute("PRAGMA busy_timeout = 100")
-    give_up = time.monotonic() + READER_WAIT_S
-    while own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        if time.monotonic() > give_up:
-            raise sqlite3.OperationalError("another program keeps reading it")
-        time.sleep(0.3)
+def empty_journal(store: Store, *, wait_s: float) -> bool:
+    """Move all that SQLite's journal holds into its file. Returns whether readers allowed it."""
+    give_up = time.monotonic() + wait_s
+    with closing(_connect(store)) as own:
+        # A checkpoint shuts writers out while it waits for readers, so it waits in short turns.
+        own.execute("PRAGMA busy_timeout = 100")
+        while True:
+            with store.write_lock():
+                is_busy = own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            if not is_busy or time.monotonic() > give_up:
+                return not is_busy
+            time.sleep(0.3)
+
+
+def _connect(store: Store) -> sqlite3.Connection:
+    own = sqlite3.connect(str(store.engine.url.database), timeout=LOCK_WAIT_S, isolation_level=None)
+    own.execute("PRAGMA checkpoint_fullfsync = ON")
+    return own

@@ -35,12 +35,14 @@ def receipt_lines(held: Holdings) -> Iterator[str]:
     yield from run_lines(held)
     yield "Kept: a keyed hash of the ID and the amounts earned and paid, against repeats."
     if not held.copies:
-        yield "No export or backup has been made since they enrolled."
+        yield "No export, report, pay list or backup has been made since they enrolled."
         return
     yield "These copies were made since they enrolled. Delete each, or make it again:"
     for copy in held.copies:
         of_study = f" of {copy.study}" if copy.study else ""
         yield f"  {_moment(copy.made_at)}  {copy.kind}{of_study}: {copy.place}"
+    if any(copy.kind == "pay list" for copy in held.copies):
+        yield "Do not make a pay list again: once it is paid, delete it or their row."
 
 
 def _moment(ms: int) -> str:

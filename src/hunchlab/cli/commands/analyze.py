@@ -44,11 +44,11 @@ def analyze(
 
     FILES are exports, simulated files, or anyone's trials as CSV, TSV, xlsx or Parquet.
     """
-    from hunchlab.analysis import pipeline
+    from hunchlab import analyzing
     from hunchlab.cli.progress import progress_bar
 
     with progress_bar("Analysing") as progress:
-        results = pipeline.analyze(
+        results = analyzing.analyze(
             files,
             out=out,
             study=study,

@@ -9,7 +9,10 @@ from hunchlab.cli.options import NEW_FILE, workspace_option
 @click.argument("file", type=NEW_FILE)
 @workspace_option
 def backup(file: Path, workspace: Path) -> None:
-    """Copy the database, studies, settings and secrets to FILE, even while serving."""
+    """Copy the database, studies, settings and secrets to FILE, even while serving.
+
+    FILE is a SQLite file or, if its name ends in .zip, an archive of one.
+    """
     from hunchlab.cli.progress import progress_bar
     from hunchlab.webapp.backups import back_up
     from hunchlab.webapp.workspace import open_workspace

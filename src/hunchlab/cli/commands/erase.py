@@ -17,6 +17,8 @@ def erase(name: str, yes: bool, workspace: Path) -> None:
     from hunchlab.cli.erasure_receipt import money_lines, receipt_lines, run_lines
     from hunchlab.webapp.erasure import erase_person, find_person
     from hunchlab.webapp.signing import Signatures
+    from hunchlab.webapp.store.copies import list_unlisted
+    from hunchlab.webapp.store.history import recording
     from hunchlab.webapp.store.migrate import open_store
     from hunchlab.webapp.store.scrub import scrub
     from hunchlab.webapp.workspace import open_workspace
@@ -30,7 +32,9 @@ def erase(name: str, yes: bool, workspace: Path) -> None:
                 # The question goes to standard error, so that the receipt alone can be saved.
                 click.echo("\n".join([*money_lines(held), "Runs:", *run_lines(held)]), err=True)
                 click.confirm("Erase this person for good?", abort=True, err=True)
-            held = erase_person(store, held.identity)
+            list_unlisted(store, opened.folder)
+            with recording(store, opened.folder, "erasure", "copy"):
+                held = erase_person(store, held.identity)
             click.echo("\n".join([*money_lines(held), *receipt_lines(held)]))
         finally:
             scrub(store)  # Also when nobody is found: an earlier erasure may have been cut short.

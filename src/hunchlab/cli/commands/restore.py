@@ -6,21 +6,55 @@ from hunchlab.cli.options import EXISTING_FILE, workspace_option
 
 
 @click.command()
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("file", type=EXISTING_FILE, required=False)
+@click.option(
+    "--confirm",
+    is_flag=True,
+    help="Let payment go on, once you have repeated the erasures and payments since the backup.",
+)
+@click.option("--yes", is_flag=True, help="Confirm without being asked.")
 @workspace_option
-def restore(file: Path, workspace: Path) -> None:
+def restore(file: Path | None, confirm: bool, yes: bool, workspace: Path) -> None:
     """Make a workspace from a backup, or fill a workspace's new database.
 
     With HUNCHLAB_DATABASE_URL set, this moves the data to PostgreSQL.
     """
+    if bool(file) == confirm:
+        raise click.UsageError("Give a backup's FILE or, in a later command, --confirm.")
+    if file:
+        _restore(file, workspace)
+    else:
+        _confirm(workspace, is_confirmed=yes)
+
+
+def _restore(file: Path, workspace: Path) -> None:
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.wording import format_count
     from hunchlab.webapp.backups import restore_backup
+    from hunchlab.webapp.payments.holds import HELD
 
     with progress_bar("Restoring") as progress:
-        count = restore_backup(file, workspace, progress=progress)
-    click.echo(f"Restored {format_count(count, 'participant')} to {workspace.resolve()}.")
-    click.echo(
-        "It knows of nothing after the backup. Repeat any later erasure, and check for later "
-        "payments before you pay."
-    )
+        done = restore_backup(file, workspace, progress=progress)
+    people, again = format_count(done.participants, "participant"), done.replayed
+    click.echo(f"Restored {people} to {workspace.resolve()}.")
+    if again.erasures or again.withdrawals or again.payees:
+        click.echo(
+            "Applied again from this workspace's history: "
+            f"{format_count(again.erasures, 'erasure')}, "
+            f"{format_count(again.withdrawals, 'withdrawal')} and the payments of "
+            f"{format_count(again.payees, 'participant')}."
+        )
+    if done.is_held:
+        click.echo(click.wrap_text(HELD))
+
+
+def _confirm(workspace: Path, *, is_confirmed: bool) -> None:
+    from hunchlab.webapp.backups import confirm_restore
+    from hunchlab.webapp.workspace import open_workspace
+
+    opened = open_workspace(workspace)
+    if not is_confirmed:
+        question = "Have you repeated every erasure, and recorded every payment, since the backup?"
+        click.confirm(question, abort=True)
+    confirm_restore(opened)
+    click.echo("Payment can go on.")

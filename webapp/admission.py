@@ -10,13 +10,16 @@ from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.store.controls import Controls
 from hunchlab.webapp.store.prepared import fetch
-from hunchlab.webapp.store.schema import erased_identities, participants
+from hunchlab.webapp.store.schema import debts, erased_identities, participants
 from hunchlab.webapp.store.slots import count_places_taken
 
 _HISTORY = select(*participants.c["study", "version", "stage", "started_at"]).where(
     participants.c.identity == bindparam("identity")
 )
 _ERASED = select(erased_identities).where(erased_identities.c.identity == bindparam("identity"))
+_EARNED = select(debts.c.identity).where(
+    debts.c.study == bindparam("study"), debts.c.identity == bindparam("identity")
+)
 
 
 def is_enrolled(db: Connection, ticket: Ticket) -> bool:
@@ -39,6 +42,9 @@ def admit(
         raise Refusal("took_part")
     if ticket.kind != "person":
         return
+    # A restore can lose someone's run and keep their pay, which a second run would not add to.
+    if fetch(db, _EARNED, {"study": ticket.study, "identity": ticket.identity}):
+        raise Refusal("took_part")
     if _has_met_its_questions(site, db, ticket, current):
         raise Refusal("took_part")
     if controls.paused:

@@ -1,6 +1,5 @@
 """Build the Flask app."""
 
-import time
 from collections.abc import Callable
 
 from flask import Flask, Response
@@ -31,7 +30,7 @@ PROTECTIVE_HEADERS = {
 
 
 def create_app(
-    workspace: Workspace, store: Store, *, clock: Callable[[], float] = time.time
+    workspace: Workspace, store: Store, *, clock: Callable[[], float] | None = None
 ) -> Flask:
     """The app for a workspace, over a store that `open_store` has migrated."""
     app = Flask("hunchlab.webapp", static_folder=None)

@@ -31,6 +31,8 @@ class Participant(NamedTuple):
     base_cents: int
     bonus_cents: int
     completion_code: str | None
+    clock_origin: str | None
+    consented_at: int
     started_at: int | None
     finished_at: int | None
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import Connection, delete, func, or_, select, union, update
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.recruitment import SERVICE_NAMES
@@ -11,7 +11,7 @@ from hunchlab.webapp.sharing.redaction import DISTINCT_CHARS, mask
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Copy, copies_holding, now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
-from hunchlab.webapp.store.schema import erased_identities, participants, payments, trials
+from hunchlab.webapp.store.schema import debts, erased_identities, participants, payments, trials
 from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import release_slot
 
@@ -53,8 +53,11 @@ def find_person(db: Connection, signatures: Signatures, name: str) -> Holdings:
             f"More than one person has this ID: {', '.join(found.values())}. Nothing was erased. "
             "Give the pseudonym of the one that you mean."
         )
-    erased = select(erased_identities.c.identity).where(erased_identities.c.identity.in_(hashes))
-    identity = next(iter(found), None) or db.scalar(erased.limit(1))
+    # A restore loses the runs that came after its backup, but not their payments.
+    remembered = (
+        select(t.c.identity).where(t.c.identity.in_(hashes)) for t in (erased_identities, debts)
+    )
+    identity = next(iter(found), None) or db.scalar(union(*remembered).limit(1))
     if identity is None:
         raise HunchlabError(
             "Nobody here has this ID, pseudonym or completion code, so nothing was erased. "

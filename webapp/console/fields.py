@@ -48,6 +48,9 @@ _RECORDS = {
             "completion_code": "The random code given at the finish.",
             "started_at": "When the trials began.",
             "last_seen_at": "When the server last heard from the person.",
+            "returned_at": "When we learned that they had returned their submission.",
+            "clock_origin": "How the server’s clock was set at consent, so that resetting it "
+            "changes no duration.",
         },
     ),
     schema.trials: _Record(
@@ -95,6 +98,7 @@ _RECORDS = {
             "batch": "The reference of the batch that it was paid in.",
             "started_at": "When the attempt began.",
             "changed_at": "When its state last changed.",
+            "place": "The path of the list that it was written to.",
         },
     ),
     schema.erased_identities: _Record(

@@ -28,16 +28,16 @@ def run_lines(held: Holdings) -> Iterator[str]:
 
 
 def receipt_lines(held: Holdings) -> Iterator[str]:
-    if not held.runs:
-        yield "This person had already been erased."
-        return
-    yield f"Erased on {_moment(now_ms())}, with their ID and all that they typed:"
-    yield from run_lines(held)
-    yield "Kept: a keyed hash of the ID and the amounts earned and paid, against repeats."
-    if not held.copies:
+    if held.runs:
+        yield f"Erased on {_moment(now_ms())}, with their ID and all that they typed:"
+        yield from run_lines(held)
+        yield "Kept: a keyed hash of the ID and the amounts earned and paid, against repeats."
+    else:
+        yield "This person's runs had already been erased, or were lost in a restore."
+    if held.copies:
+        yield "These copies were made since they enrolled. Delete each, or make it again:"
+    elif held.runs:
         yield "No export, report, pay list or backup has been made since they enrolled."
-        return
-    yield "These copies were made since they enrolled. Delete each, or make it again:"
     for copy in held.copies:
         of_study = f" of {copy.study}" if copy.study else ""
         yield f"  {_moment(copy.made_at)}  {copy.kind}{of_study}: {copy.place}"

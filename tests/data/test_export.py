@@ -266,3 +266,27 @@ def test_every_column_and_setting_is_documented(names):
     pages = (Path(__file__).parents[2] / "docs").glob("*.md")
     quoted = {word for page in pages for word in re.findall(r"`(\w+)`", page.read_text("utf-8"))}
     assert set(names) <= quoted
+
+
+def test_those_who_returned_are_left_out_unless_asked_for(lab, run_in, tmp_path):
+    def export(name, *options):
+        return run_in(lab.workspace, "export", "exp1", "--out", tmp_path / name, *options).output
+
+    def statuses(path):
+        return [row["status"] for row in read_csv(tmp_path / path)]
+
+    for name in ("stayed", "returned"):
+        take_part(lab.open(id=name))
+    with lab.store.writing() as db:
+        db.exec_driver_sql(
+            "UPDATE participants SET returned_at = 1 WHERE recruiter_id = 'returned'"
+        )
+
+    assert "Left out 1 participant who returned" in export("shared")
+    assert statuses("shared/participants.csv") == ["finished"]
+    assert len(read_csv(tmp_path / "shared" / "trials.csv")) == 9
+    assert "Left out" not in export("all", "--include-returned")
+    export("ids", "--format=id-map")
+    assert (
+        statuses("all/participants.csv") == statuses("ids/id-map.csv") == ["finished", "returned"]
+    )

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from hunchlab.analysis.effects.contrasts import SIGNS, Contrast
 from hunchlab.analysis.effects.curves import spread_samples
-from hunchlab.analysis.effects.verdicts import FEWEST_SAMPLES, THRESHOLD
+from hunchlab.analysis.effects.verdicts import FEWEST_SAMPLES, MOST_SAMPLES, THRESHOLD
 from hunchlab.analysis.report.style import COLORS, GREY, INK, RULE, new_figure, styled
 
 SAMPLER_NAMES = {
@@ -84,8 +84,10 @@ def draw_decay(decay: pd.DataFrame) -> Figure:
 
 
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
-    shown = [n for n in spread_samples(rows["samples"].max()) if n >= FIRST_DRAWN]
-    return rows[rows["samples"].isin(shown)]
+    """Every N that the table of verdicts searches, so that its peaks are on the curve."""
+    samples = rows["samples"]
+    beyond = [n for n in spread_samples(samples.max()) if n > MOST_SAMPLES]
+    return rows[samples.between(FIRST_DRAWN, MOST_SAMPLES) | samples.isin(beyond)]
 
 
 def _band(axes: Axes, x: pd.Series, y: pd.Series, error: pd.Series, color: str) -> None:

@@ -144,7 +144,8 @@ def _effects(results: Effects, illustrate: Illustrate) -> Iterator[Block]:
             f"{contrast.judged}, {_given(getattr(cases, effect).symptoms)}. In people, the "
             f"difference is {'positive' if SIGNS[effect] > 0 else 'negative'}. The dotted line is "
             "the threshold, which does not apply in the grey strip. Bands, where wide enough to "
-            "see, are 95% Monte Carlo intervals.",
+            "see, are 95% Monte Carlo intervals. A curve zigzags where several chains cannot share "
+            "the samples evenly.",
         )
     if case := cases.crowd_within:
         yield Heading(TITLES["crowd_within"])

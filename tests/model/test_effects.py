@@ -3,6 +3,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import hunchlab
 from hunchlab.analysis.effects.report import comparison
@@ -47,6 +48,22 @@ def test_the_command_writes_every_table_and_figure(run):
     crowd = pd.read_csv(out / "crowd_within.csv").query("samples == 200 and guesses == 7")
     worse = crowd.set_index("sampler").eval("within > across")
     assert set(worse.index[worse]) == {"mcmc_global", "mcmc_local"}
+
+
+def test_each_size_in_the_table_is_the_peak_of_the_curve_in_its_figure(tmp_path, monkeypatch):
+    saved, save = {}, Figure.savefig
+
+    def keep(figure, path, **options):
+        saved[path.stem] = figure
+        save(figure, path, **options)
+
+    monkeypatch.setattr(Figure, "savefig", keep)
+    table = hunchlab.effects(tmp_path).samplers.query("effect != 'crowd_within'")
+    for effect, rows in table.groupby("effect"):
+        sign = -1 if effect in ("superadditivity", "weak_evidence") else 1
+        curves = [line.get_xydata() for line in saved[effect].axes[1].lines[: len(rows)]]
+        peaks = [(sign * points[points[:, 0] >= 20, 1]).max() for points in curves]
+        assert peaks == pytest.approx(list(rows["size"]), abs=1e-9)
 
 
 def test_the_sampler_table_agrees_with_the_paper_over_a_stated_range(run):

@@ -7,14 +7,22 @@ from itertools import combinations
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.speed import HALVES, SPLITS, half_name
 
+# Conditions vary between people if those in both number under this share of those in either alone.
+MOST_IN_BOTH = 0.1
+
 
 @dataclass(frozen=True)
 class Cell:
-    """A participant's mean judgment over the trials that match `where`, times `weight`."""
+    """A participant's mean judgment over the trials that match `where`, times `weight`.
+
+    `apart_from` is the condition that it is compared with, if that one has other participants.
+    Anyone with answers in both is left out, so that the two samples are independent.
+    """
 
     dataset: Dataset
     where: Mapping[str, str]
     weight: int = 1  # 1 or -1
+    apart_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class Contrast:
         """The cells, grouped by the people who supply them. The design alone decides this."""
         groups: dict[tuple[str | None, ...], list[Cell]] = {}
         for cell in self.cells:
-            condition = cell.where.get("condition") if cell.dataset.is_between else None
+            condition = cell.where.get("condition") if cell.apart_from else None
             people = (cell.dataset.name, cell.where.get("cue_set"), condition)
             groups.setdefault(people, []).append(cell)
         return list(groups.values())
@@ -94,10 +102,20 @@ def _speed_contrasts(dataset: Dataset) -> Iterator[Contrast]:
 
 def _pair(dataset: Dataset, first: str, second: str, **where: str) -> tuple[Cell, ...]:
     """The cells of one condition minus another, among the trials that match `where`."""
+    apart = _vary_between(dataset, first, second)
     return (
-        Cell(dataset, {"condition": first, **where}),
-        Cell(dataset, {"condition": second, **where}, -1),
+        Cell(dataset, {"condition": first, **where}, 1, second if apart else None),
+        Cell(dataset, {"condition": second, **where}, -1, first if apart else None),
     )
+
+
+def _vary_between(dataset: Dataset, first: str, second: str) -> bool:
+    """Whether different people were asked. Missing answers and exclusions never change this."""
+    if dataset.study or dataset.is_between:
+        return dataset.is_between
+    trials = dataset.trials
+    ones, others = (set(trials["participant"][trials["condition"] == c]) for c in (first, second))
+    return len(ones & others) < MOST_IN_BOTH * min(len(ones - others), len(others - ones))
 
 
 def _minus(first: tuple[Cell, ...], second: tuple[Cell, ...]) -> tuple[Cell, ...]:

@@ -1,8 +1,9 @@
 """lme4-style formulas: checking one, and building its design matrices from a table."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from hunchlab.experiments.tables import fold
 
 MAX_CHARACTERS = 1000
 MAX_COLUMNS = 200
+GROUPS = ("participant", "item")
 _NAME = r"[^\W\d_]\w*"
 _COLUMN = re.compile(rf"\b{_NAME}\b(?! *\()")
 # A formula may come in someone else's study file, and both formulaic and R evaluate it as code.
@@ -34,6 +36,11 @@ class RandomTerm:
 
     def __str__(self) -> str:
         return f"({self.effects} | {self.group})"
+
+    @property
+    def is_by_condition(self) -> bool:
+        """Whether it has slopes, all of them for `condition` or its `indicators`."""
+        return {name.partition("_")[0] for name in _COLUMN.findall(self.effects)} == {"condition"}
 
 
 @dataclass(frozen=True)
@@ -66,10 +73,30 @@ class Formula:
         """The same formula with its columns spelled as a table's headers are once read."""
         return self.renamed({name: fold(name) for name in self.columns()})
 
+    def with_equal_slopes(self, group: str) -> "Formula":
+        """The same formula with `cell_intercepts` in place of `group`'s slopes for conditions."""
+        terms = (
+            cell_intercepts(group) if term.group == group and term.is_by_condition else [term]
+            for term in self.random
+        )
+        return replace(self, random=tuple(dict.fromkeys(chain(*terms))))
+
     def without_slopes(self, group: str) -> "Formula":
         """The same formula with only an intercept for `group`."""
-        terms = (RandomTerm("1", group) if term.group == group else term for term in self.random)
+        intercept, by_cell = cell_intercepts(group)
+        terms = (intercept if t.group == group or t == by_cell else t for t in self.random)
         return replace(self, random=tuple(dict.fromkeys(terms)))
+
+
+def cell_intercepts(group: str) -> tuple[RandomTerm, RandomTerm]:
+    """Effects of condition that vary by `group`, all with one variance (compound symmetry)."""
+    return RandomTerm("1", group), RandomTerm("1", f"{group}:condition")
+
+
+def indicators(conditions: Sequence[str]) -> dict[str, str]:
+    """For each condition, the name of a derived column that is 1 in it and 0 elsewhere."""
+    plain = all(re.fullmatch("[a-z0-9_]+", condition) for condition in conditions)
+    return {c: f"condition_{c if plain else n}" for n, c in enumerate(conditions, start=1)}
 
 
 @dataclass(frozen=True)
@@ -169,6 +196,9 @@ def _pythonic(terms: str) -> str:
 
 def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
     """The formula's columns, without the rows that lack one of them."""
+    for condition, name in indicators(list(trials["condition"].cat.categories)).items():
+        if name in formula.columns() and name not in trials:
+            trials = trials.assign(**{name: (trials["condition"] == condition).astype(float)})
     if absent := [name for name in formula.columns() if name not in trials]:
         known = ", ".join(map(str, trials.columns))
         raise _bad(formula, f"the data have no column {absent[0]!r}. They have {known}")
@@ -176,6 +206,17 @@ def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
     return rows
+
+
+def still_correlated(formula: Formula, rows: pd.DataFrame) -> list[RandomTerm]:
+    """The terms such as `||` leaves of a factor: one term, whose several effects are correlated."""
+    return [
+        term
+        for term in formula.random
+        if term.effects != "1"
+        and len(_terms(formula, term.effects)) == 1
+        and len(_matrix(formula, term.effects, rows)[1]) > 1
+    ]
 
 
 def build_design(formula: Formula, rows: pd.DataFrame) -> Design:

@@ -22,6 +22,7 @@ SINGULAR_BELOW = 1e-4  # lme4's isSingular
 _REMAINING_DEVIANCE = 1e-4
 _MAX_STEPS = 1000
 _STEP = 1e-5
+_ARBITRARY_SLOPE = 0.01
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def _optimum(surface: "_Surface") -> Optimum:
     return Optimum(
         estimates=estimates,
         standard_errors=np.sqrt(variances),
-        df=surface.satterthwaite(theta, 2 * inverse_hessian),
+        df=surface.satterthwaite(theta, 2 * inverse_hessian, axes[:, ~curved]),
         sigma=sigma,
         covariances=[
             sigma**2 * (factor @ factor.T) / np.outer(scale, scale)
@@ -151,10 +152,11 @@ class _Surface:
         variances = profile.sigma**2 * np.diag(np.linalg.inv(profile.fixed_information))
         return profile.beta, variances, profile.sigma
 
-    def satterthwaite(self, theta: Array, theta_covariance: Array) -> Array:
+    def satterthwaite(self, theta: Array, theta_covariance: Array, flat: Array) -> Array:
         """2 / Var(log v) for each estimate's variance v (Kuznetsova et al., 2017, appendix A).
 
         Sigma is profiled out here, which moves its share of the variance into the last term.
+        A v that changes along a `flat` axis of the deviance is arbitrary, and gets 0.
         """
         slopes = np.array(
             [
@@ -163,7 +165,8 @@ class _Surface:
             ]
         ) / (2 * _STEP)
         from_theta = np.einsum("ik,ij,jk->k", slopes, theta_covariance, slopes)
-        return np.asarray(2 / (from_theta + 2 / self.residual_df))
+        arbitrary = (np.abs(flat.T @ slopes) > _ARBITRARY_SLOPE).any(axis=0)
+        return np.where(arbitrary, 0, 2 / (from_theta + 2 / self.residual_df))
 
 
 def _steps(theta: Array) -> Array:

@@ -1,6 +1,6 @@
-"""Mixed models with crossed participant and item effects: the default formula, and the fit."""
+"""Mixed models with crossed participant and item effects: the fit, and simpler fallbacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.formula import (
+    GROUPS,
     Design,
     Formula,
     RandomBlock,
-    RandomTerm,
     build_design,
     complete_rows,
+    still_correlated,
 )
 from hunchlab.analysis.likelihood import Optimum, maximise
 from hunchlab.analysis.ttests import holm, t_inference
@@ -34,6 +35,10 @@ T = TypeVar("T")
 
 class CannotFit(Exception):
     """The data hold too little for this model. The message says what is lacking."""
+
+
+class NoOptimum(CannotFit):
+    """The data do not settle this model's variances. They may settle a simpler one's."""
 
 
 @dataclass(frozen=True)
@@ -73,30 +78,11 @@ class MixedFit:
         return pd.DataFrame(rows, columns=["group", "term", "sd"])
 
 
-def default_formula(answers: pd.DataFrame) -> Formula:
-    """`judgment ~ condition`, with every random effect that the design can identify.
-
-    A group gets slopes when most of its members have several conditions and there are more
-    trials than random effects, which is the least that lme4 accepts. A group with one member per
-    condition is the condition under another name, and gets no effect.
-    """
-    n_conditions = answers["condition"].nunique()
-    random = []
-    for group in ("participant", "item"):
-        if group in answers:
-            conditions = answers.groupby(group, observed=True)["condition"].nunique()
-            if 1 < len(conditions) < len(answers) and conditions.sum() > n_conditions:
-                crossed = (conditions > 1).mean() > 0.5
-                slopes = crossed and len(answers) > len(conditions) * n_conditions
-                random.append(RandomTerm("condition" if slopes else "1", group))
-    return Formula("judgment", "condition", tuple(random))
-
-
-def fit_mixed(answers: pd.DataFrame, formula: Formula) -> MixedFit:
-    """The REML fit. If it does not converge, participant slopes go, and then item slopes."""
+def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = ()) -> MixedFit:
+    """The REML fit of `formula`, or of the next simpler model. `remarks` begin its notes."""
     conditions = list(answers["condition"].cat.categories)
     wanted = conditions[1:] if "condition" in formula.columns() else []
-    notes: list[str] = []
+    notes = list(remarks)
     try:
         rows = usable_rows(answers, formula, notes)
         formula, design, optimum = first_to_converge(formula, partial(_reml_fit, rows), notes)
@@ -129,33 +115,45 @@ def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd
     for name in formula.columns():
         if rows[name].nunique() < 2:
             raise CannotFit(f"{name} does not vary")
+    notes += [
+        f"The effects in {term} are correlated: as in lme4, || separates terms, and not the levels "
+        "of a factor."
+        for term in still_correlated(formula, rows)
+    ]
     return rows
 
 
-def first_to_converge(
-    formula: Formula, attempt: Callable[[Formula], T | None], notes: list[str]
-) -> T:
-    """What `attempt` gives for the fullest random effects with which it converges."""
-    for group in ("participant", "item", None):
-        simpler = formula.without_slopes(group) if group else None
-        if simpler == formula:
-            continue
-        if (fitted := attempt(formula)) is not None:
-            return fitted
-        if simpler:
-            notes.append(f"{formula} did not converge, so the {group} slopes were dropped.")
+def first_to_converge(formula: Formula, attempt: Callable[[Formula], T], notes: list[str]) -> T:
+    """What `attempt` gives for the fullest random effects that the data settle."""
+    for simpler, change in _simplifications(formula):
+        try:
+            return attempt(formula)
+        except NoOptimum as lack:
+            notes.append(f"{formula} was not kept, since {lack}. So {change}.")
             formula = simpler
-    raise CannotFit("it did not converge")
+    return attempt(formula)
 
 
-def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum] | None:
+def _simplifications(formula: Formula) -> Iterator[tuple[Formula, str]]:
+    """Ever simpler models. Slopes go last, since a model without them rejects too often."""
+    steps = {
+        Formula.with_equal_slopes: "the {0} slopes became an intercept for each {0} and condition",
+        Formula.without_slopes: "the {0} slopes were dropped",
+    }
+    for simplify, change in steps.items():
+        for group in GROUPS:
+            if (simpler := simplify(formula, group)) != formula:
+                yield simpler, change.format(group)
+                formula = simpler
+
+
+def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum]:
     design = build_design(formula, rows)
-    optimum = converged_fit(design, reml=True)
-    return (formula, design, optimum) if optimum else None
+    return formula, design, converged_fit(design, reml=True)
 
 
-def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
-    """The optimum, or None if the search does not converge."""
+def converged_fit(design: Design, *, reml: bool) -> Optimum:
+    """The optimum. Raises `CannotFit` if there is none to rely on."""
     n_trials, spread = len(design.response), design.response.std()
     for block in design.random:
         if n_trials <= max(block.n_levels * len(block.names), len(design.names)):
@@ -169,9 +167,11 @@ def converged_fit(design: Design, *, reml: bool) -> Optimum | None:
         raise CannotFit(
             "it accounts for the answers exactly, which leaves no error to test against"
         )
-    if optimum.converged and optimum.df.min() < 0.5:
-        raise CannotFit("there are too few answers to tell its variances apart")
-    return optimum if optimum.converged else None
+    if not optimum.converged:
+        raise NoOptimum("it did not converge")
+    if optimum.df.min() < 0.5:
+        raise NoOptimum("there are too few answers to tell its variances apart")
+    return optimum
 
 
 def _is_absorbed(block: RandomBlock, design: Design) -> bool:

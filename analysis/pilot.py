@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from hunchlab.analysis.default_model import default_model
 from hunchlab.analysis.gathering import Choices, gather
-from hunchlab.analysis.mixed import INTERCEPT, default_formula, fit_mixed
+from hunchlab.analysis.mixed import INTERCEPT, fit_mixed
 from hunchlab.analysis.reading import Data, read_source
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.modelling import Simulation
@@ -22,7 +23,7 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
         names = ", ".join(dataset.name for dataset in datasets)
         raise HunchlabError(f"The pilot holds {names}. Give the trials of one of them.")
     answers = datasets[0].answers
-    formula = default_formula(answers)
+    formula = default_model(answers).formula
     if not formula.random and answers["participant"].is_unique:
         return _from_single_answers(answers)
     fit = fit_mixed(answers, formula)
@@ -36,15 +37,19 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
         found = variances["sd"][(variances["group"] == group) & (is_slope == slopes)]
         return float(np.sqrt((found**2).mean())) if len(found) else 0.0
 
+    def slope_sd(group: str) -> float:
+        """A slope is the difference of two cells' intercepts, where those stand in for it."""
+        return sd(group, slopes=True) or 2**0.5 * sd(f"{group}:condition")
+
     return Simulation(
         means={
             name: float(np.clip(effects[INTERCEPT] + effects.get(name, 0), 0, 100))
             for name in study.conditions
         },
         participant_sd=sd("participant"),
-        participant_slope_sd=sd("participant", slopes=True),
+        participant_slope_sd=slope_sd("participant"),
         item_sd=sd("item"),
-        item_slope_sd=sd("item", slopes=True),
+        item_slope_sd=slope_sd("item"),
         residual_sd=sd("residual"),
         same_items=True,
     )

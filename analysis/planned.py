@@ -7,8 +7,9 @@ import pandas as pd
 
 from hunchlab.analysis.contrasts import Contrast, planned_contrasts, unpacked_conditions
 from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.default_model import default_model
 from hunchlab.analysis.formula import parse_formula
-from hunchlab.analysis.mixed import MixedFit, default_formula, fit_mixed
+from hunchlab.analysis.mixed import MixedFit, fit_mixed
 from hunchlab.analysis.ratios import Ratio, likelihood_ratios
 from hunchlab.analysis.speed import SPLITS
 from hunchlab.analysis.ttests import holm, run_ttests
@@ -44,16 +45,19 @@ class Tests:
 def run_tests(dataset: Dataset) -> Tests:
     """Every planned test that needs no other study and no sampling model."""
     plan, answers = dataset.plan, dataset.answers
-    formula = parse_formula(plan.formula).folded() if plan.formula else default_formula(answers)
+    default = default_model(answers)
+    formula, remarks = default.formula, default.notes
+    if plan.formula:
+        formula, remarks = parse_formula(plan.formula).folded(), []
     contrasts = list(planned_contrasts(dataset))
-    mixed = fit_mixed(answers, formula) if "mixed_model" in plan.tests else None
+    mixed = fit_mixed(answers, formula, remarks) if "mixed_model" in plan.tests else None
     speed_models, ratios = {}, []
     if "likelihood_ratios" in plan.tests:
-        ratios += likelihood_ratios(answers, formula, "mixed_model")
+        ratios += likelihood_ratios(answers, formula, "mixed_model", remarks)
     for split in SPLITS if dataset.has_speeds else ():
-        by_speed = replace(default_formula(answers), fixed=f"condition * {split}")
-        speed_models[split] = fit_mixed(answers, by_speed)
-        ratios += likelihood_ratios(answers, by_speed, split)
+        by_speed = replace(default.formula, fixed=f"condition * {split}")
+        speed_models[split] = fit_mixed(answers, by_speed, default.notes)
+        ratios += likelihood_ratios(answers, by_speed, split, default.notes)
     return Tests(contrasts, run_ttests(contrasts), mixed, speed_models, ratios)
 
 

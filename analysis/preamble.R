@@ -16,6 +16,7 @@ results <- list()
 add_study <- function(study, numbers, factors) {
   rows <- trials[trials$study == study, ]
   rows$participant <- factor(rows$participant)
+  if ("item" %in% names(rows)) rows$item <- factor(rows$item)
   for (name in numbers) rows[[name]] <- as.numeric(rows[[name]])
   for (name in names(factors)) rows[[name]] <- factor(rows[[name]], levels = factors[[name]])
   studies[[study]] <<- rows
@@ -29,13 +30,19 @@ split_by_speed <- function(study) {
   studies[[study]]$speed_in_condition <<- halves(ave(rows$rt_ms, rows$condition, FUN = middle))
 }
 
+add_indicator <- function(study, column, condition) {
+  studies[[study]][[column]] <<- as.numeric(studies[[study]]$condition == condition)
+}
+
 record <- function(.name, ...) {
   results[[.name]] <<- rbind(results[[.name]], data.frame(..., row.names = NULL))
 }
 
-# Each participant's mean judgment over the matching trials, or NA if there are none.
-means <- function(.study, ...) {
+# Each participant's mean judgment over the matching trials, or NA if there are none. Anyone
+# with answers in the condition `.apart_from` is left out, which keeps two samples independent.
+means <- function(.study, ..., .apart_from = NULL) {
   rows <- studies[[.study]]
+  rows <- rows[!rows$participant %in% rows$participant[rows$condition %in% .apart_from], ]
   where <- list(...)
   for (name in names(where)) rows <- rows[rows[[name]] %in% where[[name]], ]
   tapply(rows$judgment, rows$participant, mean)

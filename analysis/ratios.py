@@ -1,5 +1,6 @@
 """Likelihood-ratio tests of a mixed model's fixed terms, refitted by maximum likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -36,12 +37,14 @@ def ratios_table(ratios: list[Ratio]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS).astype({"full": str, "reduced": str})
 
 
-def likelihood_ratios(answers: pd.DataFrame, formula: Formula, analysis: str) -> list[Ratio]:
+def likelihood_ratios(
+    answers: pd.DataFrame, formula: Formula, analysis: str, remarks: Sequence[str] = ()
+) -> list[Ratio]:
     """A type II test of each fixed term: both models lack the interactions that contain it.
 
-    All the models have the same rows and the same random effects.
+    All the models have the same rows and the same random effects. `remarks` begin each note.
     """
-    notes: list[str] = []
+    notes = list(remarks)
     try:
         rows = usable_rows(answers, formula, notes)
         ratios = first_to_converge(formula, lambda f: _compare(rows, f, analysis), notes)
@@ -67,19 +70,17 @@ def _pairs(formula: Formula, analysis: str) -> list[Ratio]:
     return pairs
 
 
-def _compare(rows: pd.DataFrame, formula: Formula, analysis: str) -> list[Ratio] | None:
+def _compare(rows: pd.DataFrame, formula: Formula, analysis: str) -> list[Ratio]:
     @cache
-    def fit(model: Formula) -> tuple[float, int] | None:
+    def fit(model: Formula) -> tuple[float, int]:
         if model.fixed == "0":
             raise CannotFit("a model without an intercept needs a second term")
         design = build_design(model, rows)
-        optimum = converged_fit(design, reml=False)
-        return (optimum.deviance, len(design.names)) if optimum else None
+        return converged_fit(design, reml=False).deviance, len(design.names)
 
     ratios = []
     for ratio in _pairs(formula, analysis):
-        if not (full := fit(ratio.full)) or not (reduced := fit(ratio.reduced)):
-            return None
+        full, reduced = fit(ratio.full), fit(ratio.reduced)
         if df := full[1] - reduced[1]:
             ratios.append(replace(ratio, chi2=max(reduced[0] - full[0], 0), df=df))
         else:

@@ -9,7 +9,7 @@ import pandas as pd
 from hunchlab.analysis.contrasts import Cell, Contrast
 from hunchlab.analysis.dataset import Dataset
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.formula import parse_formula
+from hunchlab.analysis.formula import indicators, parse_formula
 from hunchlab.analysis.results import Results, write_table
 from hunchlab.analysis.speed import SPLITS
 from hunchlab.experiments.columns import spreadsheet_text
@@ -58,8 +58,14 @@ def _study_lines(found: Findings) -> Iterator[str]:
     if dataset.has_speeds:
         yield f"split_by_speed({name})"
     yield from _ttest_lines(dataset.name, tests.contrasts, tests.ttests)
-    for model in [tests.mixed, *tests.speed_models.values()]:
-        if model and model.optimum:
+    models = [model for model in [tests.mixed, *tests.speed_models.values()] if model]
+    formulas = [*(model.formula for model in models), *(ratio.full for ratio in tests.ratios)]
+    derived = {column for formula in formulas for column in formula.columns()} - set(answers)
+    for condition, column in indicators(dataset.conditions).items():
+        if column in derived:
+            yield f"add_indicator({name}, {_string(column)}, {_label(condition)})"
+    for model in models:
+        if model.optimum:
             yield f"mixed_model({name}, {_string(model.formula)})"
     for ratio in tests.ratios:
         if ratio.df > 0:
@@ -81,6 +87,8 @@ def _ttest_lines(study: str, contrasts: list[Contrast], ttests: pd.DataFrame) ->
 
 def _cell(cell: Cell) -> str:
     where = ", ".join(f"{column} = {_label(value)}" for column, value in cell.where.items())
+    if cell.apart_from:
+        where += f", .apart_from = {_label(cell.apart_from)}"
     return f" {'+' if cell.weight > 0 else '-'} means({_label(cell.dataset.name)}, {where})"
 
 

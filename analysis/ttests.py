@@ -66,15 +66,15 @@ def run_ttests(contrasts: Iterable[Contrast]) -> pd.DataFrame:
 
 def _ttest(contrast: Contrast) -> dict[str, Any]:
     """R's `t.test`: paired for one sample of scores, and Welch's for independent samples."""
-    scored = [_scores(cells) for cells in contrast.samples()]
-    samples = [scores for scores, _ in scored]
+    samples = list(map(_scores, contrast.samples()))
+    members = set().union(*map(_members, contrast.samples()))
     sizes = np.array([len(scores) for scores in samples])
     row = {
         "term": contrast.term,
         "analysis": contrast.analysis,
         "test": "paired" if len(samples) == 1 else "welch",
         "participants": sizes.sum(),
-        "dropped": sum(dropped for _, dropped in scored),
+        "dropped": len(members) - sizes.sum(),
         "note": "",
     }
     if sizes.min() > 0:
@@ -93,18 +93,26 @@ def _ttest(contrast: Contrast) -> dict[str, Any]:
     return row | {"d": estimate / sd, "d_low": low, "d_high": high}
 
 
-def _scores(cells: Sequence[Cell]) -> tuple[NDArray[np.float64], int]:
-    """The scores of the participants who have every cell, and how many of the rest are left out."""
-    dataset = cells[0].dataset
+def _scores(cells: Sequence[Cell]) -> NDArray[np.float64]:
+    """The scores of the participants who have every cell."""
+    dataset, apart_from = cells[0].dataset, cells[0].apart_from
     scores = np.sum(
         [cell.weight * participant_means(dataset.answers, cell.where) for cell in cells], axis=0
     )
-    members = dataset.filtered.trials
-    for column, value in cells[0].where.items():
-        if column == "cue_set" or (column == "condition" and dataset.is_between):
-            members = members[members[column] == value]
-    complete = scores[~np.isnan(scores)]
-    return complete, members["participant"].nunique() - len(complete)
+    if apart_from:
+        scores = scores[np.isnan(participant_means(dataset.answers, {"condition": apart_from}))]
+    return np.asarray(scores[~np.isnan(scores)])
+
+
+def _members(cells: Sequence[Cell]) -> set[tuple[str, str]]:
+    """The dataset and name of everyone who should have these cells, after exclusions."""
+    first = cells[0]
+    trials = first.dataset.filtered.trials
+    if "cue_set" in first.where:
+        trials = trials[trials["cue_set"] == first.where["cue_set"]]
+    if first.apart_from or first.dataset.study is None:
+        trials = trials[trials["condition"].isin([cell.where["condition"] for cell in cells])]
+    return {(first.dataset.name, person) for person in trials["participant"].unique()}
 
 
 def _noncentrality(t: float, df: float, tail: float) -> float:

@@ -10,6 +10,12 @@ Where items differ, level cells make the t-test conservative, as unneeded slopes
 model. Where effects differ by item, the items in hand have a real mean effect, which the t-test
 and a model without item slopes detect: those rows show why slopes are the default, and have no
 target.
+
+The last rows test the default model on patterns that only other people's tables have. Each has 40
+participants and 12 items, which a participant sees once each. The residual SD is 10. Participants
+have an SD of 8 and items one of 6, and each participant and each item has a further effect in each
+condition, with an SD of 5. The missing cells are a random third of the participant-by-condition
+cells, or of the item-by-condition cells. A test that could not be run counts as a rejection there.
 """
 
 from collections.abc import Iterator
@@ -27,6 +33,7 @@ from hunchlab.analysis.mixed import fit_mixed
 from hunchlab.analysis.planned import run_tests
 from hunchlab.analysis.ttests import run_ttests
 from hunchlab.experiments.study import Study
+from tests.support.designs import PATTERNS, null_trials
 
 SIMULATIONS = 1_000
 MOST, LEAST = 6.5, 3.5
@@ -102,8 +109,23 @@ def scenario_rows(scenario: Scenario, n_jobs: int = -1) -> Iterator[Row]:
             yield Row(f"{scenario.name}: lowest of the t-tests", rates.min(), "%", at_least=LEAST)
 
 
+def default_model_tests(pattern: str, seed: int) -> pd.DataFrame:
+    return run_tests(make_dataset(null_trials(pattern, seed))).mixed.coefficients()[1:]
+
+
+def pattern_row(pattern: str, n_jobs: int = -1) -> Row:
+    runs = (delayed(default_model_tests)(pattern, seed) for seed in range(SIMULATIONS))
+    tests = pd.concat(Parallel(n_jobs)(runs))
+    rates = 100 * (tests["p"].fillna(0) < 0.05).groupby(tests["term"], sort=False).mean()
+    detail = "; ".join(f"{term} {rate:.1f}" for term, rate in rates.items())
+    if untested := tests["p"].isna().sum():
+        detail += f"; {untested} tests could not be run"
+    return Row(f"{pattern}: mixed model", rates.max(), "%", at_most=MOST, detail=detail)
+
+
 def measure() -> list[Row]:
-    return [row for scenario in SCENARIOS for row in scenario_rows(scenario)]
+    studies = [row for scenario in SCENARIOS for row in scenario_rows(scenario)]
+    return [*studies, *map(pattern_row, PATTERNS)]
 
 
 if __name__ == "__main__":

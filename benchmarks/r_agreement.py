@@ -4,8 +4,8 @@ Each row runs `Rscript analysis.R` and gives the largest difference over every t
 and likelihood-ratio test. Estimates are compared in units of their standard error, chi-squared
 against the larger of itself and 1, and the rest in proportion. The inputs are the four experiments
 together; a between-participants pair with awkward labels and a custom formula; 40 small studies,
-most of whose fits are singular; and, where the reference data are present, real judgments (Zhu,
-Sanborn and Chater, 2020, Experiment 1).
+most of whose fits are singular; four samples of each of the calibration's uneven designs; and,
+where the reference data are present, real judgments (Zhu, Sanborn and Chater, 2020, Experiment 1).
 """
 
 import os
@@ -19,6 +19,7 @@ import pandas as pd
 
 import hunchlab
 from benchmarks.results import Row, table
+from tests.support.designs import PATTERNS, null_trials
 from tests.support.judgments import made_up_trials
 
 REFERENCE = Path(
@@ -54,6 +55,13 @@ def inputs() -> Iterator[tuple[str, Any, dict[str, Any]]]:
         for seed in range(40)
     ]
     yield "40 small studies", [trials.drop(columns="rt_ms") for trials in small], {}
+
+    uneven = [
+        null_trials(pattern, seed).assign(study=f"u{number}-{seed}")
+        for number, pattern in enumerate(PATTERNS)
+        for seed in range(4)
+    ]
+    yield "Uneven designs", uneven, {}
 
     if (zhu := REFERENCE / "zhu2020-exp1.csv").is_file():
         yield "Real judgments", zhu, {"columns": ZHU, "baseline": "simple"}

@@ -26,11 +26,16 @@ _PREAMBLE = """\
 
 
 class Contents(Section):
-    """What a frozen plan says. `scenes_sha256` identifies the scene model behind `predictions`."""
+    """What a frozen plan says. `scenes_sha256` identifies the scene model behind `predictions`.
+
+    `default_formula` is the default mixed model of the planned design. Plans of the first format
+    lack it.
+    """
 
     frozen_at: AwareDatetime
     hunchlab: str
     scenes_sha256: str | None = None
+    default_formula: str | None = None
     study: Study
     predictions: dict[str, dict[str, float]] = {}
 

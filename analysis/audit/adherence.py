@@ -145,7 +145,7 @@ def _held_to(plan: FrozenPlan, dataset: Dataset, timing: str, found: list[Deviat
     deviations = [
         *found,
         *unseen,
-        *plan_deviations(frozen.study, dataset.plan, dataset.baseline),
+        *plan_deviations(frozen, dataset.plan, dataset.baseline, dataset.answers),
         *study_deviations(frozen, dataset.study),
     ]
     return Adherence(plan, deviations, timing)

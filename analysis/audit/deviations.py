@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hunchlab.analysis.formula import parse_formula
+import pandas as pd
+
+from hunchlab.analysis.default_model import default_model
+from hunchlab.analysis.formula import GROUPS, Formula, RandomTerm, parse_formula
 from hunchlab.analysis.queries import scene_model
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.frozen import Contents, FrozenPlan, public_part
@@ -71,9 +74,18 @@ def scenes_sha256(study: Study) -> str | None:
     return hashlib.sha256(json.dumps(scenes.objects).encode() + numbers).hexdigest()
 
 
-def plan_deviations(frozen: Study, used: Plan, baseline: str) -> Iterator[Deviation]:
+def plan_deviations(
+    frozen: Contents, used: Plan, baseline: str, answers: pd.DataFrame
+) -> Iterator[Deviation]:
     """The differences in tests and exclusions. `used` includes what the command line asked for."""
-    before, after = _spelled_out(frozen.analysis, frozen.baseline), _spelled_out(used, baseline)
+    then = frozen.default_formula or str(_first_format_default(answers))
+    now = str(default_model(answers).formula)
+    before = _spelled_out(frozen.study.analysis, frozen.study.baseline, then)
+    after = _spelled_out(used, baseline, now)
+    if not all({"mixed_model", "likelihood_ratios"} & set(p["tests"]) for p in (before, after)):
+        del before["formula"], after["formula"]
+    if "speed_split" in used.tests and then != now:  # Its models ignore `analysis.formula`.
+        yield Deviation("default formula", then, now, "speed_split")
     for key, result in _LISTS.items():
         planned, run = before.pop(key), after.pop(key)
         for name in dict.fromkeys(planned + run):
@@ -99,9 +111,22 @@ def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation
         yield Deviation("model.scenes", frozen.scenes_sha256, scenes, MODEL)
 
 
-def _spelled_out(plan: Plan, baseline: str) -> dict[str, Any]:
+def _first_format_default(answers: pd.DataFrame) -> Formula:
+    """What "the default" means in a plan that does not hold its formula."""
+    n_conditions = answers["condition"].nunique()
+    random = []
+    for group in (group for group in GROUPS if group in answers):
+        conditions = answers.groupby(group, observed=True)["condition"].nunique()
+        if 1 < len(conditions) < len(answers) and conditions.sum() > n_conditions:
+            crossed = (conditions > 1).mean() > 0.5
+            slopes = crossed and len(answers) > len(conditions) * n_conditions
+            random.append(RandomTerm("condition" if slopes else "1", group))
+    return Formula("judgment", "condition", tuple(random))
+
+
+def _spelled_out(plan: Plan, baseline: str, default: str) -> dict[str, Any]:
     """The plan with what it implies written out, so that two ways to say one thing are equal."""
-    settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": "the default"}
+    settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": default}
     settings["exclude"]["flags"] = sorted(set(plan.exclude.flags))
     if plan.formula:
         settings["formula"] = str(parse_formula(plan.formula).folded())

@@ -163,9 +163,15 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
         "welch": "For Welch’s test, d is the estimate over the root of the groups’ mean variance.",
     }
     notes = [kinds[kind] for kind in tests["test"].unique()]
+    if len(notes) > 1:
+        unpaired = (f"“{_shown(term)}”" for term in tests["term"][tests["test"] == "welch"])
+        notes.append(f"Welch’s test is used for {apa.series(unpaired)}.")
     if tests["dropped"].any():
         dropped = apa.series(f"{count:,}" for count in tests["dropped"])
-        notes.append(f"Participants left out for lack of an answer to compare, by row: {dropped}.")
+        reason = " for lack of an answer to compare"
+        if "welch" in set(tests["test"]):
+            reason += ", or for being in both of two independent groups"
+        notes.append(f"Participants left out{reason}, by row: {dropped}.")
     notes += [f"“{_shown(t.term)}” has no test. {t.note}" for t in tests.itertuples() if t.note]
     return results_table(tests, caption, " ".join(notes))
 

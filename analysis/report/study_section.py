@@ -77,7 +77,8 @@ def _judgments(
     yield illustrate(figures.plot_means({"": found.means}, beside), "means", caption)
     yield statements.means_table(found)
     if len(tests):
-        kind = "Welch’s" if found.dataset.is_between else "Paired"
+        kinds = {"paired": "Paired", "welch": "Welch’s"}
+        kind = " and ".join(name for test, name in kinds.items() if test in set(tests["test"]))
         baseline = found.dataset.baseline
         caption = f"{kind} t-tests on participants’ means: each condition minus {baseline}."
         yield statements.ttests_table(tests, caption)

@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import func, select
 
 from hunchlab.analysis.audit.deviations import scenes_sha256
+from hunchlab.analysis.default_model import planned_formula
 from hunchlab.analysis.predictions import predict
 from hunchlab.checking import plan_advice
 from hunchlab.experiments.errors import HunchlabError
@@ -97,6 +98,7 @@ def _contents(study: Study) -> Contents:
         frozen_at=datetime.now(UTC),
         hunchlab=version("hunchlab"),
         scenes_sha256=scenes_sha256(study),
+        default_formula=str(planned_formula(study)),
         study=public_part(study),
         predictions=predictions,
     )

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from hunchlab.analysis import likelihood, mixed
 from hunchlab.analysis.dataset import make_dataset
+from hunchlab.analysis.default_model import default_model
 from hunchlab.analysis.formula import parse_formula
-from hunchlab.analysis.mixed import default_formula, fit_mixed
+from hunchlab.analysis.mixed import fit_mixed
 from hunchlab.experiments.errors import HunchlabError
 from tests.support.judgments import made_up_trials, unbalanced_trials
 
@@ -39,7 +40,7 @@ FROM_R = {
 
 def fit(trials, formula=None):
     answers = make_dataset(trials).answers
-    return fit_mixed(answers, parse_formula(formula) if formula else default_formula(answers))
+    return fit_mixed(answers, parse_formula(formula) if formula else default_model(answers).formula)
 
 
 def table_of(trials, formula=None):
@@ -97,18 +98,20 @@ def test_intercept_model_agrees_with_statsmodels():
 )
 def test_default_formula_has_the_slopes_that_the_design_identifies(change, random):
     answers = make_dataset(change(made_up_trials())).answers
-    assert str(default_formula(answers)) == f"judgment ~ condition + {random}"
+    assert str(default_model(answers).formula) == f"judgment ~ condition + {random}"
 
 
 @pytest.mark.parametrize(
-    ("most_parameters", "random", "dropped"),
+    ("most_parameters", "random", "changes"),
     [
-        (7, "(1 | participant) + (condition | item)", ["participant"]),
-        (2, "(1 | participant) + (1 | item)", ["participant", "item"]),
+        (8, "(1 | participant) + (1 | participant:condition) + (condition | item)", 1),
+        (4, "(1 | participant) + (1 | participant:condition) + (1 | item/condition)", 2),
+        (3, "(1 | participant) + (1 | item/condition)", 3),
+        (2, "(1 | participant) + (1 | item)", 4),
     ],
 )
 def test_slopes_go_in_turn_when_the_search_stops_short(
-    monkeypatch, most_parameters, random, dropped
+    monkeypatch, most_parameters, random, changes
 ):
     def cut_short(design, *, reml):
         sizes = [len(block.names) for block in design.random]
@@ -118,9 +121,9 @@ def test_slopes_go_in_turn_when_the_search_stops_short(
 
     monkeypatch.setattr(mixed, "maximise", cut_short)
     row = table_of(unbalanced_trials()).loc["typical"]
-    assert row["formula"] == f"judgment ~ condition + {random}"
-    assert row["note"].count("did not converge") == len(dropped)
-    assert all(f"the {group} slopes were dropped" in row["note"] for group in dropped)
+    assert row["formula"] == str(parse_formula(f"judgment ~ condition + {random}"))
+    assert row["note"].count("did not converge") == changes
+    assert row["note"].count("slopes were dropped") == max(changes - 2, 0)
     assert row["p"] == table_of(unbalanced_trials(), row["formula"]).loc["typical", "p"]
 
 
@@ -206,7 +209,7 @@ def one_item_per_condition():
 
 
 def test_items_that_are_the_conditions_get_no_effect_of_their_own():
-    formula = default_formula(one_item_per_condition())
+    formula = default_model(one_item_per_condition()).formula
     assert str(formula) == "judgment ~ condition + (condition | participant)"
 
 

@@ -1,3 +1,6 @@
+import hashlib
+import re
+import tomllib
 from dataclasses import replace
 
 import pytest
@@ -23,7 +26,7 @@ def plan(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trials():
-    return hunchlab.simulate(STUDY, 4)
+    return hunchlab.simulate(STUDY, 12)
 
 
 def changed(section, **settings):
@@ -95,6 +98,59 @@ def test_a_frozen_formula_is_the_same_however_it_is_spaced(trials, tmp_path):
     assert set(results.mixed["status"]) == {"planned"}
 
 
+MAXIMAL = "judgment ~ condition + (condition | participant) + (condition | item)"
+COLUMNS = ["setting", "frozen", "used"]
+
+
+@pytest.mark.parametrize(
+    ("design", "random"),
+    [
+        ({}, "(condition | participant) + (condition | item)"),
+        ({"assignment": "between"}, "(1 | participant) + (condition | item)"),
+        ({"trials_per_condition": 1}, "(1 | participant) + (condition | item)"),
+    ],
+)
+def test_a_plan_holds_the_formula_that_the_default_resolves_to(tmp_path, design, random):
+    study = changed("design", **design).revised(model=None)
+    plan = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).path
+    formula = tomllib.loads(plan.read_text(encoding="utf-8"))["default_formula"]
+    assert formula == f"judgment ~ condition + {random}"
+    for named in (None, formula):
+        results = hunchlab.analyze(
+            hunchlab.simulate(study, 60), study=study, plan=plan, formula=named
+        )
+        assert set(results.mixed["formula"]) == {formula}
+        assert results.deviations.empty
+
+
+def test_a_sample_too_small_for_the_frozen_default_is_a_deviation(plan):
+    results = hunchlab.analyze(hunchlab.simulate(STUDY, 3), study=STUDY, plan=plan)
+    used = results.mixed["formula"].iloc[0]
+    assert results.deviations[COLUMNS].to_numpy().tolist() == [["analysis.formula", MAXIMAL, used]]
+
+
+def test_under_a_plan_without_its_formula_a_default_that_now_differs_is_a_deviation(
+    trials, plan, tmp_path
+):
+    seal_line, body = plan.read_text(encoding="utf-8").split("\n", 1)
+    body = re.sub("default_formula = .*\n", "", body)
+    older = tmp_path / "older.toml"
+    older.write_bytes(
+        f"{seal_line[:-64]}{hashlib.sha256(body.encode()).hexdigest()}\n{body}".encode()
+    )
+    assert hunchlab.analyze(trials, study=STUDY, plan=older).deviations.empty
+
+    whole = trials["participant"] > "simulated-000007"
+    thinned = trials[whole | (trials["condition"] == "packed")]
+    results = hunchlab.analyze(thinned, study=STUDY, plan=older)
+    ((setting, then, now),) = results.deviations[COLUMNS].to_numpy()
+    assert setting == "analysis.formula"
+    assert "(1 | participant)" in then
+    assert "(condition | participant)" in now
+    assert set(results.mixed["status"]) == {"exploratory"}
+    assert set(results.ttests["status"]) == {"planned"}
+
+
 def test_a_scene_model_is_known_by_its_numbers_not_its_name(trials, plan, tmp_path):
     scenes = shipped_scene_model()
     scenes.save(tmp_path / "same.npz")
@@ -126,7 +182,7 @@ def test_a_section_with_tests_and_fits_labels_each(tmp_path):
     plan = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).path
     study = study.revised(model=study.model.model_dump() | {"fill": "uniform"})
     (dataset,) = hold_to_plans(
-        [make_dataset(hunchlab.simulate(study, 2), study)], [], [plan], tmp_path
+        [make_dataset(hunchlab.simulate(study, 12), study)], [], [plan], tmp_path
     )
     assert labels.of_speed_section(dataset) == "tests planned, model fits exploratory"
 

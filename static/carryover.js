@@ -3,30 +3,44 @@
 const DOUBLE_CLICK_MS = 500;
 const pressedOnThisScreen = new Set();
 let lastClick = null;
+let screenDrawnAt = 0;
 
 export function guardAgainstCarryover() {
   window.addEventListener("keydown", ignoreHeldKey, true);
+  window.addEventListener("click", ignoreSecondPress, true);
   window.addEventListener("click", rememberClick, true);
 }
 
 export function noteNewScreen() {
   pressedOnThisScreen.clear();
-  if (lastClick && performance.now() - lastClick.timeStamp < DOUBLE_CLICK_MS) shield(lastClick);
+  screenDrawnAt = performance.now();
+  if (lastClick && screenDrawnAt - lastClick.timeStamp < DOUBLE_CLICK_MS) shield(lastClick);
   lastClick = null;
 }
 
 function ignoreHeldKey(event) {
-  if (!event.repeat) {
-    pressedOnThisScreen.add(event.code);
-  } else if (!pressedOnThisScreen.has(event.code)) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
+  if (!event.repeat) pressedOnThisScreen.add(event.code);
+  else if (!pressedOnThisScreen.has(event.code)) ignore(event);
+}
+
+/** A button that is handed the focus would take an Enter or Space meant for the last screen. */
+function ignoreSecondPress(event) {
+  const isEarly = event.timeStamp - screenDrawnAt < DOUBLE_CLICK_MS;
+  if (isEarly && !isPointed(event) && event.target.matches("[data-focus]")) ignore(event);
+}
+
+function ignore(event) {
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 function rememberClick(event) {
-  // A click made by a key has no position.
-  lastClick = event.detail > 0 ? event : null;
+  lastClick = isPointed(event) ? event : null;
+}
+
+/** A click made by a key has no count, and no position. */
+function isPointed(click) {
+  return click.detail > 0;
 }
 
 /** Cover a fingertip's worth of the page, to absorb the second half of a double-click. */

@@ -1,6 +1,7 @@
 // The digit load: digits to keep in mind before the question, and the probe after it.
 
 import { holdFor, nextFrame, onsetOf, roundMs } from "./frames.js";
+import { hearKeys } from "./keys.js";
 import { actions, button, clicked, el, heading, screen, show } from "./screen.js";
 
 /**
@@ -45,17 +46,10 @@ export async function askProbe({ digits, probe }) {
   );
   await show(section);
   const onset = await onsetOf(title);
-  const event = await Promise.race([clicked(yes, no), typedAnswer(section)]);
-  return {
-    probe_answer: event.key ? event.key.toLowerCase() === "y" : event.target === yes,
-    probe_rt_ms: roundMs(event.timeStamp - onset.ms),
-  };
-}
-
-function typedAnswer(section) {
-  // A click on the background must leave the focus where the keys are heard.
-  section.tabIndex = -1;
-  return new Promise((resolve) => {
-    section.addEventListener("keydown", (event) => /^[yn]$/i.test(event.key) && resolve(event));
+  const { answer, timeStamp } = await new Promise((resolve) => {
+    const give = (answer, { timeStamp }) => resolve({ answer, timeStamp });
+    clicked(yes, no).then((event) => give(event.target === yes, event));
+    hearKeys(section, (key, event) => /^[yn]$/.test(key) && give(key === "y", event));
   });
+  return { probe_answer: answer, probe_rt_ms: roundMs(timeStamp - onset.ms) };
 }

@@ -1,11 +1,13 @@
 // The question, its slider and its countdown.
 
 import { frameMs, framesUntil, nextFrame, onsetOf, roundMs } from "./frames.js";
+import { hearKeys } from "./keys.js";
 import { actions, button, draw, el, screen } from "./screen.js";
 import { Slider } from "./slider.js";
 
 const KEYS_HINT = "Type a number or use the arrow keys, then press Enter";
 const LAST_SHARE = 0.25;
+const LONG_CHARACTERS = 300;
 
 export class Question {
   #trial;
@@ -25,39 +27,47 @@ export class Question {
     this.#trial = trial;
     this.#deadlineMs = trial.deadline_ms ?? Number.POSITIVE_INFINITY;
     this.#text = el("h1", { id: "question" }, trial.question);
+    this.#text.classList.toggle("long", trial.question.length > LONG_CHARACTERS);
     this.#slider = new Slider({
       low: study.scale_low,
       high: study.scale_high,
       labelledBy: "question",
-      onChange: () => this.#allowSubmit(),
+      onChange: () => this.#changed(),
     });
     this.#slider.control.toggleAttribute("data-focus");
     this.#submit.setAttribute("aria-disabled", true);
+    const keys = el("p", { class: "keys" }, KEYS_HINT);
     this.#section = screen(
       "question",
       "trial timed",
       trial.deadline_ms && this.#countdown,
       this.#text,
-      this.#slider.element,
-      actions(this.#submit),
-      this.#hint,
-      el("p", { class: "keys" }, KEYS_HINT),
+      el(
+        "div",
+        { class: "controls" },
+        this.#slider.element,
+        actions(this.#submit),
+        this.#hint,
+        keys,
+      ),
     );
     this.#submit.addEventListener("click", (event) => this.#submitted(event));
-    this.#slider.control.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.#submitted(event);
-    });
   }
 
   /** Paint the question in the frame now being made, and return its onset. */
   appear(spentMs) {
     this.#countDown(spentMs);
     draw(this.#section);
+    hearKeys(this.#section, (key, event) => {
+      if (key === "Enter") this.#submitted(event);
+      else this.#slider.key(key, event);
+    });
     return onsetOf(this.#text);
   }
 
   /** The response's fields. `spentMs` is time that was used before a reload. */
   async outcome(onset, spentMs, doubts) {
+    this.#mentionScrolling();
     const elapsedAt = (time) => time - onset.ms + spentMs;
     let overdue = false;
     const isOver = (time) => {
@@ -80,14 +90,20 @@ export class Question {
     return { ...result, input, question_ms: roundMs(shownMs), frame_ms: roundMs(frameMs()) };
   }
 
-  #allowSubmit() {
-    this.#submit.removeAttribute("aria-disabled");
-    this.#hint.textContent = "";
+  #mentionScrolling() {
+    const [text, slider] = [this.#text, this.#slider.element].map((e) => e.getBoundingClientRect());
+    if (text.bottom > slider.top + 1) this.#hint.textContent = "Scroll to read the whole question.";
+  }
+
+  #changed() {
+    if (this.#slider.value === null) this.#submit.setAttribute("aria-disabled", true);
+    else this.#submit.removeAttribute("aria-disabled");
+    this.#hint.textContent = this.#slider.remark;
   }
 
   #submitted({ timeStamp }) {
-    const { value, input } = this.#slider;
-    if (value === null) this.#hint.textContent = "Choose a point on the line first.";
+    const { value, input, remark } = this.#slider;
+    if (value === null) this.#hint.textContent = remark || "Choose a point on the line first.";
     else this.#answer ??= { value, input, timeStamp };
   }
 

@@ -1,8 +1,8 @@
-// The 0-100 scale. It has no thumb and no value until touched, since a start value is an anchor.
+// The scale. It has no thumb and no value until touched, since a start value is an anchor.
 
 import { el } from "./screen.js";
+import { nearest, textAfter, typedValue } from "./typing.js";
 
-const MARKS = [0, 50, 100];
 const STEPS = {
   ArrowLeft: -1,
   ArrowDown: -1,
@@ -11,27 +11,35 @@ const STEPS = {
   PageDown: -10,
   PageUp: 10,
 };
-const TYPING_PAUSE_MS = 1000;
+// A finger that moves less than this is tapping.
+const TAP_PX = 10;
 
 export class Slider {
   value = null;
   /** What last set the value: mouse, touch, pen or keyboard. */
   input = null;
-  #typed = { text: "", at: 0 };
+  #typed = "";
+  #scale;
+  #middle;
+  #unanswered;
   #onChange;
   #readout = el("span", { class: "readout" });
   #track = el("div", { class: "track" }, el("span", { class: "thumb" }, this.#readout));
 
-  constructor({ low, high, labelledBy, onChange }) {
+  constructor({ min = 0, max = 100, step = 1, low, high, labelledBy, onChange }) {
+    this.#scale = { min, max, step };
+    this.#middle = nearest((min + max) / 2, this.#scale);
+    this.#unanswered = `No answer yet. ${min} means ${low}, ${max} means ${high}.`;
     this.#onChange = onChange;
     // The native control is invisible. It gives screen readers their own ways of adjusting it.
     this.control = el("input", {
       type: "range",
+      ...this.#scale,
       "aria-labelledby": labelledBy,
-      "aria-valuetext": `No answer yet. 0 means ${low}, 100 means ${high}.`,
+      "aria-valuetext": this.#unanswered,
     });
-    const marks = MARKS.map((mark) => el("span", { "data-mark": mark }, mark));
-    const scale = el(
+    const marks = [min, this.#middle, max].map((mark) => el("span", { "data-mark": mark }, mark));
+    const area = el(
       "div",
       { class: "scale", "aria-hidden": true },
       el("span", { class: "prompt" }, "Select a point on the line"),
@@ -39,66 +47,93 @@ export class Slider {
       el("div", { class: "marks" }, marks),
     );
     const ends = el("div", { class: "ends" }, el("span", {}, low), el("span", {}, high));
-    this.element = el("div", { class: "slider" }, this.control, scale, ends);
+    this.element = el("div", { class: "slider" }, this.control, area, ends);
 
-    scale.addEventListener("pointerdown", (event) => this.#press(event));
-    // The browser would otherwise take the focus away, and Enter would no longer submit.
-    scale.addEventListener("mousedown", (event) => event.preventDefault());
-    this.control.addEventListener("keydown", (event) => this.#key(event));
+    area.addEventListener("pointerdown", (event) => this.#press(event));
+    // The browser would otherwise take the focus away, and the arrow keys with it.
+    area.addEventListener("mousedown", (event) => event.preventDefault());
     this.control.addEventListener("input", () => this.#set(this.control.valueAsNumber, "keyboard"));
   }
 
-  #set(value, input) {
-    this.value = Math.min(100, Math.max(0, Math.round(value)));
-    this.input = input;
-    this.control.value = this.value;
-    this.control.setAttribute("aria-valuetext", this.value);
+  /** What became of the typed text, unless the readout already shows it. */
+  get remark() {
+    const { min, max } = this.#scale;
+    const typed = this.#typed;
+    if (!typed || typed === String(this.value)) return "";
+    if (this.value !== null) return `“${typed}” counts as ${this.value}.`;
+    return `“${typed}” is not a number from ${min} to ${max}.`;
+  }
+
+  /** Act on a key, as `keyOf` names it. */
+  key(key, event) {
+    // A number that was set in another way is typed over, but Backspace edits it.
+    const before = this.#typed || (key === "Backspace" ? String(this.value ?? "") : "");
+    const text = textAfter(before, key);
+    // Away from the slider, the arrow keys scroll a long question.
+    const moved = event.target === this.control ? this.#movedBy(key) : null;
+    if (text !== null) this.#set(typedValue(text, this.#scale), "keyboard", text);
+    else if (moved !== null) this.#set(moved, "keyboard");
+    else return;
+    event.preventDefault();
+    this.control.focus({ preventScroll: true });
+  }
+
+  #movedBy(key) {
+    const { min, max, step } = this.#scale;
+    if (key === "Home") return min;
+    if (key === "End") return max;
+    if (!(key in STEPS)) return null;
+    return this.value === null ? this.#middle : this.value + STEPS[key] * step;
+  }
+
+  #set(number, input, typed = "") {
+    const { min, max } = this.#scale;
+    const isSet = number !== null;
+    this.value = isSet ? nearest(number, this.#scale) : null;
+    this.input = isSet ? input : null;
+    this.#typed = typed;
+    this.control.value = this.value ?? this.#middle;
+    this.control.setAttribute("aria-valuetext", this.value ?? this.#unanswered);
     this.#readout.textContent = this.value;
-    this.element.style.setProperty("--value", `${this.value}%`);
-    this.element.classList.add("touched");
+    this.element.style.setProperty("--value", `${(100 * (this.value - min)) / (max - min)}%`);
+    this.element.classList.toggle("touched", isSet);
     this.#onChange();
   }
 
-  #press(event) {
-    if (event.button !== 0) return;
-    const scale = event.currentTarget;
+  #press(down) {
+    if (down.button !== 0 || !down.isPrimary) return;
+    const area = down.currentTarget;
+    const before = [this.value, this.input, this.#typed];
     // A browser may report no kind of pointer, or one of its own.
-    const input = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse";
-    const follow = ({ clientX }) => {
-      const { left, width } = this.#track.getBoundingClientRect();
-      this.#set((100 * (clientX - left)) / width, input);
-    };
-    this.control.focus({ preventScroll: true });
+    const input = ["touch", "pen"].includes(down.pointerType) ? down.pointerType : "mouse";
     // On a phone one point is two pixels wide, so the printed numbers are exact targets.
-    const { mark } = event.target.dataset;
-    if (mark) {
-      this.#set(Number(mark), input);
-      return;
-    }
-    follow(event);
-    scale.setPointerCapture(event.pointerId);
-    scale.onpointermove = follow;
-    scale.onlostpointercapture = () => {
-      scale.onpointermove = null;
+    const { mark } = down.target.dataset;
+    const tap = () => this.#set(mark ? Number(mark) : this.#numberAt(down), input);
+    // A finger may be starting to scroll, so it sets nothing until it lifts or moves sideways.
+    let gesture = input === "mouse" && !mark ? "drag" : "tap";
+    if (input === "mouse") tap();
+    this.control.focus({ preventScroll: true });
+    area.setPointerCapture(down.pointerId);
+    area.onpointermove = (move) => {
+      if (move.pointerId !== down.pointerId) return;
+      const across = Math.abs(move.clientX - down.clientX);
+      const along = Math.abs(move.clientY - down.clientY);
+      if (gesture === "tap" && Math.hypot(across, along) > TAP_PX) {
+        gesture = across > along ? "drag" : "scroll";
+      }
+      if (gesture === "drag") this.#set(this.#numberAt(move), input);
+    };
+    area.onpointerup = (up) => up.pointerId === down.pointerId && gesture === "tap" && tap();
+    // The browser cancels a gesture that it takes for scrolling or zooming.
+    area.onpointercancel = () => this.#set(...before);
+    area.onlostpointercapture = () => {
+      area.onpointermove = area.onpointerup = area.onpointercancel = null;
     };
   }
 
-  #key(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const value = this.#valueAfter(event);
-    if (value === null) return;
-    event.preventDefault();
-    this.#set(value, "keyboard");
-  }
-
-  #valueAfter({ key, timeStamp }) {
-    if (key === "Home") return 0;
-    if (key === "End") return 100;
-    if (key in STEPS) return this.value === null ? 50 : this.value + STEPS[key];
-    if (!/^\d$/.test(key)) return null;
-    const longer = this.#typed.text + key;
-    const goesOn = timeStamp - this.#typed.at < TYPING_PAUSE_MS && Number(longer) <= 100;
-    this.#typed = { text: goesOn ? longer : key, at: timeStamp };
-    return Number(this.#typed.text);
+  #numberAt({ clientX }) {
+    const { min, max } = this.#scale;
+    const { left, width } = this.#track.getBoundingClientRect();
+    return min + ((max - min) * (clientX - left)) / width;
   }
 }

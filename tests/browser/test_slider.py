@@ -1,5 +1,7 @@
 """Answering: by each kind of hand, and without slips between screens."""
 
+import time
+
 import pytest
 
 from tests.support.browser import DESKTOP, PHONE, ZOOMED
@@ -96,6 +98,25 @@ def test_a_double_click_does_not_reach_the_next_screen(start):
     assert person.view.locator(".cue").is_visible()
 
 
+@pytest.mark.parametrize(("key", "code"), [("\r", "Enter"), (" ", "Space")], ids=["Enter", "Space"])
+def test_a_second_press_does_not_skip_the_cue(start, key, code):
+    person = start("plain", hz=None, hands="keyboard")
+    devtools = person.page.context.new_cdp_session(person.page)
+    person.reach_question()
+    person.slide_to(10)
+    first_press = time.time()
+    person.submit()
+    person.wait_for("cue")
+    # It bears the time of a press 150 ms after the first, however slowly this test runs.
+    press = {"key": key.replace("\r", code), "code": code, "timestamp": first_press + 0.15}
+    press["windowsVirtualKeyCode"] = ord(key)
+    devtools.send("Input.dispatchKeyEvent", press | {"type": "keyDown", "text": key})
+    devtools.send("Input.dispatchKeyEvent", press | {"type": "keyUp"})
+    for _ in range(2):
+        assert person.wait_for("cue", "question") == "cue"
+    person.reach_question()
+
+
 def test_a_held_key_does_not_reach_the_next_screen(start):
     person = start("speeded", hands="keyboard")
     keyboard = person.page.keyboard
@@ -103,9 +124,10 @@ def test_a_held_key_does_not_reach_the_next_screen(start):
     person.slide_to(10)
     keyboard.down("Enter")
     person.wait_for("cue")
+    person.clock("runUntil", 1000)
     keyboard.down("Enter")
     keyboard.up("Enter")
-    person.clock("runUntil", 100)
+    person.clock("runUntil", 1100)
     assert person.view.locator(".cue").is_visible()
 
     keyboard.down("ArrowRight")

@@ -1,6 +1,17 @@
-"""Deadlines, digits and flags, on a display and a clock that the test controls."""
+"""Deadlines, digits and flags, on the real clock and on one that the test controls."""
 
 import pytest
+
+# The browser's own record of when text was painted, and of when an answer's key went down.
+WITNESS = """
+window.witness = { paints: [], keys: [] };
+new PerformanceObserver((list) => {
+  for (const { renderTime } of list.getEntries()) witness.paints.push(renderTime);
+}).observe({ type: "element" });
+addEventListener("keydown", ({ key, target, timeStamp }) => {
+  if (key === "y" || (key === "Enter" && target.type === "range")) witness.keys.push(timeStamp);
+}, true);
+"""
 
 
 def finish_after(person, done):
@@ -101,8 +112,31 @@ def test_an_answer_that_queues_behind_a_busy_page_keeps_its_own_time(lab, start)
     assert row["flags"] == "stalled"
 
 
-def test_the_page_is_isolated_so_that_paint_times_are_not_rounded(start):
-    assert start("plain").view.evaluate("crossOriginIsolated")
+def test_response_times_start_when_the_browser_says_that_the_text_was_painted(lab, start):
+    person = start("loaded", hz=None, hands="keyboard", script=WITNESS)
+    assert person.view.evaluate("crossOriginIsolated"), "Or paint times are rounded to 4 ms."
+    painted = "(count) => witness.paints.length === count"
+    for done in range(3):
+        person.reach_question()
+        person.view.wait_for_function(painted, arg=2 * done + 1)
+        person.answer(40)
+        person.wait_for("probe")
+        person.view.wait_for_function(painted, arg=2 * done + 2)
+        person.answer_probe(True)
+    witness = person.view.evaluate("witness")
+    person.finish(person.study)
+    true_ms = [key - paint for key, paint in zip(witness["keys"], witness["paints"], strict=True)]
+    stored_ms = [float(row[name]) for row in lab.rows(person) for name in ("rt_ms", "probe_rt_ms")]
+    assert stored_ms == pytest.approx(true_ms, abs=0.06)
+
+
+def test_a_real_deadline_ends_the_question_and_not_before_its_time(lab, start):
+    person = start("speeded", hz=None, hands="keyboard")
+    person.trial(person.study, None)
+    finish_after(person, 1)
+    missed = lab.rows(person)[0]
+    assert (missed["timed_out"], missed["judgment"]) == ("TRUE", "")
+    assert float(missed["question_ms"]) >= 5000
 
 
 def test_translation_is_declined_and_altered_text_is_flagged(lab, start):

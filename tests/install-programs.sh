@@ -1,5 +1,5 @@
 #!/bin/sh
-# Get the two programs that the tests drive, Chromium and PostgreSQL, or say how to.
+# Get the programs that the tests drive, Chromium, PostgreSQL and WebKit, or say how to.
 # Usage: install-programs.sh PYTHON, where PYTHON has Playwright.
 set -eu
 python=$1
@@ -17,6 +17,7 @@ apt_install() {
 
 has_chromium() { "$python" -m tests.support.programs chromium >/dev/null 2>&1; }
 has_postgresql() { "$python" -m tests.support.programs postgresql >/dev/null 2>&1; }
+has_webkit() { "$python" -m tests.support.programs webkit >/dev/null 2>&1; }
 
 has_chromium || apt_install chromium || true
 has_chromium || "$python" -m playwright install chromium || true
@@ -33,4 +34,11 @@ has_postgresql || {
     echo "  Debian, Ubuntu: sudo apt-get install postgresql" >&2
     echo "  Fedora: sudo dnf install postgresql-server        macOS: brew install postgresql@17" >&2
     exit 1
+}
+
+# WebKitGTK is for Linux only, so its absence must not keep the other tests from running.
+has_webkit || apt_install webkit2gtk-driver xvfb xauth || true
+has_webkit || {
+    echo "tests/browser/test_webkit.py will fail without WebKitGTK's driver and Xvfb:" >&2
+    echo "  Debian, Ubuntu: sudo apt-get install webkit2gtk-driver xvfb xauth" >&2
 }

@@ -36,6 +36,19 @@ def postgresql_bin():
     return max(found).parent
 
 
+def webkit():
+    """WebKitGTK's driver, and the browser that it starts."""
+    driver = shutil.which("WebKitWebDriver")
+    browsers = [
+        path
+        for folder in ("lib/*", "libexec")
+        for path in Path("/usr").glob(f"{folder}/webkit*gtk-*/MiniBrowser")
+    ]
+    if not (driver and browsers and shutil.which("xvfb-run")):
+        raise FileNotFoundError("WebKit's driver or Xvfb is missing. `make test` installs them.")
+    return driver, max(browsers)
+
+
 def start_chromium():
     from playwright.sync_api import sync_playwright
 
@@ -44,4 +57,4 @@ def start_chromium():
 
 
 if __name__ == "__main__":
-    {"chromium": start_chromium, "postgresql": postgresql_bin}[sys.argv[1]]()
+    {"chromium": start_chromium, "postgresql": postgresql_bin, "webkit": webkit}[sys.argv[1]]()

@@ -1,0 +1,114 @@
+"""Safari's engine, driven through plain WebDriver on a virtual screen.
+
+with launch_webkit() as browser:
+    browser.visit(url)
+    browser.press("I agree")
+"""
+
+import base64
+import json
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+from http.client import HTTPConnection
+
+from tests.support.programs import webkit
+from tests.support.servers import free_port, kill_tree
+
+PATIENCE_S = 60
+ENTER, BACKSPACE = "\ue007", "\ue003"
+
+
+def wait_until(condition, what):
+    give_up = time.monotonic() + PATIENCE_S
+    while not (found := condition()):
+        if time.monotonic() > give_up:
+            raise TimeoutError(f"Gave up waiting for {what}.")
+        time.sleep(0.05)
+    return found
+
+
+class WebDriver:
+    """One session with the driver that listens on `port`, whatever its browser."""
+
+    def __init__(self, port, capabilities):
+        self._port = port
+        self._session = "/session"
+        wait_until(self._is_listening, "the driver")
+        opened = self._post("", capabilities={"alwaysMatch": capabilities})
+        self._session += f"/{opened['sessionId']}"
+
+    def _is_listening(self):
+        try:
+            return self._send("GET", "/status")
+        except ConnectionError:
+            return False
+
+    def _send(self, method, path, body=None):
+        connection = HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE_S)
+        try:
+            connection.request(method, path, body)
+            reply = connection.getresponse()
+            value = json.load(reply)["value"]
+        finally:
+            connection.close()
+        if reply.status != 200:
+            raise RuntimeError(f"{method} {path}: {value}")
+        return value
+
+    def _post(self, path, **body):
+        return self._send("POST", self._session + path, json.dumps(body))
+
+    def visit(self, url):
+        self._post("/url", url=url)
+
+    def evaluate(self, expression, *arguments):
+        return self._post("/execute/sync", script=f"return {expression}", args=arguments)
+
+    def screenshot(self):
+        return base64.b64decode(self._send("GET", f"{self._session}/screenshot"))
+
+    def wait_for(self, screen):
+        """Wait until the screen is showing, and nothing covers it against a double-click."""
+        query = "document.querySelector(arguments[0]) && !document.querySelector('.shield')"
+        wait_until(lambda: self.evaluate(f"Boolean({query})", f"[data-screen={screen}]"), screen)
+
+    def point(self, xpath, share=0.5):
+        """A point at this share of an element's width, once it is scrolled into view."""
+        element = self._post("/element", using="xpath", value=xpath)
+        self.evaluate("arguments[0].scrollIntoView({ block: 'nearest' })", element)
+        box = self.evaluate("arguments[0].getBoundingClientRect().toJSON()", element)
+        return round(box["x"] + share * box["width"]), round(box["y"] + box["height"] / 2)
+
+    def drag(self, *points):
+        """Press the mouse at the first point, move through the rest, and let go."""
+        first, *rest = [{"type": "pointerMove", "x": x, "y": y} for x, y in points]
+        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+        self._act("pointer", [first, down, *rest, up])
+
+    def press(self, label):
+        self.drag(self.point(f"//button[.='{label}']"))
+
+    def type(self, text):
+        self._act("key", [{"type": t, "value": key} for key in text for t in ("keyDown", "keyUp")])
+
+    def _act(self, device, actions):
+        self._post("/actions", actions=[{"type": device, "id": device, "actions": actions}])
+
+
+@contextmanager
+def launch_webkit():
+    driver, minibrowser = webkit()
+    port = free_port()
+    process = subprocess.Popen(
+        ["xvfb-run", "--auto-servernum", driver, f"--port={port}", "--host=127.0.0.1"],
+        env=os.environ | {"WEBKIT_DISABLE_COMPOSITING_MODE": "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        options = {"binary": str(minibrowser), "args": ["--automation"]}
+        yield WebDriver(port, {"webkitgtk:browserOptions": options})
+    finally:
+        kill_tree(process)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from itertools import chain
 
 import httpx
 
@@ -23,9 +23,17 @@ from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
 from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.payments.payroll import now
-from hunchlab.webapp.recruiters.account import Account, Listing, Offer, Unanswered
+from hunchlab.webapp.recruiters.account import (
+    LAPSED,
+    Account,
+    Listing,
+    Offer,
+    Submission,
+    Unanswered,
+)
 from hunchlab.webapp.recruiters.listings import (
     keep_listing,
+    leads_to,
     listing_ids,
     open_account,
     read_listings,
@@ -33,6 +41,7 @@ from hunchlab.webapp.recruiters.listings import (
 from hunchlab.webapp.recruiters.prolific import completion_code
 from hunchlab.webapp.recruiters.prolific_account import CODES
 from hunchlab.webapp.recruiters.registry import entry_link
+from hunchlab.webapp.recruiters.returns import mark_returns
 from hunchlab.webapp.recruiters.sona import token_variable
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
@@ -59,13 +68,31 @@ class Campaign:
     def recruiter(self) -> str:
         return SERVICE_NAMES[self.service]
 
+    @property
+    def _signatures(self) -> Signatures:
+        return Signatures(self.workspace.secrets)
+
     def listings(self) -> list[Listing]:
-        """The study's listings, oldest first, without any draft that has been deleted."""
+        """The study's listings, oldest first, without any that was deleted or disposed of."""
         return [listing for listing in map(self.account.listing, self._ids()) if listing]
 
     def current(self) -> Listing | None:
-        """The listing that has not ended, if there is one."""
-        return next((one for one in reversed(self.listings()) if one.state != "ended"), None)
+        """The listing that is neither full nor ended, if any: a published one before a draft."""
+        found = [one for one in reversed(self.listings()) if one.state not in ("full", "ended")]
+        return min(found, key=lambda one: one.state == "draft", default=None)
+
+    def recover(self) -> list[Listing]:
+        """Record and give the listings that we made and the database lacks.
+
+        A reply may have been lost, or the database restored from before they were made.
+        """
+        if self.current():
+            return []
+        known = self._ids()
+        lost = [one for one in self.account.find(self._mark()) if one.id not in known]
+        for listing in lost:
+            self._keep(listing)
+        return lost
 
     def running(self) -> Listing:
         listing = self.current()
@@ -87,9 +114,8 @@ class Campaign:
                 f'pays in {currency}. Set pay.currency = "{currency}", and check the amounts.'
             )
         wave = ids.index(current.id) if current else len(ids)
-        mark = Signatures(self.workspace.secrets).identity("listing", study.name)[:8]
         return Offer(
-            tag=f"{study.name} {wave + 1} (Hunchlab {mark})",
+            tag=f"{study.name} {wave + 1} {self._mark()}",
             title=study.title,
             description=describe_study(study),
             url=entry_link(study, study.recruitment.public_url),
@@ -107,6 +133,8 @@ class Campaign:
                 f"{self.study.name} is already {current.state} on {self.recruiter}. "
                 "Stop that listing before you draft another."
             )
+        if current is None and places is None:
+            self._refuse_to_repeat()
         if current and places is None:
             # Mending a pilot's draft must not turn it into the whole study.
             places = min(current.places, self.study.recruitment.participants)
@@ -121,23 +149,31 @@ class Campaign:
         listing = self.account.listing(listing_id)
         if listing is None:
             raise HunchlabError(f"Your {self.recruiter} account has no listing {listing_id!r}.")
-        if urlsplit(listing.url).path.rstrip("/") != f"/s/{self.study.name}":
+        if not leads_to(listing.url, self.study, on_any_site=True):
             raise HunchlabError(f"That listing leads to {listing.url}, not to {self.study.name}.")
         self._keep(listing)
         return listing
 
     def prepare(self, places: int | None) -> tuple[Offer, Listing | None]:
-        """What would be published. Raises whatever stands in the way."""
-        current = self.current()
-        if current and current.state == "open":
-            raise HunchlabError(f"{self.study.name} is already open on {self.recruiter}.")
+        """What would be published, with the places it would open. Raises what is in the way."""
+        current = self.current() or self._refillable()
+        if current and current.state in ("open", "scheduled"):
+            raise HunchlabError(
+                f"{self.study.name} is already {current.state} on {self.recruiter}."
+            )
         if current is None and self.account.has_drafts:
             raise HunchlabError(
                 f"There is no draft. Run `hunchlab recruit draft {self.study.name}`."
             )
-        if current and places not in (None, current.places):
-            raise HunchlabError(f"The listing has {current.places} places. Set them with `draft`.")
-        offer = self.offer(current, current.places if current else places)
+        if current:
+            offered = self._vacancies(current) if current.state == "full" else current.places
+            if places not in (None, offered):
+                raise HunchlabError(
+                    f"The listing would open {format_count(offered, 'place')}. For another number, "
+                    "use `draft --places N`."
+                )
+            places = offered
+        offer = self.offer(current, places)
         faults = [
             self.pay_fault(current),
             self._drift(offer, current),
@@ -163,7 +199,7 @@ class Campaign:
     def pay_fault(self, listing: Listing | None) -> str | None:
         # A listing that states a shorter time than the study takes would hide a low rate.
         minutes = max(advertised_minutes(self.study), (listing and listing.minutes) or 0)
-        minimum = self.account.minimum_hourly_cents()
+        minimum = self.account.minimum_hourly_cents(listing)
         return underpayment(self.study, self.service, minimum_cents=minimum, minutes=minutes)
 
     def describe_cost(self, reward_cents: int, places: int) -> dict[str, str]:
@@ -179,11 +215,37 @@ class Campaign:
             lines["Bonuses"] = f"up to {price(bonus)} {fees}, when you run `hunchlab pay`"
         return lines
 
-    def describe_listing(self, listing: Listing) -> dict[str, str]:
+    def describe_listings(self) -> list[dict[str, str]]:
+        """Each listing's state, submissions and cost. Returns are marked on the way."""
+        found = {listing: self.account.submissions(listing) for listing in self.listings()}
+        mark_returns(self.store, self._signatures, self.study.name, chain(*found.values()))
+        return [self._describe_listing(*pair) for pair in found.items()]
+
+    def _describe_listing(self, listing: Listing, submissions: list[Submission]) -> dict[str, str]:
         lines = {"Listing": f"{listing.id}, {listing.state}"}
-        counts = Counter(submission.label for submission in self.account.submissions(listing))
+        counts = Counter(submission.label for submission in submissions)
         lines["Submissions"] = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none"
         return lines | self.describe_cost(listing.reward_cents, listing.places)
+
+    def _refuse_to_repeat(self) -> None:
+        """Replacing a few returns must not recruit the whole sample again."""
+        full, name = self._refillable(), self.study.name
+        if full and full.places >= self.study.recruitment.participants:
+            raise HunchlabError(
+                f"{name}'s listing {full.id} has {format_count(self._vacancies(full), 'place')} to "
+                f"fill again, and `hunchlab recruit publish {name}` reopens it. For a new listing, "
+                "add --places N."
+            )
+
+    def _refillable(self) -> Listing | None:
+        """The newest listing, if it filled and has since had returns or rejections."""
+        newest = self.listings()[-1:]
+        return next((one for one in newest if one.state == "full" and self._vacancies(one)), None)
+
+    def _vacancies(self, listing: Listing) -> int:
+        submissions = self.account.submissions(listing)
+        taken = sum(one.status not in (*LAPSED, "rejected") for one in submissions)
+        return max(0, listing.places - taken)
 
     def _drift(self, offer: Offer, listing: Listing | None) -> str | None:
         if listing is None:
@@ -194,7 +256,8 @@ class Campaign:
         )
         if is_same and not lacks_signature:
             return None
-        fix = "Draft it again" if listing.state == "draft" else "Stop it and draft another"
+        fixes = {"draft": "Draft it again", "full": "Draft another with --places N"}
+        fix = fixes.get(listing.state, "Stop it and draft another")
         return f"The listing's link or reward is no longer that of the study file. {fix}."
 
     def _link_fault(self) -> str | None:
@@ -202,14 +265,17 @@ class Campaign:
         link = f"{self.study.recruitment.public_url}/s/{self.study.name}"
         if is_loopback(link) and not is_loopback(self.account.origin):
             return f"Nobody else can reach {link}. Set recruitment.public_url to a public address."
+        preview = f"{link}?{self._signatures.preview_query(self.study.name)}"
+        elsewhere = f"{link} is served from another workspace. Run this command on the server."
         with httpx.Client(timeout=15, trust_env=not is_loopback(link)) as http:
             try:
-                boot = Tab(http, f"{link}?as=preview", patience_s=0).boot
-                Signatures(self.workspace.secrets).read_ticket(boot.ticket)
+                boot = Tab(http, preview, patience_s=0).boot
+                self._signatures.read_ticket(boot.ticket)
             except HunchlabError as error:
-                return str(error)
+                is_unsigned = isinstance(error, Refused) and error.status == 403
+                return elsewhere if is_unsigned else str(error)
             except Refusal:
-                return f"{link} is served from another workspace. Run this command on the server."
+                return elsewhere
             if boot.study.version != self.study.version or _admits_anyone(http, link):
                 return f"{link} serves a different {self.study.name}.toml. Copy this one to it."
         with self.store.reading() as db:
@@ -218,11 +284,15 @@ class Campaign:
         return None
 
     def _money_fault(self, offer: Offer, listing: Listing | None) -> str | None:
-        if listing and listing.state == "paused":
-            return None  # Its funds are already held.
-        earlier = sum(one.places for one in self.listings() if one != listing)
+        if listing and listing.state != "draft":
+            return None  # Its places were checked, and paid for, when it was published.
         with self.store.reading() as db:
-            earned = sum(balance.earned_cents for balance in ledger.balances(db, self.study.name))
+            balances = ledger.balances(db, self.study.name)
+        listings, earned = self.listings(), sum(balance.earned_cents for balance in balances)
+        earlier = sum(one.places for one in listings if one != listing)
+        if len(listings) < len(self._ids()):
+            # A listing that was disposed of no longer tells its places.
+            earlier = max(earlier, sum(balance.people for balance in balances))
         most = earned + offer.places * (offer.reward_cents + max_bonus_cents(self.study))
         if most > (cap := spending_cap_cents(self.study, earlier + offer.places)):
             return (
@@ -236,6 +306,10 @@ class Campaign:
                 f"{format_money(funds, offer.currency)} is available. Add funds."
             )
         return None
+
+    def _mark(self) -> str:
+        """The end of each of the study's tags, which no other study or workspace has."""
+        return f"(Hunchlab {self._signatures.identity('listing', self.study.name)[:8]})"
 
     def _ids(self) -> list[str]:
         with self.store.reading() as db:
@@ -288,7 +362,7 @@ def describe_setup(workspace: Workspace, study: Study) -> dict[str, str]:
 def _admits_anyone(http: httpx.Client, link: str) -> bool:
     """Whether the server's copy is still a plain link, which would record nobody's ID."""
     try:
-        Tab(http, link, patience_s=0)
+        refusal = Tab(http, link, patience_s=0).boot.refusal
     except Refused:
         return False
-    return True
+    return refusal is None or refusal.error != "bad_id"

@@ -2,10 +2,10 @@ import pytest
 
 from hunchlab.webapp.payments import payroll
 from hunchlab.webapp.recruiters import prolific_api
-from tests.support.desk import Desk
+from tests.support.desk import Desk, on_a_port
 from tests.support.fake_mturk import FakeMTurk
 from tests.support.fake_prolific import FakeProlific
-from tests.support.fake_recruiter import environment
+from tests.support.fake_recruiter import environment, recruit_through
 from tests.support.participants import open_lab
 from tests.support.servers import free_port, make_workspace, running_postgres
 
@@ -54,6 +54,13 @@ def lab(database, request, tmp_path):
 @pytest.fixture
 def desk(lab, fake, cli):
     return Desk(lab, fake, cli)
+
+
+@pytest.fixture
+def public_url(desk, fake):
+    with on_a_port(desk.lab) as url:
+        recruit_through(desk.lab.workspace, "exp1", fake.service, url)
+        yield url
 
 
 @pytest.fixture

@@ -51,6 +51,43 @@ def test_prolific_is_asked_whose_submission_it_is(listed, fake):
     assert status(listed, link.copy_remove_param("SESSION_ID")) == 400
 
 
+def test_a_submission_in_another_study_admits_nobody(listed, fake):
+    [ours] = fake.books.listings.values()
+    for number, url in enumerate(["https://127.0.0.1/s/exp2", "https://127.0.0.1:444/s/exp1"]):
+        other = ours | {"id": f"other{number}"}
+        fake.books.listings[other["id"]] = other
+        link = httpx.URL(fake.accept(fake.person(number))).copy_set_param("STUDY_ID", ours["id"])
+        other["external_study_url"] = url
+        assert status(listed, link) == 403
+
+
+def test_a_quotas_child_study_and_one_not_yet_adopted_are_this_study(listed, fake):
+    [ours] = fake.books.listings.values()
+    fake.books.listings["child"] = child = ours | {"id": "child", "parent": ours["id"]}
+    link = fake.accept(fake.person(0))
+    del child["external_study_url"]
+    assert status(listed, link) == 200
+    fake.books.listings["by_hand"] = ours | {"id": "by_hand"}
+    assert status(listed, fake.accept(fake.person(1))) == 200
+
+
+def test_editing_the_links_study_id_does_not_hand_one_run_in_twice(listed, fake):
+    listed.finish(0)
+    [pilot] = fake.books.listings
+    listed.run("recruit", "stop", "exp1")
+    listed.open_listing()
+    link = httpx.URL(fake.accept(fake.person(0)))
+    assert status(listed, link.copy_set_param("STUDY_ID", pilot)) == 403
+    assert status(listed, link.copy_remove_param("STUDY_ID")) == 403
+
+
+def test_the_server_neither_calls_nor_waits_when_prolific_asks_for_quiet(listed, fake):
+    fake.faults["submission"], fake.retry_after = "429", "3600"
+    for number in range(3):
+        assert status(listed, fake.accept(fake.person(number))) == 200
+    assert fake.calls.count("submission") == 1
+
+
 @pytest.mark.parametrize("fault", ["lost request", "429", "403"])
 def test_an_outage_at_prolific_turns_nobody_away(listed, fake, fault):
     fake.faults["submission"] = fault

@@ -171,7 +171,7 @@ def test_someone_who_never_went_back_is_listed_and_can_see_their_code_again(list
 @pytest.mark.parametrize("status", ["TIMED-OUT", "RETURNED"])
 def test_base_pay_is_made_up_by_bonus_only_on_request_and_only_once(listed, fake, status):
     shown, work = listed.finish(0, hand_in=False), fake.work_of(fake.person(0))
-    work.status = status
+    work.status, fake.approves_timed_out = status, False
     assert "(lapsed): 1 person" in pay_up(listed)
     assert not fake.received()
     pay_up(listed, "--make-up")

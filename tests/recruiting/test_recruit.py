@@ -1,41 +1,21 @@
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
-from werkzeug.serving import make_server
 
 from hunchlab.experiments import recruitment
 from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.loading import load_study, parse_study
 from hunchlab.webapp.store.controls import set_controls
+from tests.support.desk import on_a_port
 from tests.support.fake_prolific import WORKSPACE
 from tests.support.fake_recruiter import environment, recruit_through
 from tests.support.participants import open_lab
 from tests.support.servers import free_port, make_workspace
 
 both_services = pytest.mark.parametrize("service", ["prolific", "mturk"])
-
-
-@contextmanager
-def on_a_port(lab):
-    server = make_server("127.0.0.1", 0, lab.app)
-    threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.port}"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def public_url(desk, fake):
-    with on_a_port(desk.lab) as url:
-        recruit_through(desk.lab.workspace, "exp1", fake.service, url)
-        yield url
 
 
 def publish(desk, *, ok=True, study="exp1"):

@@ -1,5 +1,10 @@
 """A researcher with a study open on a fake recruiter, and the app in this process."""
 
+import threading
+from contextlib import contextmanager
+
+from werkzeug.serving import make_server
+
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import load_study
 from hunchlab.recruiting import open_campaign
@@ -63,6 +68,17 @@ class Desk:
         with self.lab.store.reading() as db:
             [balance] = ledger.balances(db, "exp1")
         return balance.paid_cents, balance.pending_cents, balance.owed_cents
+
+
+@contextmanager
+def on_a_port(lab):
+    server = make_server("127.0.0.1", 0, lab.app)
+    threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+        server.server_close()
 
 
 def finish(tab, number=0):

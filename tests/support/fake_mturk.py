@@ -18,14 +18,16 @@ _SCHEMA = (
     "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/"
     "ExternalQuestion.xsd"
 )
+_NO_HIT = "AWS.MechanicalTurk.HITDoesNotExist"
 _NAMES = {"ApproveAssignment": "approve", "SendBonus": "pay", "CreateHIT": "create"}
 
 
 class FakeMTurk(FakeRecruiter):
-    """It keeps no bonus token, as after their 24 hours, so a repeated bonus is paid again."""
+    """Unless it `keeps_tokens`, a repeated bonus is paid again, as after a token's 24 hours."""
 
     service = "mturk"
     APPROVED = "Approved"
+    keeps_tokens = False
 
     # The worker's side
 
@@ -77,15 +79,15 @@ class FakeMTurk(FakeRecruiter):
         act = partial(getattr(self, f"_{operation}"), **json.loads(request.body))
         return _NAMES.get(operation, operation), lambda: Reply(200, act())
 
-    def error(self, status, detail):
+    def error(self, status, detail, **more):
         kind = {429: "ThrottlingException", 500: "ServiceFault"}.get(status, "RequestError")
-        return Reply(status, {"__type": kind, "Message": detail})
+        return Reply(status, {"__type": kind, "Message": detail, **more})
 
     def _CreateHIT(self, Reward, Question, MaxAssignments, LifetimeInSeconds, **rest):
         _cents(Reward)
         if ElementTree.fromstring(Question).find(f"{{{_SCHEMA}}}FrameHeight") is None:
             raise Fails(400, "The question is not valid.")
-        hit_id = f"3HIT{len(self.books.listings):026d}"
+        hit_id = f"3HIT{self.calls.count('create'):026d}"
         self.books.listings[hit_id] = rest | {
             "HITId": hit_id,
             "HITStatus": "Assignable",
@@ -98,17 +100,20 @@ class FakeMTurk(FakeRecruiter):
 
     def _GetHIT(self, HITId):
         if HITId not in self.books.listings:
-            raise Fails(400, f"Hit {HITId} does not exist.")
+            raise Fails(400, f"Hit {HITId} does not exist.", TurkErrorCode=_NO_HIT)
         return {"HIT": self.books.listings[HITId]}
 
     def _ListHITs(self, **paging):
-        return _page("HITs", list(self.books.listings.values()), **paging)
+        hits = [hit for hit in self.books.listings.values() if hit["HITStatus"] != "Disposed"]
+        return _page("HITs", hits, **paging)
 
     def _UpdateExpirationForHIT(self, HITId, ExpireAt):
         self._GetHIT(HITId)["HIT"]["Expiration"] = ExpireAt
         return {}
 
     def _ListAssignmentsForHIT(self, HITId, **paging):
+        if self._GetHIT(HITId)["HIT"]["HITStatus"] == "Disposed":
+            raise Fails(400, f"Hit {HITId} does not exist.", TurkErrorCode=_NO_HIT)
         items = [
             {"AssignmentId": work.id, "WorkerId": work.person, "AssignmentStatus": work.status}
             for work in self.books.work.values()
@@ -133,6 +138,10 @@ class FakeMTurk(FakeRecruiter):
             raise Fails(400, "This bonus is not valid.")
         if cents > self.books.funds_cents:
             raise Fails(400, "This Requester has insufficient funds.")
+        if self.keeps_tokens and UniqueRequestToken in self.books.tokens:
+            said = f'The idempotency token "{UniqueRequestToken}" has already been processed.'
+            raise Fails(400, said)
+        self.books.tokens.add(UniqueRequestToken)
         self.books.funds_cents -= cents
         self.books.queued.append((AssignmentId, cents))
         return {}

@@ -22,6 +22,7 @@ _ROUTES = [
     ("GET", r"workspaces/(\w+)/projects/", "projects"),
     ("GET", r"workspaces/(\w+)/balance/", "balance"),
     ("GET", r"projects/(\w+)/studies/", "studies"),
+    ("GET", r"filter-sets/(\w+)/", "filter_set"),
     ("GET", "reward-recommendations/", "rates"),
     ("POST", "study-cost-calculator/", "cost"),
     ("POST", "studies/", "create"),
@@ -32,6 +33,7 @@ _ROUTES = [
     ("POST", "submissions/bulk-approve/", "approve"),
     ("POST", "submissions/bonus-payments/", "quote"),
     ("GET", r"submissions/(\w+)/", "submission"),
+    ("POST", r"submissions/(\w+)/transition/", "approve_one"),
     ("POST", r"bulk-bonus-payments/(\w+)/pay/", "pay"),
 ]
 _REQUIRED = {
@@ -47,6 +49,8 @@ _REQUIRED = {
 }
 _OPTIONAL = {"project", "internal_name", "device_compatibility", "is_external_study_url_secure"}
 _TRANSITIONS = {
+    ("CANCEL_PUBLISH", "SCHEDULED"): "UNPUBLISHED",
+    ("START", "AWAITING REVIEW"): "ACTIVE",
     ("PUBLISH", "UNPUBLISHED"): "ACTIVE",
     ("PAUSE", "ACTIVE"): "PAUSED",
     ("START", "PAUSED"): "ACTIVE",
@@ -77,6 +81,10 @@ class FakeProlific(FakeRecruiter):
         self.currency = "USD"
         self.workspaces = [{"id": WORKSPACE, "title": "Lab"}]
         self.minimum_hourly_cents = 800
+        self.filter_hourly_cents = {}  # The higher minimum that a filter brings, by its ID.
+        self.filter_sets = {}  # The filters of each version from 1, by the set's ID.
+        self.approves_timed_out = True  # The site does; nothing says whether the API does.
+        self.retry_after = None  # The header that comes with a 429.
         self.cents_per_unit = 100  # How it reads a bonus list's amounts.
         self.is_terse = False  # Whether replies hold only what the specification guarantees.
 
@@ -134,7 +142,9 @@ class FakeProlific(FakeRecruiter):
     def error(self, status, detail):
         if status >= 500:
             return Reply(status, b"<html>Bad gateway</html>")
-        return Reply(status, {"error": {"status": status, "error_code": 140007, "detail": detail}})
+        headers = {"Retry-After": self.retry_after} if status == 429 and self.retry_after else {}
+        error = {"status": status, "error_code": 140007, "detail": detail}
+        return Reply(status, {"error": error}, headers)
 
     def _workspaces(self, query):
         start = int(query.get("offset", 0))
@@ -151,7 +161,13 @@ class FakeProlific(FakeRecruiter):
         return self._page(list(self.books.listings.values()), query)
 
     def _rates(self, query):
-        return Reply(200, [{"min_reward_per_hour": self.minimum_hourly_cents}])
+        screeners = query.get("screener_ids", "").split(",")
+        rates = [self.filter_hourly_cents.get(name, 0) for name in screeners]
+        return Reply(200, [{"min_reward_per_hour": max(self.minimum_hourly_cents, *rates)}])
+
+    def _filter_set(self, query, set_id):
+        versions = _found(self.filter_sets, set_id)
+        return Reply(200, {"filters": versions[int(query.get("version_number", 0)) - 1]})
 
     def _cost(self, body):
         cents = body["reward"] * body["total_available_places"]
@@ -172,9 +188,13 @@ class FakeProlific(FakeRecruiter):
 
     def _update(self, body, study_id):
         study = _found(self.books.listings, study_id)
-        if study["status"] != "UNPUBLISHED":
-            raise Fails(400, "A published study cannot be changed.")
-        study.update(body)
+        if study["status"] == "UNPUBLISHED":
+            if "filters" in body and (study | body).get("filter_set_id"):
+                raise Fails(400, "A filter set cannot be combined with filters.")
+            study.update(body)
+        elif body.get("total_available_places", 0) > study["total_available_places"]:
+            self._spend(study["reward"] * body["total_available_places"])
+            study.update(total_available_places=body["total_available_places"], status="ACTIVE")
         return Reply(200, study)
 
     def _transition(self, body, study_id):
@@ -190,6 +210,7 @@ class FakeProlific(FakeRecruiter):
         items = [
             {"id": work.id, "participant_id": work.person, "status": work.status}
             | {"study_code": work.code, "reward": work.reward_cents * 100}
+            | {"return_requested": work.return_requested}
             for work in self.books.work.values()
             if work.listing == query["study"]
         ]
@@ -199,7 +220,16 @@ class FakeProlific(FakeRecruiter):
         work = _found(self.books.work, work_id)
         detail = {"id": work.id, "participant": work.person, "study_id": work.listing}
         detail |= {"status": work.status, "entered_code": work.code, "bonus_payments": work.bonuses}
-        return Reply(200, detail)
+        parent = self.books.listings[work.listing].get("parent")
+        return Reply(200, detail | {"parent_study_id": parent})
+
+    def _approve_one(self, body, work_id):
+        work = _found(self.books.work, work_id)
+        allowed = ["AWAITING REVIEW", "APPROVED", *["TIMED-OUT"] * self.approves_timed_out]
+        if body != {"action": "APPROVE"} or work.status not in allowed:
+            raise Fails(400, f"{work_id} cannot be approved.")
+        self.approve(work.person)
+        return Reply(200, {"id": work.id, "status": work.status})
 
     def _approve(self, body):
         for work_id in body["submission_ids"]:

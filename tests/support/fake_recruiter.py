@@ -66,8 +66,8 @@ def recruit_through(workspace, name, service, public_url=None, **recruitment):
 
 
 class Fails(Exception):
-    def __init__(self, status, detail):
-        self.status, self.detail = status, detail
+    def __init__(self, status, detail, **more):
+        self.status, self.detail, self.more = status, detail, more
 
 
 @dataclass
@@ -96,6 +96,7 @@ class Work:
     status: str
     reward_cents: int
     code: str | None = None
+    return_requested: str | None = None
     bonuses: list = field(default_factory=list)
 
 
@@ -106,6 +107,7 @@ class Books:
     listings: dict = field(default_factory=dict)
     work: dict = field(default_factory=dict)
     batches: dict = field(default_factory=dict)
+    tokens: set = field(default_factory=set)  # Those of the bonuses granted in the last 24 hours.
     queued: list = field(default_factory=list)  # (work ID, cents, or None for an approval)
     received: Counter = field(default_factory=Counter)
     funds_cents: int = 1_000_000
@@ -181,7 +183,7 @@ class FakeRecruiter(LoopbackServer):
             try:
                 reply = act() if acts else None
             except Fails as failure:
-                reply = self.error(failure.status, failure.detail)
+                reply = self.error(failure.status, failure.detail, **failure.more)
         self.after_acting(name)
         if fault:
             return status and self.error(status, "Something went wrong.")

@@ -12,6 +12,7 @@ from hunchlab.webapp.payments.matching import (
     unexplained_bonuses,
     unmatched_bonuses,
 )
+from hunchlab.webapp.recruiters.account import LAPSED, Status
 
 Situation = Literal[
     "paid",
@@ -53,6 +54,11 @@ class Item:
     payment: Payment | None
     situation: Situation = "owed"
     note: str = ""
+    is_refused: bool = False  # Whether the recruiter has just refused to approve it.
+
+    @property
+    def status(self) -> Status | None:
+        return self.record.submission.status if self.record else None
 
     @property
     def is_pending(self) -> bool:
@@ -65,8 +71,11 @@ class Item:
 
     @property
     def route(self) -> Route:
-        """How the recruiter's API would pay it."""
-        can_approve = self.record is not None and self.record.submission.status == "submitted"
+        """How the recruiter's API would pay it.
+
+        Someone who timed out may yet submit and be approved, so a bonus could pay their base twice.
+        """
+        can_approve = self.status in ("submitted", "timed_out") and not self.is_refused
         return "approval" if self.part == "base" and can_approve else "bonus"
 
     def attempt(self, route: Route, state: State, batch: str | None = None) -> Payment:
@@ -84,6 +93,7 @@ class Rules:
     is_listed: bool  # Whether the study has a listing that `pay` can ask about.
     has_records: bool = False  # Whether it was asked.
     make_up: bool = False
+    has_lost_listing: bool = False  # Whether the recruiter has disposed of a published one.
 
 
 def itemise(debt: Debt, record: Record | None, rules: Rules) -> list[Item]:
@@ -133,24 +143,27 @@ def _without_records(item: Item, rules: Rules) -> tuple[Situation, str]:
 def _with_records(item: Item, rules: Rules, is_ordered: bool) -> tuple[Situation, str]:
     debt, record, name = item.debt, item.record, SERVICE_NAMES[rules.service]
     if record is None:
+        if rules.has_lost_listing:
+            return "held", f"may be in a listing that {name} has disposed of, or another account's"
         return "no-submission", ""
     submission = record.submission
     if (currency := submission.listing.currency) != debt.currency:
         return "held", f"earned in {debt.currency}, but {name} would pay in {currency}"
     if submission.status == "working" or not record.is_complete:
         return "not-submitted", ""
-    if submission.status == "other":
+    if submission.status in ("rejected", "other") or submission.is_return_requested:
         return "held", f"{submission.label} on {name}"
-    if submission.status == "lapsed" and not rules.make_up:
+    if submission.status in LAPSED and not rules.make_up:
         return "lapsed", submission.label
-    if item.route == "approval":
+    if item.part == "base" and submission.status == "submitted":
         return "due", ""
-    if item.part == "base" and (submission.status == "approved" or not item.cents):
+    is_base_bonus = item.part == "base" and item.route == "bonus"
+    if is_base_bonus and (submission.status == "approved" or not item.cents):
         return "held", f"{submission.label} on {name}, so no base pay is left to send"
     if not is_ordered and (others := unexplained_bonuses(debt, record)):
         amounts = list_amounts(others, currency)
         return "other-bonus", f"{name} shows {amounts} that the ledger did not send"
-    return "due", "base pay as a bonus" if item.part == "base" else ""
+    return "due", "base pay as a bonus" if is_base_bonus else ""
 
 
 def list_amounts(amounts: list[int], currency: str) -> str:

@@ -10,7 +10,7 @@ from hunchlab.webapp.recruiters.account import Account, Listing, Submission
 
 AT_ONCE = 4
 
-_BEST_FIRST = ["approved", "submitted", "other", "working", "lapsed"]
+_BEST_FIRST = ["approved", "submitted", "other", "rejected", "working", "timed_out", "returned"]
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,6 @@ def base_share(debt: Debt, submission: Submission | None) -> int:
         return base.cents
     if top_up := debt.live("top_up"):
         return debt.base_cents - top_up.cents
-    if submission and submission.status in ("approved", "submitted"):
+    if submission and submission.status in ("approved", "submitted", "timed_out"):
         return min(debt.base_cents, submission.listing.reward_cents)
     return debt.base_cents

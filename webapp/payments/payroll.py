@@ -19,6 +19,7 @@ from hunchlab.webapp.payments.matching import Record
 from hunchlab.webapp.payments.statement import Statement, pseudonym, read_statement, recruiter_id
 from hunchlab.webapp.recruiters.account import Account, Listing
 from hunchlab.webapp.recruiters.listings import listing_ids, open_account
+from hunchlab.webapp.recruiters.returns import mark_returns
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 
@@ -66,9 +67,15 @@ class Payroll:
         with self.store.reading() as db:
             debts = {debt.identity: debt for debt in ledger.read_debts(db, self.study.name)}
         identify = partial(self._signatures.identity, self.rules.service)
-        self._places = sum(listing.places for listing in listings)
         self._records = matching.read_records(self.account, listings, identify, debts, progress)
-        self.rules = replace(self.rules, has_records=True)
+        # Where there are drafts, only a draft can vanish.
+        is_lost = len(listings) < len(self._listing_ids) and not self.account.has_drafts
+        self.rules = replace(self.rules, has_records=True, has_lost_listing=is_lost)
+        self._places = sum(listing.places for listing in listings)
+        if is_lost:
+            self._places += len(debts.keys() - self._records.keys())
+        found = (one for record in self._records.values() for one in record.submissions)
+        mark_returns(self.store, self._signatures, self.study.name, found)
         pairs = [(debts[key], record) for key, record in self._records.items() if key in debts]
         arrived = [payment for pair in pairs for payment in matching.arrived(*pair)]
         approved = [payment for pair in pairs for payment in matching.approved_without_us(*pair)]
@@ -86,6 +93,17 @@ class Payroll:
         items = self.statement().items
         ready = [item for item in items if item.situation in ("due", "owed")]
         return ready + [self._order(item) for item in _choose(items, resend, _can_resend, "resend")]
+
+    def instead_of_approval(self, refused: Sequence[Item]) -> list[Item]:
+        """The base pay of those whose approval was `refused` and who are still timed out."""
+        people = {item.debt.identity for item in refused}
+        judged = (
+            judge(replace(item, is_refused=True), self.rules, is_ordered=True)
+            for item in self.statement().items
+            if item.debt.identity in people and item.part == "base"
+            if item.status == "timed_out" and not item.payment
+        )
+        return [item for item in judged if item.situation == "due"]
 
     def unsettled(self, names: Sequence[str]) -> list[Item]:
         """What could be marked as paid, for these people or groups."""
@@ -139,7 +157,8 @@ class Payroll:
                 )
 
     def _read_listings(self, account: Account) -> list[Listing]:
-        if listings := [listing for listing in map(account.listing, self._listing_ids) if listing]:
+        listings = [listing for listing in map(account.listing, self._listing_ids) if listing]
+        if listings or not account.has_drafts:
             return listings
         raise HunchlabError(
             f"{SERVICE_NAMES[self.rules.service]} knows no listing of {self.study.name}. Check "
@@ -172,7 +191,8 @@ def totals(items: Sequence[Item]) -> dict[str, int]:
 
 def _is_unsettled(item: Item) -> bool:
     # Only an approval pays work that awaits one, and the recruiter then shows it.
-    return (item.payment is None or item.is_pending) and item.route != "approval"
+    awaits_approval = item.part == "base" and item.status == "submitted"
+    return (item.payment is None or item.is_pending) and not awaits_approval
 
 
 def _can_resend(item: Item) -> bool:

@@ -32,12 +32,16 @@ class Batch:
 
 @dataclass
 class Payout:
-    """Calls that are ready to be made. `problems` gathers what the recruiter refuses."""
+    """Calls that are ready to be made. `problems` gathers what the recruiter refuses.
+
+    `unapproved` gathers those who timed out and whom it will not approve: a bonus can pay them.
+    """
 
     payroll: Payroll
     account: Account
     batches: list[Batch] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    unapproved: list[Item] = field(default_factory=list)
 
     @property
     def approvals(self) -> list[Submission]:
@@ -58,9 +62,13 @@ class Payout:
                 self._call(batch)
             except Declined as error:
                 self.payroll.move(claimed, "void")
-                self.problems.append(str(error))
+                if _is_late_approval(batch.items[0]) and error.status not in (None, 401):
+                    self.unapproved += batch.items
+                else:
+                    self.problems.append(str(error))
             except Unanswered as error:
                 self.problems.append(f"{error} Paying stopped there.")
+                self.unapproved.clear()
                 return
             else:
                 self.payroll.move(claimed, "accepted")
@@ -116,10 +124,16 @@ def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     """Approvals first. Each batch has one listing and one part, so nobody is in it twice."""
     alike = defaultdict(list)
     for item in items:
-        alike[item.route, item.part, _submission(item).listing.id].append(item)
+        # Whether one that timed out can be approved is for the recruiter to say of each.
+        alone = item.debt.identity if _is_late_approval(item) else ""
+        alike[item.route, item.part, _submission(item).listing.id, alone].append(item)
     for _, group in sorted(alike.items()):
         for start in range(0, len(group), size):
             yield group[start : start + size]
+
+
+def _is_late_approval(item: Item) -> bool:
+    return item.route == "approval" and item.status == "timed_out"
 
 
 def _submission(item: Item) -> Submission:
@@ -129,6 +143,6 @@ def _submission(item: Item) -> Submission:
 
 
 def _bonus(item: Item) -> Bonus:
-    payment = item.attempt("bonus", "sending")
-    key = f"{payment.study}/{payment.identity}/{payment.part}/{payment.attempt}"
+    # Every attempt has the first one's key, so that a recruiter that keeps keys pays only once.
+    key = f"{item.debt.study}/{item.debt.identity}/{item.part}/1"
     return Bonus(_submission(item), item.cents, hashlib.sha256(key.encode()).hexdigest())

@@ -53,8 +53,8 @@ _GROUPS = {
     ),
     "lapsed": (
         "Finished here, but timed out or returned at the recruiter",
-        "Approve them on the recruiter's site, or send all their pay as a bonus with "
-        "--send --make-up. Never do both.",
+        "--send --make-up pays them. It approves those who timed out, if the recruiter allows it, "
+        "and sends the others' base pay as a bonus: do not approve those on its site as well.",
     ),
     "no-submission": (
         "Finished here, but unknown to the recruiter",
@@ -69,7 +69,8 @@ _GROUPS = {
     ),
     "held": (
         "Held for you to decide",
-        "--mark-paid WHO records that they have the money, and --write-off WHO closes the debt.",
+        "--mark-paid WHO records that they have the money, and --write-off WHO closes the debt. "
+        "To pay someone who was asked to return, approve them on the recruiter's site first.",
     ),
     "unfinished": (
         "Submitted to the recruiter, but not finished here",

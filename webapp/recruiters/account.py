@@ -23,7 +23,7 @@ class Unanswered(HunchlabError):
 
 @dataclass(frozen=True)
 class Offer:
-    """A study as it is to be advertised. `tag` finds the listing again if a reply is lost."""
+    """A study as it is to be advertised. `tag` names the listing, for `Account.find`."""
 
     tag: str
     title: str
@@ -38,10 +38,13 @@ class Offer:
 
 @dataclass(frozen=True)
 class Listing:
-    """A Prolific study or a HIT, as the recruiter has it now."""
+    """A Prolific study or a HIT, as the recruiter has it now.
+
+    One that is `full` offers nothing, but can be reopened to replace those who returned.
+    """
 
     id: str
-    state: Literal["draft", "open", "paused", "ended"]
+    state: Literal["draft", "scheduled", "open", "paused", "full", "ended"]
     url: str
     minutes: int | None
     reward_cents: int
@@ -50,8 +53,9 @@ class Listing:
     is_signed: bool | None = None  # Whether its links are signed, if the recruiter says.
 
 
-# `lapsed` is returned or timed out: it can no longer be submitted, and earns no reward.
-Status = Literal["approved", "submitted", "working", "lapsed", "other"]
+# `returned` and `timed_out` earn no reward, but one that timed out may yet be submitted.
+Status = Literal["approved", "submitted", "working", "timed_out", "returned", "rejected", "other"]
+LAPSED = ("timed_out", "returned")
 
 
 @dataclass(frozen=True)
@@ -63,11 +67,12 @@ class Submission:
     listing: Listing
     status: Status
     label: str
+    is_return_requested: bool = False  # Whether a request to return it still awaits an answer.
 
 
 @dataclass(frozen=True)
 class Bonus:
-    """`key` is the same whenever this attempt is made, and differs for every other."""
+    """`key` is the same for every attempt to pay this bonus, and differs for every other."""
 
     submission: Submission
     cents: int
@@ -96,15 +101,19 @@ class Account(Protocol):
     def funds_cents(self) -> int | None:
         """What can be spent, if the recruiter tells."""
 
-    def minimum_hourly_cents(self) -> int | None: ...
+    def minimum_hourly_cents(self, listing: Listing | None) -> int | None:
+        """The least that the listing's audience may be paid, if the recruiter sets it."""
 
     def price_cents(self, reward_cents: int, places: int) -> int: ...
 
     def listing(self, listing_id: str) -> Listing | None:
-        """None if it was deleted."""
+        """None if it was deleted or disposed of."""
+
+    def find(self, mark: str) -> list[Listing]:
+        """The listings whose tag ends in `mark`."""
 
     def draft(self, offer: Offer, draft: Listing | None) -> Listing | None:
-        """Make or update a draft, which costs nothing."""
+        """Make or update a draft, which costs nothing. A published listing is never changed."""
 
     def publish(self, offer: Offer, listing: Listing | None) -> Listing: ...
 
@@ -117,7 +126,8 @@ class Account(Protocol):
     def bonuses(self, submission: Submission) -> list[int]:
         """Each bonus that has arrived, in cents."""
 
-    def approve(self, submissions: Sequence[Submission]) -> None: ...
+    def approve(self, submissions: Sequence[Submission]) -> None:
+        """Approve submitted work, or one submission that timed out."""
 
     def quote(self, bonuses: Sequence[Bonus]) -> Quote:
         """Prepare bonuses for distinct people in one listing. No money moves."""

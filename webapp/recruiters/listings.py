@@ -1,5 +1,7 @@
 """Which listings at a recruiter belong to a study, and the account that holds them."""
 
+from urllib.parse import urlsplit
+
 from sqlalchemy import Connection, Row, select
 
 from hunchlab.experiments.errors import HunchlabError
@@ -24,6 +26,14 @@ def open_account(study: Study, service: str, signatures: Signatures) -> Account:
         f"{study.name} recruits through {SERVICE_NAMES[service]}, where Hunchlab manages no "
         'listing. `hunchlab recruit show` gives its link. Or set recruitment.service to "prolific".'
     )
+
+
+def leads_to(url: str, study: Study, *, on_any_site: bool = False) -> bool:
+    """Whether `url` is the study's entry link, on its `public_url` if it has one."""
+    parts = urlsplit(url)
+    site = f"{parts.scheme}://{parts.netloc}".lower()
+    is_here = on_any_site or study.recruitment.public_url in (None, site)
+    return is_here and parts.path.rstrip("/") == f"/s/{study.name}"
 
 
 def read_listings(db: Connection, service: str) -> list[Row[str, str]]:

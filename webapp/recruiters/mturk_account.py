@@ -38,7 +38,12 @@ _QUESTION = (
     '2006-07-14/ExternalQuestion.xsd">'
     "<ExternalURL>{url}</ExternalURL><FrameHeight>700</FrameHeight></ExternalQuestion>"
 )
-_STATUSES: dict[str, Status] = {"Submitted": "submitted", "Approved": "approved"}
+_STATUSES: dict[str, Status] = {
+    "Submitted": "submitted",
+    "Approved": "approved",
+    "Rejected": "rejected",
+}
+_NO_HIT = "AWS.MechanicalTurk.HITDoesNotExist"
 _NEVER_SENT = (
     exceptions.EndpointConnectionError,
     exceptions.ConnectTimeoutError,
@@ -71,23 +76,31 @@ class MTurkAccount:
     def funds_cents(self) -> None:
         """An account that is billed through AWS has no prepaid balance to run out of."""
 
-    def minimum_hourly_cents(self) -> None:
+    def minimum_hourly_cents(self, listing: Listing | None) -> None:
         """MTurk sets none."""
 
     def price_cents(self, reward_cents: int, places: int) -> int:
         return reward_cents * places
 
-    def listing(self, listing_id: str) -> Listing:
+    def listing(self, listing_id: str) -> Listing | None:
+        """MTurk disposes of every HIT after 120 days."""
         with _translating_errors():
-            return _read_listing(self._reader.get_hit(HITId=listing_id)["HIT"])
+            try:
+                hit = self._reader.get_hit(HITId=listing_id)["HIT"]
+            except exceptions.ClientError as error:
+                if error.response.get("TurkErrorCode") == _NO_HIT or "does not exist" in str(error):
+                    return None
+                raise
+        return None if hit["HITStatus"] == "Disposed" else _read_listing(hit)
+
+    def find(self, mark: str) -> list[Listing]:
+        hits = self._all("list_hits", "HITs")
+        return [_read_listing(h) for h in hits if h.get("RequesterAnnotation", "").endswith(mark)]
 
     def draft(self, offer: Offer, draft: Listing | None) -> None:
         """A HIT is live from the moment that it is made."""
 
     def publish(self, offer: Offer, listing: Listing | None) -> Listing:
-        for hit in self._all("list_hits", "HITs"):
-            if hit.get("RequesterAnnotation") == offer.tag:
-                return _read_listing(hit)
         reply = self._once(
             "create_hit",
             Title=offer.title,
@@ -136,14 +149,19 @@ class MTurkAccount:
 
     def send(self, quote: Quote) -> None:
         [bonus] = quote.bonuses
-        self._once(
-            "send_bonus",
-            WorkerId=bonus.submission.recruiter_id,
-            AssignmentId=bonus.submission.id,
-            BonusAmount=decimal(bonus.cents),
-            Reason=f'What you earned in the study "{self._title}". Thank you.',
-            UniqueRequestToken=bonus.key,
-        )
+        try:
+            self._once(
+                "send_bonus",
+                WorkerId=bonus.submission.recruiter_id,
+                AssignmentId=bonus.submission.id,
+                BonusAmount=decimal(bonus.cents),
+                Reason=f'What you earned in the study "{self._title}". Thank you.',
+                UniqueRequestToken=bonus.key,
+            )
+        except Declined as error:
+            # MTurk names the token when an earlier call with it has already granted the bonus.
+            if bonus.key not in str(error):
+                raise
 
     def _once(self, operation: str, **arguments: Any) -> Any:
         with _translating_errors():

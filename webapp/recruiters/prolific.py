@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.study import Study
@@ -18,9 +18,11 @@ from hunchlab.webapp.recruiters.interface import (
     listing_detail,
     parameter,
 )
+from hunchlab.webapp.recruiters.listings import leads_to, listing_ids
 from hunchlab.webapp.recruiters.prolific_api import TOKEN_VARIABLE, ProlificApi, api_origin
 from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.database import Store
 
 if TYPE_CHECKING:
     from jwt import PyJWKClient
@@ -40,19 +42,22 @@ def completion_code(signatures: Signatures, study: str, outcome: Outcome) -> str
 
 
 class Prolific:
-    def __init__(self, signatures: Signatures) -> None:
+    def __init__(self, signatures: Signatures, store: Store) -> None:
         self._signatures = signatures
+        self._store = store
+        self._links: dict[str, str] = {}
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         is_signed = study.recruitment.prolific.signed_links
         if is_signed:
             query = self._signed_parameters(study, query.get("prolific_token", ""))
         person = checked_id(parameter(query, "PROLIFIC_PID"))
-        submission = checked_id(parameter(query, "SESSION_ID"))
-        if not is_signed and self._is_disowned(person, submission):
-            log.warning("%s: turned away a link that Prolific does not know.", study.name)
-            raise Refusal("unverified")
-        return Entry(person, {"submission": submission} | listing_detail(query, "STUDY_ID"))
+        submission = checked_id(parameter(query, "SESSION_ID"), "SESSION_ID")
+        details = {"submission": submission} | listing_detail(query, "STUDY_ID")
+        listings = [] if is_signed else self._confirmed_listings(study, person, submission)
+        if listings and details.get("listing") not in listings:
+            details["listing"] = listings[0]
+        return Entry(person, details)
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         shared = completion_code(self._signatures, study.name, outcome)
@@ -80,25 +85,44 @@ class Prolific:
             raise Refusal("unverified")
         return {**claims["prolific"], "SESSION_ID": claims["sub"]}
 
-    def _is_disowned(self, person: str, submission: str) -> bool:
-        """Whether Prolific says that this is not this person's submission.
+    def _confirmed_listings(self, study: Study, person: str, submission: str) -> list[str]:
+        """The submission's listing and its parent, unless it is another person's or study's.
 
-        Silence lets them in: `pay` checks again, and an outage must not turn real people away.
+        Silence gives none, and lets them in: `pay` checks again, and an outage must not turn real
+        people away.
         """
         if not os.environ.get(TOKEN_VARIABLE):
-            return False
+            return []
         try:
             found = self._api.get(f"submissions/{quote(submission, safe='')}/")
+            ids = [found[key] for key in ("study_id", "parent_study_id") if found.get(key)]
+            is_theirs = str(found.get("participant", person)).casefold() == person.casefold()
+            if is_theirs and self._recruits_for(study, ids):
+                return ids
         except HunchlabError as error:
-            if isinstance(error, Declined) and error.status in (400, 404):
+            if not (isinstance(error, Declined) and error.status in (400, 404)):
+                log.warning("An entry link was let in unchecked: Prolific could not be asked.")
+                return []
+        log.warning("%s: turned away a link that Prolific does not know for it.", study.name)
+        raise Refusal("unverified")
+
+    def _recruits_for(self, study: Study, ids: list[str]) -> bool:
+        with self._store.reading() as db:
+            if set(ids) & set(listing_ids(db, "prolific", study.name)):
                 return True
-            log.warning("An entry link was let in unchecked: Prolific could not be asked.")
-            return False
-        return str(found.get("participant", person)).casefold() != person.casefold()
+        # A listing that was made on Prolific's site may not have been adopted yet.
+        return any(leads_to(self._link_of(listing), study) for listing in reversed(ids))
+
+    def _link_of(self, listing: str) -> str:
+        """A published study's link cannot change, so Prolific is asked once."""
+        if listing not in self._links:
+            found = self._api.get(f"studies/{listing}/")
+            self._links[listing] = found.get("external_study_url") or ""
+        return self._links[listing]
 
     @cached_property
     def _api(self) -> ProlificApi:
-        return ProlificApi(patience_s=PATIENCE_S, tries=1)
+        return ProlificApi(patience_s=PATIENCE_S, tries=1, longest_wait_s=0)
 
     @cached_property
     def _keys(self) -> "PyJWKClient":
@@ -110,9 +134,5 @@ class Prolific:
 
 def _is_for(study: Study, claims: Mapping[str, Any]) -> bool:
     """Prolific signs links for every researcher, and any of them can name our address."""
-    recruitment, audience = study.recruitment, urlsplit(str(claims["aud"]))
-    return (
-        claims["prolific"].get("workspace_id") == recruitment.prolific.workspace
-        and audience.path.rstrip("/") == f"/s/{study.name}"
-        and recruitment.public_url in (None, f"{audience.scheme}://{audience.netloc}".lower())
-    )
+    is_ours = claims["prolific"].get("workspace_id") == study.recruitment.prolific.workspace
+    return is_ours and leads_to(str(claims["aud"]), study)

@@ -24,6 +24,7 @@ from hunchlab.webapp.recruiters.account import (
 from hunchlab.webapp.recruiters.interface import Outcome
 from hunchlab.webapp.recruiters.prolific import completion_code
 from hunchlab.webapp.recruiters.prolific_api import ProlificApi, api_origin, by_offset, by_page
+from hunchlab.webapp.recruiters.prolific_audience import describe_audience, filter_ids, read_filters
 from hunchlab.webapp.signing import Signatures
 
 # Fees and tax add about half at most. A quote in the wrong unit is out by a factor of 100.
@@ -31,8 +32,9 @@ MOST_WITH_FEES = 2
 
 _STATES: dict[str, Any] = {
     "UNPUBLISHED": "draft",
+    "SCHEDULED": "scheduled",
     "PAUSED": "paused",
-    "AWAITING REVIEW": "ended",
+    "AWAITING REVIEW": "full",
     "COMPLETED": "ended",
 }
 _STATUSES: dict[str, Status] = {
@@ -40,14 +42,16 @@ _STATUSES: dict[str, Status] = {
     "ACTIVE": "working",
     "AWAITING REVIEW": "submitted",
     "APPROVED": "approved",
-    "RETURNED": "lapsed",
-    "TIMED-OUT": "lapsed",
+    "RETURNED": "returned",
+    "TIMED-OUT": "timed_out",
+    "REJECTED": "rejected",
 }
 # For each code: Prolific's label, and why the person is asked to return their submission.
 CODES: dict[Outcome, tuple[str, str | None]] = {
     "finished": ("COMPLETED", None),
     "declined": ("NO_CONSENT", "Did not consent"),
-    "failed": ("FAILED_COMPREHENSION_CHECK", "Did not pass the comprehension check"),
+    # Not FAILED_ATTENTION_CHECK: that can be a ground for rejection, and this never is.
+    "failed": ("OTHER", "Did not pass the comprehension check"),
     "withdrawn": ("OTHER", "Withdrew from the study"),
 }
 
@@ -72,8 +76,11 @@ class ProlificAccount:
     def funds_cents(self) -> int:
         return math.floor(float(self._balance["available_balance"]))
 
-    def minimum_hourly_cents(self) -> int | None:
+    def minimum_hourly_cents(self, listing: Listing | None) -> int | None:
         query = {"workspace_id": self._workspace, "currency": self.currency()}
+        study = self._api.get(f"studies/{listing.id}/") if listing else {}
+        if screeners := sorted(set(filter_ids(read_filters(self._api, study)))):
+            query["screener_ids"] = ",".join(screeners)
         rates = self._api.get("reward-recommendations/", **query)
         return math.ceil(rates[0]["min_reward_per_hour"]) if rates else None
 
@@ -90,38 +97,39 @@ class ProlificAccount:
                 return None
             raise
 
+    def find(self, mark: str) -> list[Listing]:
+        studies = self._api.get_all(f"projects/{self._project}/studies/", by_page)
+        ids = [one["id"] for one in studies if (one.get("internal_name") or "").endswith(mark)]
+        return [listing for listing in map(self.listing, ids) if listing]
+
     def draft(self, offer: Offer, draft: Listing | None) -> Listing:
-        draft_id = draft.id if draft else self._find(offer.tag)
-        if draft_id is None:
+        if draft is None:
             body = self._describe(offer, {}) | {"project": self._project}
             return self._read_listing(self._api.once("POST", "studies/", json=body))
-        path = f"studies/{draft_id}/"
-        body = self._describe(offer, self._api.get(path))
+        path = f"studies/{draft.id}/"
+        study = self._api.get(path)
+        # More places on a published study would reopen it, and spend money unasked.
+        if study["status"] != "UNPUBLISHED":
+            raise HunchlabError(
+                f"Prolific's study {draft.id} is {study['status'].lower()} by now, so it was not "
+                "changed. `hunchlab recruit show` lists it."
+            )
+        body = self._describe(offer, study)
         return self._read_listing(self._api.repeatable("PATCH", path, json=body))
 
     def publish(self, offer: Offer, listing: Listing | None) -> Listing:
         if listing is None:
-            raise ValueError("Only a draft or a paused study can be published.")
+            raise ValueError("Prolific publishes only a study that has been drafted.")
         return self._transition(listing, "PUBLISH" if listing.state == "draft" else "START")
 
     def pause(self, listing: Listing) -> None:
         self._transition(listing, "PAUSE")
 
     def stop(self, listing: Listing) -> None:
-        self._transition(listing, "STOP")
+        self._transition(listing, "CANCEL_PUBLISH" if listing.state == "scheduled" else "STOP")
 
     def submissions(self, listing: Listing) -> list[Submission]:
-        found = self._api.get_all("submissions/", by_page, study=listing.id, ordering="started_at")
-        return [
-            Submission(
-                id=item["id"],
-                recruiter_id=item["participant_id"],
-                listing=listing,
-                status=_STATUSES.get(item["status"], "other"),
-                label=item["status"].lower(),
-            )
-            for item in found
-        ]
+        return [_read_submission(item, listing) for item in self._api.submissions(listing.id)]
 
     def bonuses(self, submission: Submission) -> list[int]:
         # Only the detail is documented to have them, and to give them in cents.
@@ -129,6 +137,12 @@ class ProlificAccount:
         return [round(cents) for cents in detail.get("bonus_payments") or []]
 
     def approve(self, submissions: Sequence[Submission]) -> None:
+        if submissions[0].status == "timed_out":
+            # Only this call says at once whether Prolific allows it: the other works in a queue.
+            [late] = submissions
+            path = f"submissions/{late.id}/transition/"
+            self._api.repeatable("POST", path, json={"action": "APPROVE"})
+            return
         body = {"submission_ids": [submission.id for submission in submissions]}
         self._api.repeatable("POST", "submissions/bulk-approve/", json=body)
 
@@ -188,14 +202,9 @@ class ProlificAccount:
             raise HunchlabError(f"Your Prolific account has no {kind}. Make one on its site.")
         raise HunchlabError(f"Add one of these lines under [recruitment.prolific]:{choices}")
 
-    def _find(self, tag: str) -> str | None:
-        studies = self._api.get_all(f"projects/{self._project}/studies/", by_page)
-        return next((study["id"] for study in studies if study.get("internal_name") == tag), None)
-
     def _describe(self, offer: Offer, draft: dict[str, Any]) -> dict[str, Any]:
         # An audience that was chosen on Prolific's site stays, unless the study file has its own.
         devices = self._settings.devices or draft.get("device_compatibility") or []
-        filters = self._settings.filters or draft.get("filters") or []
         paragraphs = offer.description.split("\n\n")
         body = {
             "name": offer.title,
@@ -208,7 +217,7 @@ class ProlificAccount:
             "reward": offer.reward_cents,
             "completion_codes": [self._describe_code(outcome) for outcome in CODES],
             "device_compatibility": devices,
-            "filters": _excluding(offer.excluded, filters),
+            **describe_audience(self._api, draft, self._settings.filters, offer.excluded),
         }
         if self._settings.signed_links:
             body["is_external_study_url_secure"] = True
@@ -244,10 +253,14 @@ class ProlificAccount:
         )
 
 
-def _excluding(listings: Sequence[str], filters: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """`filters`, with `listings` added to their list of blocked studies."""
-    name = "previous_studies_blocklist"
-    blocked = [i for f in filters if f.get("filter_id") == name for i in f["selected_values"]]
-    blocked = list(dict.fromkeys([*blocked, *listings]))
-    others = [chosen for chosen in filters if chosen.get("filter_id") != name]
-    return [*others, {"filter_id": name, "selected_values": blocked}] if blocked else others
+def read_status(submission: dict[str, Any]) -> Status:
+    return _STATUSES.get(submission["status"], "other")
+
+
+def _read_submission(item: dict[str, Any], listing: Listing) -> Submission:
+    status, label = read_status(item), item["status"].lower()
+    # The date of a request stays on the submission once it is approved or returned.
+    is_asked = bool(item.get("return_requested")) and status in ("submitted", "timed_out")
+    if is_asked:
+        label += ", return requested"
+    return Submission(item["id"], item["participant_id"], listing, status, label, is_asked)

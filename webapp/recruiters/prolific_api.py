@@ -1,12 +1,15 @@
 """Requests to Prolific's API: the token, retries, errors and paging."""
 
 import logging
+import math
 import os
 import re
 import time
 from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any
+
+from werkzeug.http import parse_date
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.recruitment import is_loopback
@@ -35,7 +38,11 @@ def by_offset(page: int, seen: int) -> dict[str, int]:
 
 
 class ProlificApi:
-    def __init__(self, *, patience_s: float = 60, tries: int = 6) -> None:
+    """`patience_s` bounds the wait for a reply, and `longest_wait_s` that for a `Retry-After`."""
+
+    def __init__(
+        self, *, patience_s: float = 60, tries: int = 6, longest_wait_s: float = 300
+    ) -> None:
         import httpx  # Most servers never call Prolific.
 
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
@@ -45,6 +52,8 @@ class ProlificApi:
                 f"Set the environment variable {TOKEN_VARIABLE} to your Prolific API token alone."
             )
         self._tries = tries
+        self._longest_wait_s = longest_wait_s
+        self._quiet_until = 0.0  # On the monotonic clock.
         self._http = httpx.Client(
             base_url=f"{api_origin()}/api/v1/",
             headers={"Authorization": f"Token {self._token}"},
@@ -75,6 +84,9 @@ class ProlificApi:
                 break
         return list(items.values())
 
+    def submissions(self, listing_id: str) -> list[dict[str, Any]]:
+        return self.get_all("submissions/", by_page, study=listing_id, ordering="started_at")
+
     def repeatable(self, method: str, path: str, **options: Any) -> Any:
         """The reply to a call that is harmless to repeat, tried again while it gets no answer."""
         for failures in range(self._tries - 1):
@@ -89,6 +101,7 @@ class ProlificApi:
     def once(self, method: str, path: str, **options: Any) -> Any:
         import httpx
 
+        self._wait_as_asked()
         try:
             response = self._http.request(method, path, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -96,6 +109,8 @@ class ProlificApi:
         except httpx.HTTPError as error:
             raise Unanswered(f"Prolific's reply was lost ({type(error).__name__}).") from None
         if not response.is_success:
+            wait_s = _seconds_to_wait(response.headers.get("Retry-After", ""))
+            self._quiet_until = max(self._quiet_until, time.monotonic() + wait_s)
             raise self._failure(response)
         if response.status_code == httpx.codes.ACCEPTED:
             return None  # It is queued, whatever the body says.
@@ -107,6 +122,15 @@ class ProlificApi:
     def close(self) -> None:
         self._http.close()
 
+    def _wait_as_asked(self) -> None:
+        """A `Retry-After` holds back every call, and not only the one that it answered."""
+        while (wait_s := self._quiet_until - time.monotonic()) > 0:
+            asked = f"Prolific asks for no calls in the next {math.ceil(wait_s):,} s."
+            if wait_s > self._longest_wait_s:
+                raise Declined(f"{asked} Run this again after that.")
+            log.warning("%s Waiting.", asked)
+            time.sleep(wait_s)
+
     def _failure(self, response: "httpx.Response") -> HunchlabError:
         status = response.status_code
         said = " ".join(response.text.replace(self._token, "[token]").split())[:6000]
@@ -116,3 +140,11 @@ class ProlificApi:
         if response.is_client_error and status not in (408, 429):
             return Declined(f"Prolific refused ({status}): {said}", status)
         return Unanswered(f"Prolific answered {status}: {said[:200]}")
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header holds either seconds or a date (RFC 9110, section 10.2.3)."""
+    if re.fullmatch(r"[0-9]{1,9}", retry_after):
+        return int(retry_after)
+    date = parse_date(retry_after)
+    return date.timestamp() - time.time() if date else 0

@@ -27,7 +27,7 @@ def make_recruiters(
 ) -> dict[str, Recruiter]:
     return {
         "link": PlainLink(),
-        "prolific": WithoutRepeats("prolific", Prolific(signatures), signatures, store),
+        "prolific": WithoutRepeats("prolific", Prolific(signatures, store), signatures, store),
         "mturk": WithoutRepeats("mturk", MTurk(), signatures, store),
         "connect": WithoutRepeats("connect", Connect(), signatures, store),
         "sona": Sona(signatures, store, now),

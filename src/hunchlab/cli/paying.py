@@ -45,23 +45,19 @@ class Dialogue:
             )
 
     def send(self, resend: Sequence[str]) -> None:
-        with progress_bar("Getting quotes"):
-            payout = prepare_payout(self._payroll, self._payroll.payable(resend))
+        payout = self._prepare(self._payroll.payable(resend))
+        problems = payout.problems
         try:
-            if payout.batches:
-                self._describe(payout)
-                self._confirm(f"Pay this through {self._recruiter}? It cannot be undone.")
-                with progress_bar("Paying") as progress:
-                    payout.send(progress)
-            else:
-                click.echo("Nothing is ready to send.\n")
+            self._pay(payout)
+            if payout.unapproved:
+                self._pay_unapproved(payout.unapproved, problems)
         except HunchlabError as error:
-            payout.problems.append(str(error))
+            problems.append(str(error))
         self.report(folded=["queued"])
         if self._payroll.has_wrong_currency():
-            payout.problems.append("Those who earned another currency than the account's are held.")
-        if payout.problems:
-            raise HunchlabError("\n".join(list(dict.fromkeys(payout.problems))[:MAX_PROBLEMS]))
+            problems.append("Those who earned another currency than the account's are held.")
+        if problems:
+            raise HunchlabError("\n".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS]))
 
     def export(self, path: Path, resend: Sequence[str]) -> None:
         items = exportable(self._payroll, self._payroll.payable(resend))
@@ -90,12 +86,41 @@ class Dialogue:
         self._payroll.settle(items, "written_off")
         self.report()
 
+    def _prepare(self, items: Sequence[Item]) -> Payout:
+        with progress_bar("Getting quotes"):
+            return prepare_payout(self._payroll, items)
+
+    def _pay(self, payout: Payout) -> None:
+        if not payout.batches:
+            click.echo("Nothing is ready to send.\n")
+            return
+        self._describe(payout)
+        self._confirm(f"Pay this through {self._recruiter}? It cannot be undone.")
+        with progress_bar("Paying") as progress:
+            payout.send(progress)
+
+    def _pay_unapproved(self, refused: Sequence[Item], problems: list[str]) -> None:
+        click.echo(
+            f"{self._recruiter} would not approve {_people(len(refused))} who timed out. "
+            "Their base pay can go as a bonus."
+        )
+        # They may have submitted, or been approved, since the records were read.
+        with progress_bar("Asking the recruiter") as progress:
+            self._payroll.reconcile(progress)
+        payout = self._prepare(self._payroll.instead_of_approval(refused))
+        try:
+            self._pay(payout)
+        finally:
+            problems += payout.problems
+
     def _describe(self, payout: Payout) -> None:
-        currency, approvals = payout.account.currency(), payout.approvals
-        if approvals:
-            rewards = format_money(sum(one.listing.reward_cents for one in approvals), currency)
-            held = "from the funds held for the study" if payout.account.tells_fees else "plus fees"
-            click.echo(f"Approvals: {rewards} to {_people(len(approvals))}, {held}.")
+        currency = payout.account.currency()
+        held = "from the funds held for the study" if payout.account.tells_fees else "plus fees"
+        sources = {"submitted": held, "timed_out": "who timed out, plus fees"}
+        for status, source in sources.items():
+            if approvals := [one for one in payout.approvals if one.status == status]:
+                rewards = format_money(sum(one.listing.reward_cents for one in approvals), currency)
+                click.echo(f"Approvals: {rewards} to {_people(len(approvals))}, {source}.")
         if payout.quotes:
             items = [item for batch in payout.batches if batch.quote for item in batch.items]
             total = format_money(sum(quote.total_cents for quote in payout.quotes), currency)

@@ -22,7 +22,7 @@ def _who_option(name: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "--make-up",
     is_flag=True,
-    help="With --send: also pay those who timed out or returned, their base pay as a bonus.",
+    help="With --send: also pay those who timed out or returned, by approval or as a bonus.",
 )
 @click.option(
     "--service",

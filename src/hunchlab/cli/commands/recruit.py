@@ -9,6 +9,7 @@ from hunchlab.cli.options import workspace_option
 if TYPE_CHECKING:
     from hunchlab.experiments.study import Study
     from hunchlab.recruiting import Campaign
+    from hunchlab.webapp.recruiters.account import Listing
     from hunchlab.webapp.workspace import Workspace
 
 study_argument = click.argument("study")
@@ -32,6 +33,7 @@ def recruit() -> None:
 def draft(study: str, places: int | None, workspace: Path) -> None:
     """Make or update STUDY's unpublished draft, and show its cost. This spends nothing."""
     with _campaign(study, workspace) as campaign:
+        _recover(campaign)
         offer, listing = campaign.draft(places)
         if listing:
             click.echo(f"Drafted {study} on {campaign.recruiter} as {listing.id}.\n")
@@ -49,12 +51,16 @@ def draft(study: str, places: int | None, workspace: Path) -> None:
 @click.option("--yes", is_flag=True, help="Confirm without being asked.")
 @workspace_option
 def publish(study: str, places: int | None, yes: bool, workspace: Path) -> None:
-    """Check STUDY's link, currency, pay and funds, then open it or resume it after a pause."""
+    """Check STUDY's link, currency, pay and funds, then open it, resume it or refill it."""
     with _campaign(study, workspace) as campaign:
+        if published_before := {one.state for one in _recover(campaign)} - {"draft"}:
+            if "open" in published_before:
+                return
+            raise click.ClickException("Nothing was published. If you want more, run this again.")
         offer, listing = campaign.prepare(places)
-        click.echo(
-            f"The link, the currency and the pay of {study} are in order. In all it costs:\n"
-        )
+        is_refill = listing is not None and listing.state == "full"
+        cost = "Reopening it to replace those who left costs" if is_refill else "In all it costs"
+        click.echo(f"The link, the currency and the pay of {study} are in order. {cost}:\n")
         _table(campaign.describe_cost(offer.reward_cents, offer.places))
         if not yes:
             click.confirm(f"\nPublish it on {campaign.recruiter}?", abort=True)
@@ -68,7 +74,12 @@ def publish(study: str, places: int | None, yes: bool, workspace: Path) -> None:
 def pause(study: str, workspace: Path) -> None:
     """Stop offering STUDY until it is published again. Those under way can finish."""
     with _campaign(study, workspace) as campaign:
-        if (listing := campaign.running()).state != "paused":
+        _recover(campaign)
+        if (listing := campaign.running()).state == "scheduled":
+            raise click.ClickException(
+                f"{study} has not opened yet. `hunchlab recruit stop {study}` cancels its schedule."
+            )
+        if listing.state != "paused":
             campaign.account.pause(listing)
         click.echo(f"{study} is paused. `hunchlab recruit publish {study}` resumes it.")
 
@@ -79,8 +90,13 @@ def pause(study: str, workspace: Path) -> None:
 def stop(study: str, workspace: Path) -> None:
     """End STUDY's listing. Those under way can finish, so keep the server running."""
     with _campaign(study, workspace) as campaign:
-        campaign.account.stop(campaign.running())
-        click.echo(f"{study} takes nobody new. `hunchlab pay {study}` shows who is owed.")
+        _recover(campaign)
+        listing = campaign.running()
+        campaign.account.stop(listing)
+        if listing.state == "scheduled":
+            click.echo(f"{study} will not open as scheduled, and is a draft again.")
+        else:
+            click.echo(f"{study} takes nobody new. `hunchlab pay {study}` shows who is owed.")
 
 
 @recruit.command()
@@ -104,9 +120,9 @@ def show(study: str, workspace: Path) -> None:
     _table(describe_setup(opened, loaded))
     if is_listed(opened, loaded):
         with open_campaign(opened, loaded) as campaign:
-            for listing in campaign.listings():
+            for lines in campaign.describe_listings():
                 click.echo()
-                _table(campaign.describe_listing(listing))
+                _table(lines)
 
 
 def _load(study: str, workspace: Path) -> tuple["Workspace", "Study"]:
@@ -124,6 +140,16 @@ def _campaign(study: str, workspace: Path) -> AbstractContextManager["Campaign"]
     from hunchlab.recruiting import open_campaign
 
     return open_campaign(*_load(study, workspace))
+
+
+def _recover(campaign: "Campaign") -> list["Listing"]:
+    lost = campaign.recover()
+    for listing in lost:
+        click.echo(
+            f"{campaign.recruiter} already has {listing.id} ({listing.state}) for "
+            f"{campaign.study.name}. The database lacked it, and now records it."
+        )
+    return lost
 
 
 def _table(lines: dict[str, str]) -> None:

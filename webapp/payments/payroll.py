@@ -13,6 +13,7 @@ from hunchlab.experiments.recruitment import SERVICE_NAMES
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments import ledger, matching
+from hunchlab.webapp.payments.holds import refuse_if_held
 from hunchlab.webapp.payments.items import Item, Rules, judge
 from hunchlab.webapp.payments.ledger import Payment, State
 from hunchlab.webapp.payments.matching import Record
@@ -90,6 +91,8 @@ class Payroll:
 
     def payable(self, resend: Sequence[str] = ()) -> list[Item]:
         """What can be sent or exported now, with whatever `resend` orders."""
+        with self.store.reading() as db:
+            refuse_if_held(db)
         items = self.statement().items
         ready = [item for item in items if item.situation in ("due", "owed")]
         return ready + [self._order(item) for item in _choose(items, resend, _can_resend, "resend")]

@@ -9,6 +9,7 @@ from hunchlab.cli.progress import progress_bar
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.recruitment import MTURK_NOTICE, SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
+from hunchlab.webapp.payments.holds import HELD, is_held
 from hunchlab.webapp.payments.items import Item
 from hunchlab.webapp.payments.lists import check_name, export_list, exportable, listing_of
 from hunchlab.webapp.payments.payroll import Payroll, now, totals
@@ -43,6 +44,9 @@ class Dialogue:
                 f"{_people(balance.people)} earned {earned}: {paid} paid, "
                 f"{pending} sent but unconfirmed, {owed} owed."
             )
+        with self._payroll.store.reading() as db:
+            if is_held(db):
+                click.echo(f"\n{click.wrap_text(HELD)}")
 
     def send(self, resend: Sequence[str]) -> None:
         payout = self._prepare(self._payroll.payable(resend))

@@ -63,8 +63,10 @@ def pay(
     from hunchlab.cli.paying import Dialogue
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.loading import load_study
+    from hunchlab.webapp.gitignore import ignore_file
     from hunchlab.webapp.payments.payroll import Payroll
     from hunchlab.webapp.signing import Signatures
+    from hunchlab.webapp.store.history import PAY, recording
     from hunchlab.webapp.store.migrate import open_store
     from hunchlab.webapp.workspace import open_workspace
 
@@ -72,6 +74,7 @@ def pay(
     signatures = Signatures(opened.secrets)
     with (
         open_store(opened) as store,
+        recording(store, opened.folder, *PAY),
         closing(Payroll(store, signatures, loaded, service=service, make_up=make_up)) as payroll,
     ):
         dialogue = Dialogue(payroll, is_confirmed=yes)
@@ -80,6 +83,7 @@ def pay(
         if send:
             dialogue.send(resend)
         elif export:
+            ignore_file(export, opened.folder)
             dialogue.export(export, resend)
         elif mark_paid:
             dialogue.mark_paid(mark_paid)

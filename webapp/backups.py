@@ -68,7 +68,7 @@ def restore_backup(path: Path, folder: Path, *, progress: Progress) -> Restored:
             with store.writing() as db:
                 restored = _fill(db, backup, path, workspace, progress)
             record(store, workspace.folder)
-            if restored.replayed.erasures or restored.replayed.withdrawals:
+            if restored.replayed.has_deletions:
                 scrub(store)
     return restored
 

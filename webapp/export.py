@@ -23,6 +23,7 @@ from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.section import suggest
 from hunchlab.webapp.gitignore import ignore_file
+from hunchlab.webapp.replay import catch_up
 from hunchlab.webapp.sharing import psych_ds, records
 from hunchlab.webapp.sharing.records import Batch, person
 from hunchlab.webapp.sharing.redaction import Redactor
@@ -30,6 +31,7 @@ from hunchlab.webapp.sharing.study_files import read_versions, write_study_file
 from hunchlab.webapp.sharing.writers import write_csv, write_parquet
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Kind, listing_copy, now_ms
+from hunchlab.webapp.store.history import DELETIONS
 from hunchlab.webapp.store.migrate import open_to_copy
 from hunchlab.webapp.store.plans import plan_texts
 from hunchlab.webapp.store.schema import study_versions
@@ -76,6 +78,7 @@ def export_study(
     place = f"{out.resolve()} ({format})" if format in ("parquet", "psych-ds") else out.resolve()
     kind: Kind = "ID map" if format == "id-map" else "export"
     with open_to_copy(workspace) as store:
+        catch_up(store, workspace.folder, *DELETIONS)
         with store.reading() as db:
             name = _study_name(db, workspace, study)
         with (

@@ -1,19 +1,25 @@
-"""Apply a workspace's history to a database that was just restored from an older backup."""
+"""Apply a workspace's history to a database that was put back to an earlier time."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
+from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from hunchlab.experiments.wording import format_count
 from hunchlab.webapp.erasure import erase_rows
-from hunchlab.webapp.store.copies import Copy, add_copy
-from hunchlab.webapp.store.database import insert_if_new
-from hunchlab.webapp.store.history import Fact, History
+from hunchlab.webapp.payments.holds import hold_payment
+from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
+from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
+from hunchlab.webapp.store.history import Fact, History, read_history
 from hunchlab.webapp.store.participants import lock_by_pseudonym
 from hunchlab.webapp.store.schema import copies, debts, erased_identities, participants, payments
+from hunchlab.webapp.store.scrub import scrub
 from hunchlab.webapp.withdrawal import withdraw_run
 
 person = participants.c
@@ -23,6 +29,8 @@ _debt_key, _attempt_key = itemgetter("study", "identity"), itemgetter(*_ATTEMPT)
 # How far on each state of a payment is.
 _PROGRESS = {"sending": 0, "accepted": 1, "exported": 1, "written_off": 1, "paid": 2, "void": 2}
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Replayed:
@@ -31,30 +39,96 @@ class Replayed:
     payees: int
     has_conflicts: bool  # Whether the history has payments that the backup contradicts.
 
+    @property
+    def has_deletions(self) -> bool:
+        return bool(self.erasures or self.withdrawals)
+
+    @property
+    def notice(self) -> str | None:
+        """What to tell the researcher, if anything changed."""
+        if not (self.has_deletions or self.payees):
+            return None
+        return (
+            "Applied again from this workspace's history: "
+            f"{format_count(self.erasures, 'erasure')}, "
+            f"{format_count(self.withdrawals, 'withdrawal')} and the payments of "
+            f"{format_count(self.payees, 'participant')}."
+        )
+
+
+def catch_up(store: Store, workspace: Path, *kinds: str) -> None:
+    """Replay the history if the database lacks any fact of these kinds about its own people.
+
+    That happens when it is put back by other means, such as a file's copy or a provider's backup.
+    """
+    history = read_history(workspace, *kinds)  # First, so that the database can only be ahead.
+    with store.reading() as db:
+        if not _is_behind(db, history):
+            return
+    history = read_history(workspace)
+    with store.writing() as db:
+        take_turn(db, "enrolment")
+        take_turn(db, "ledger")
+        replayed = replay(db, history)
+        if replayed.notice and (history.has_gaps or replayed.has_conflicts):
+            hold_payment(db, now=now_ms())
+    if replayed.notice:
+        log.warning("The database was put back to an earlier time. %s", replayed.notice)
+        scrub(store)
+
 
 def replay(db: Connection, history: History) -> Replayed:
     """Make each change that the database lacks, and count them."""
     facts = history.facts
     withdrawals = sum(_withdraw(db, run) for run in facts["withdrawal"])
-    erased = set(db.scalars(select(erased_identities.c.identity)))
-    later = {fact["identity"]: fact for fact in facts["erasure"] if fact["identity"] not in erased}
-    for fact in later.values():
+    later = _later_erasures(db, facts["erasure"])
+    for fact in later:
         erase_rows(db, fact["identity"], now=fact["erased_at"])
     for run in facts["return"]:
-        unmarked = update(participants).where(_is(participants, run, _RUN))
-        db.execute(unmarked.values(returned_at=run["returned_at"]))
+        change = update(participants).where(_is(participants, run, _RUN))
+        db.execute(change.values(returned_at=run["returned_at"]))
     _list_copies(db, facts["copy"])
     owed = {_debt_key(debt): debt for debt in facts["debt"]}
     fits = [_pay(db, owed[key], *steps) for key, steps in _lacking(db, facts["payment"]).items()]
     return Replayed(len(later), withdrawals, sum(fits), has_conflicts=not all(fits))
 
 
+def _is_behind(db: Connection, history: History) -> bool:
+    """Times tell these people from the same IDs in a database that was started afresh."""
+    facts = history.facts
+    erased = (
+        select(person.id).where(
+            person.identity == fact["identity"], person.consented_at <= fact["erased_at"]
+        )
+        for fact in _later_erasures(db, facts["erasure"])
+    )
+    lacking = _lacking(db, facts["payment"]) if facts["payment"] else {}
+    paid = (
+        select(debts.c.study).where(_is(debts, debt, ("study", "identity", "owed_at")))
+        for debt in facts["debt"]
+        if _debt_key(debt) in lacking
+    )
+    withdrawn = map(_unwithdrawn, facts["withdrawal"])
+    return any(db.execute(query).first() for query in chain(erased, withdrawn, paid))
+
+
+def _later_erasures(db: Connection, facts: list[Fact]) -> list[Fact]:
+    erased = set(db.scalars(select(erased_identities.c.identity)))
+    return list({f["identity"]: f for f in facts if f["identity"] not in erased}.values())
+
+
+def _unwithdrawn(run: Fact) -> Select[str]:
+    return select(person.participant).where(
+        _is(participants, run, _RUN), person.stage != "withdrawn"
+    )
+
+
 def _withdraw(db: Connection, run: Fact) -> bool:
-    remaining = select(person.participant).where(person.stage != "withdrawn")
-    pseudonym = db.scalar(remaining.where(_is(participants, run, _RUN)))
-    if participant := pseudonym and lock_by_pseudonym(db, pseudonym):
+    pseudonym = db.scalar(_unwithdrawn(run))
+    participant = lock_by_pseudonym(db, pseudonym) if pseudonym else None
+    if participant:
         withdraw_run(db, participant)
-    return bool(participant)
+    return participant is not None
 
 
 def _list_copies(db: Connection, facts: list[Fact]) -> None:
@@ -62,6 +136,7 @@ def _list_copies(db: Connection, facts: list[Fact]) -> None:
     lacking = {Copy(**fact) for fact in facts} - {Copy(*row) for row in rows}
     for copy in sorted(lacking, key=lambda copy: copy.made_at):
         add_copy(db, copy)
+    close_open_copies(db)
 
 
 def _lacking(

@@ -23,6 +23,7 @@ from granian.log import LogLevels
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.console.access import first_password, password_line
+from hunchlab.webapp.replay import catch_up
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.startup import prepare_studies
 from hunchlab.webapp.store.database import Store
@@ -53,6 +54,7 @@ def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> No
     address, port = claim_address(host, port)
     with open_store(workspace) as store:
         names = prepare_studies(workspace, store)
+        catch_up(store, workspace.folder)
         password = first_password(store)
     server = _Server(
         "hunchlab",

@@ -2,9 +2,11 @@
 
 import dataclasses
 import shutil
+import time
 from collections import Counter
 from itertools import count
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
@@ -154,6 +156,36 @@ def test_where_it_cannot_know_payment_waits_for_the_researcher(researcher, tmp_p
     researcher.run("restore", "--confirm", input="y\n")
     assert researcher.export_list() == ["bob"]
     assert "on hold" not in researcher.restore(researcher.back_up())
+
+
+@pytest.mark.parametrize("first", ["export", "pay"])
+def test_a_database_put_back_by_other_means_catches_up(researcher, tmp_path, first):
+    workspace = researcher.workspace
+    with open_lab(workspace) as lab:
+        lab.seconds = time.time() - 60
+        for name in ("ann", "bob"):
+            take_part(lab.open(id=name))
+    if workspace.database_url.startswith("sqlite"):
+        url = f"sqlite:///{shutil.copy(workspace.folder / DATABASE_FILE, tmp_path / 'copy.db')}"
+    else:
+        server, _, name = workspace.database_url.rpartition("/")
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}_copy TEMPLATE {name}")
+        url = f"{workspace.database_url}_copy"
+    researcher.run("erase", "ann", "--yes")
+    researcher.export_list()
+
+    researcher.workspace = dataclasses.replace(workspace, database_url=url)
+    if first == "export":
+        assert list(researcher.statuses()) == ["bob"]
+    assert researcher.export_list() == []
+
+
+def test_a_backup_is_not_taken_for_the_database(sqlite_lab, run_in, tmp_path):
+    run_in(sqlite_lab.workspace, "backup", tmp_path / "backup.db")
+    other = make_workspace(tmp_path / "other")
+    shutil.copy(tmp_path / "backup.db", other.folder / DATABASE_FILE)
+    assert "hunchlab restore" in run_in(other, "pay", "exp1", ok=False).output
 
 
 STEPS = ["finish", "back up", "erase", "list", "pay", "restore", "restore elsewhere"]

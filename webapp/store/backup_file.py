@@ -85,6 +85,10 @@ def read_backup(path: Path) -> Iterator[Backup]:
                 yield Backup(db, files, digest)
 
 
+def is_backup(db: Connection) -> bool:
+    return inspect(db).has_table(_FILES.name)
+
+
 def _zip(database: Path) -> Path:
     path = database.with_suffix(".zip")
     path.touch(mode=0o600)
@@ -130,7 +134,7 @@ def _read_files(workspace: Path) -> list[dict[str, str | bytes]]:
 
 def _unpack(db: Connection, path: Path) -> dict[str, bytes]:
     _require_sound(db, path)
-    has_files = read_format(db) and inspect(db).has_table(_FILES.name)
+    has_files = read_format(db) and is_backup(db)
     files = {row.path: row.content for row in db.execute(select(_FILES))} if has_files else {}
     if SECRETS_FILE not in files:
         raise _not_a_backup(path)

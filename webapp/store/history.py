@@ -44,6 +44,7 @@ _QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
         copies.c.last_participant_id.is_not(None)
     ),
 }
+DELETIONS = ("erasure", "withdrawal")
 PAY = ("debt", "payment", "return")
 
 log = logging.getLogger(__name__)
@@ -87,13 +88,15 @@ def record(store: Store, workspace: Path, *kinds: str, backup_digest: str | None
     return True
 
 
-def read_history(workspace: Path) -> History:
-    """The facts so far. A history that is missing or damaged has gaps."""
-    folder, facts = workspace / HISTORY_FOLDER, defaultdict(list)
+def read_history(workspace: Path, *kinds: str) -> History:
+    """The facts of these kinds, or of all. A history that is missing or damaged has gaps."""
+    folder, facts = workspace / HISTORY_FOLDER, defaultdict[str, list[Fact]](list)
     try:
         with closing(_connect(folder / FACTS_FILE)) as file:
-            for kind, fact in file.execute("SELECT kind, fact FROM facts"):
-                facts[kind].append(json.loads(fact))
+            file.execute("BEGIN")  # So that no payment is read without its debt.
+            for kind in kinds or [*_QUERIES, "backup"]:
+                rows = file.execute("SELECT fact FROM facts WHERE kind = ?", [kind])
+                facts[kind] = [json.loads(fact) for (fact,) in rows]
     except sqlite3.Error:
         return History(facts, has_gaps=True)
     return History(facts, has_gaps=any(folder.glob(f"{_UNRECORDED}*")))

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.gitignore import ignore_file, ignore_patterns
-from hunchlab.webapp.store.backup_file import write_backup
+from hunchlab.webapp.store.backup_file import is_backup, write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
 from hunchlab.webapp.store.database import Store, take_turn
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
@@ -64,6 +64,11 @@ def open_store(workspace: Workspace, *, alone: bool = False) -> Store:
 
 def _migrate(store: Store, workspace: Path) -> None:
     with store.reading() as db:
+        if store.is_sqlite and is_backup(db):
+            raise HunchlabError(
+                f"{store.engine.url.database} is a backup, not a database. Rename it, and give it "
+                "to `hunchlab restore`."
+            )
         if read_format(db) == FORMATS[-1]:
             return
     with store.writing() as db:

@@ -35,15 +35,10 @@ def _restore(file: Path, workspace: Path) -> None:
 
     with progress_bar("Restoring") as progress:
         done = restore_backup(file, workspace, progress=progress)
-    people, again = format_count(done.participants, "participant"), done.replayed
+    people = format_count(done.participants, "participant")
     click.echo(f"Restored {people} to {workspace.resolve()}.")
-    if again.erasures or again.withdrawals or again.payees:
-        click.echo(
-            "Applied again from this workspace's history: "
-            f"{format_count(again.erasures, 'erasure')}, "
-            f"{format_count(again.withdrawals, 'withdrawal')} and the payments of "
-            f"{format_count(again.payees, 'participant')}."
-        )
+    if done.replayed.notice:
+        click.echo(done.replayed.notice)
     if done.is_held:
         click.echo(click.wrap_text(HELD))
 

@@ -5,9 +5,10 @@ finish, the rest drop out, fail the check or withdraw, and half are paid. The st
 person is mid-run throughout, and another takes it over HTTP before each of 40 views. The two sizes
 take turns, and the figure is the median time from request to last byte.
 
-A server process counts everyone once, at its first view, and that is shown apart. So is the view
-after an old participant withdraws, which sums the ledger again. The last rows time a participant's
-saves on the large database, alone and while the console does its heaviest work.
+The large study's counts are cached for 20 seconds, so that median is of a view from the cache; the
+small study is counted at every view. A view that counts the large one is shown apart.
+The last rows time a participant's saves on the large database, alone and while the console does
+its heaviest work.
 """
 
 import statistics
@@ -21,6 +22,7 @@ import httpx
 
 from benchmarks.results import Row
 from hunchlab.client import Tab
+from hunchlab.webapp.console.snapshots import LONGEST_KEPT_S
 from hunchlab.webapp.store.migrate import open_store
 from tests.support.console import Researcher, logged_in
 from tests.support.history import add_history
@@ -76,20 +78,19 @@ def page_rows(database, labs):
         begin(lab.open())
     for _ in range(VIEWS):
         for lab, times in zip(labs, views, strict=True):
-            tab = lab.open()
-            take_part(tab)
+            take_part(lab.open())
             times.append(lab.view_ms())
-    tab.withdraw()
+    time.sleep(LONGEST_KEPT_S)
     small, large = map(statistics.median, views)
     return [
         Row(
-            f"{database}: page for {SIZES[1]:,} against {SIZES[0]}",
+            f"{database}: cached page for {SIZES[1]:,} against {SIZES[0]}",
             large / small,
             "times",
             at_most=10,
             detail=f"{large:.1f} ms against {small:.1f} ms",
         ),
-        Row(f"{database}: view after a withdrawal, {SIZES[1]:,}", labs[1].view_ms(), "ms"),
+        Row(f"{database}: view that counts again, {SIZES[1]:,}", labs[1].view_ms(), "ms"),
         Row(
             f"{database}: first view after a start, {SIZES[1]:,}",
             first[1],

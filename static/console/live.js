@@ -54,7 +54,8 @@ async function refresh() {
 function isInUse(part) {
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && selection.containsNode(part, true);
-  return isSelected || part.querySelector("[aria-busy], a:active, button:active");
+  const isEdited = [...part.querySelectorAll("input")].some((i) => i.value !== i.defaultValue);
+  return isSelected || isEdited || part.querySelector("[aria-busy], a:active, button:active");
 }
 
 function swap(part, next) {

@@ -9,7 +9,7 @@ import pytest
 from hunchlab.client import Refused, Tab
 from hunchlab.webapp.console import jobs
 from hunchlab.webapp.store.schema import study_controls
-from tests.support.console import words
+from tests.support.console import form_of, words
 from tests.support.participants import answer_all, begin, take_part
 
 
@@ -41,6 +41,18 @@ def test_a_cap_fills_and_can_be_lifted(sqlite_lab, sqlite_researcher):
     assert [row.cap for row in sqlite_lab.rows(study_controls)] == [1]
     sqlite_researcher.act("cap", cap="")
     assert sqlite_lab.open(id="bob").consent().stage == "check"
+
+
+@pytest.mark.parametrize(("first", "second"), [("", "40"), ("40", "60"), ("40", "")])
+def test_an_older_page_cannot_undo_a_change_to_the_cap(lab, researcher, first, second):
+    researcher.act("cap", cap=first)
+    older = form_of(researcher.page(), "cap")
+    researcher.act("cap", cap=second)
+    refused = lab.http.post("/console/studies/exp1/cap", data=older)
+    assert form_of(researcher.page(), "cap")["cap"] == second
+    assert (refused.status_code, "on another page" in refused.text) == (409, True)
+    lab.http.post("/console/studies/exp1/cap", data=form_of(researcher.page(), "cap") | {"cap": 7})
+    assert "0 of 7 places" in researcher.read("places")
 
 
 @pytest.mark.parametrize("assignment", ["within", "between"])
@@ -95,6 +107,22 @@ def test_the_payments_page_lists_who_is_owed_under_pseudonyms(sqlite_lab, sqlite
     assert "Owed $1.90" in page
     assert f"{tab.token.split('.')[0]} $1.90" in page
     assert "ann-4711" not in page
+
+
+def test_the_payment_cards_add_up_after_a_write_off(cli, sqlite_lab, sqlite_researcher, tmp_path):
+    def pay(*options):
+        cli("pay", "exp1", *options, "--yes", "--workspace", sqlite_lab.workspace.folder)
+
+    for name in ("ann-4711", "bob-4712", "cat-4713"):
+        take_part(sqlite_lab.open(id=name))
+    pay("--write-off", "ann-4711")
+    pay("--mark-paid", "bob-4712")
+    pay("--export", tmp_path / "list.csv")
+    take_part(sqlite_lab.open(id="dan-4714"))
+    page = sqlite_lab.http.get("/console/studies/exp1/pay").text
+    cards = dict(re.findall(r"<dt>([\w ]+)</dt><dd[^>]*>\$([\d.]+)", page))
+    parts = dict.fromkeys(["Paid", "Unconfirmed", "Written off", "Owed"], "1.90")
+    assert cards == {"Earned": "7.60", **parts}
 
 
 def test_a_report_on_nothing_says_why(sqlite_researcher):

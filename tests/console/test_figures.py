@@ -1,7 +1,6 @@
 """What a study's page says, against runs whose outcome is known."""
 
 import re
-import statistics
 from collections import Counter
 
 import pytest
@@ -45,18 +44,19 @@ def test_the_page_counts_people_from_arrival_to_finish(lab, researcher):
     take_part(lab.open(**{"as": "bot"}))
 
     assert researcher.read("progress") == (
-        "From arrival to finish Consented 6 100% Reached the trials 3 50% Finished 2 33% "
-        "Dropped out 1 Failed check 1 Withdrew 1"
+        "From arrival to finish Consented 5 100% Reached the trials 3 60% Finished 2 40% "
+        "Dropped out 1 Failed check 1 Withdrew 1 Of 6 who consented, 1 withdrew. "
+        "Exports leave them out, and so does every other figure but the money owed."
     )
     headline = researcher.read("headline")
     assert "Active now 1 " in headline
-    assert "Median duration 2 min " in headline
-    # $1.90, $1.80 and $1.90, of which $1.00 is base pay, for a median of two minutes.
-    assert "Real hourly rate $56.00 $30.00 before bonus" in headline
+    assert "Median duration 1 min 50 s " in headline
+    # $1.90 and $1.80, of which $1.00 is base pay, for a median of 110 seconds.
+    assert "Real hourly rate $60.54 $32.72 before bonus" in headline
     assert "Owed to people $5.60" in headline
     missed = next(row.condition for row in lab.rows(trials) if row.timed_out)
     assert f"{missed} 17% 1 of 6" in researcher.read("timeouts")
-    assert "hidden The tab was hidden during the trial. 1 trial 5.6%" in researcher.read("flags")
+    assert "hidden during the trial. 1 of 18 trials 5.6%" in researcher.read("flags")
     assert sum(map(int, re.findall(r"\d+", researcher.read("cells")))) == 18
     assert researcher.read("finished", of="bots") == "1"
     assert "2 of 59 finished" in words(lab.http.get("/console").text)
@@ -118,6 +118,27 @@ def test_participants_text_stays_text_and_no_id_is_shown(sqlite_lab, sqlite_rese
     assert "ann-4711" not in page
 
 
+def test_a_comment_is_masked_as_in_the_export(lab, researcher):
+    take_part(lab.open(id="bob-4712"))
+    said = "I am ann-4711, ann@uni.example, a friend of BOB-4712. " + "x" * 338 + " ann-4711"
+    take_part(lab.open(id="ann-4711"), comments=said)
+    exported = lab.export()[1][1]["comments"]
+    assert exported.startswith("I am [ID], [ID], a friend of [ID]. ")
+    assert exported in researcher.read("people")
+    assert not re.search("ann[-@]|bob-", researcher.page(), re.IGNORECASE)
+
+
+def test_a_runs_flag_is_a_share_of_those_who_finished(sqlite_lab, sqlite_researcher):
+    def always_fifty(shown):
+        return [answer(trial, judgment=50) for trial in shown]
+
+    for respond in [always_fifty] * 2 + [answer_all] * 6:
+        finish_after(sqlite_lab, 100, respond)
+    for _ in range(13):
+        sqlite_lab.open().consent()
+    assert "the same number. 2 of 8 finishers 25%" in sqlite_researcher.read("flags")
+
+
 def test_a_broken_edit_and_a_removed_file_are_explained(sqlite_lab, sqlite_researcher):
     take_part(sqlite_lab.open())
     folder = sqlite_lab.workspace.studies_folder
@@ -151,14 +172,23 @@ def test_a_large_design_shows_its_emptiest_items(sqlite_lab, sqlite_researcher):
     assert re.findall(r"item-\d+ (\d)", balance) == ["0"] * 48
 
 
-@given(st.lists(st.integers(0, 400) | st.integers(0, 10**8), min_size=1))
-def test_the_duration_chart_holds_everyone_and_the_median_is_exact(seconds):
-    distribution = charts.Distribution(Counter({7: 0} | Counter(seconds)))
-    bars = charts.durations(distribution).bars
-    assert distribution.median == statistics.median(seconds)
+@given(st.lists(st.integers(0, 400_000) | st.integers(0, 10**11), min_size=1))
+def test_the_duration_chart_holds_everyone(times_ms):
+    bars = charts.durations(sorted(times_ms)).bars
     assert len(bars) <= charts.MOST_BARS
-    expected = Counter(max(bar.start for bar in bars if bar.start <= each) for each in seconds)
+    expected = Counter(max(b.start for b in bars if 1000 * b.start <= ms) for ms in times_ms)
     assert Counter({bar.start: bar.count for bar in bars}) == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 10**6) | st.integers(0, 10**12), st.booleans())))
+def test_the_arrivals_chart_holds_everyone_or_says_how_many_came_earlier(consents):
+    chart = charts.arrivals(sorted(consents))
+    assert (chart is None) == (not consents)
+    if chart:
+        shown = [finished for at, finished in consents if at >= chart.bars[0].start]
+        assert chart.earlier == len(consents) - len(shown)
+        assert sum(bar.count for bar in chart.bars) == shown.count(True)
+        assert sum(bar.rest for bar in chart.bars) == shown.count(False)
 
 
 @pytest.mark.parametrize("flag", BROWSER_FLAGS)

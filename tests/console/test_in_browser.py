@@ -120,6 +120,29 @@ def test_a_researcher_watches_bots_pauses_downloads_and_opens_the_report(browser
         assert not re.search(r"/(pandas|numba|numpy|pyarrow)/", loaded)
 
 
+def test_a_second_tab_follows_the_cap_and_a_later_login(browser, server):
+    address = f"{server.url}/console/studies/exp1"
+    with visiting(browser, address, script=_REFRESH_SOONER) as older:
+        log_in(older, new_password(server))
+        newer = older.context.new_page()
+        older.route(address, lambda route: route.abort())  # It sleeps through the new login.
+        password = new_password(server)
+        newer.goto(address)
+        log_in(newer, password)
+        newer.get_by_label("Participant cap").fill("40")
+        newer.get_by_role("button", name="Save").click()
+        expect(newer.locator("#places")).to_contain_text("0 of 40 places")
+
+        older.unroute(address)
+        expect(older.locator("#places")).to_contain_text("0 of 40 places")
+        assert older.get_by_label("Participant cap").input_value() == "40"
+        older.get_by_label("Participant cap").fill("50")
+        older.get_by_role("button", name="Save").click()
+        expect(older.locator("#places")).to_contain_text("0 of 50 places")
+        newer.get_by_role("button", name="Log out").click()
+        older.get_by_label("Password").wait_for()
+
+
 @pytest.mark.parametrize(
     ("device", "paths"),
     [

@@ -7,7 +7,7 @@ import pytest
 from hunchlab.webapp.console import access
 from hunchlab.webapp.console.access import first_password, reset_password
 from hunchlab.webapp.store.schema import console_attempts, console_logins, console_password
-from tests.support.console import Researcher, logged_in, words
+from tests.support.console import Researcher, form_of, logged_in, words
 from tests.support.participants import open_lab
 from tests.support.servers import make_workspace, serving
 
@@ -112,6 +112,13 @@ def test_a_login_ends_at_logout_and_after_twelve_hours(sqlite_lab):
     assert first.is_logged_in()
     sqlite_lab.seconds += 1
     assert not first.is_logged_in()
+
+
+def test_a_tab_older_than_the_login_logs_out(sqlite_lab, sqlite_researcher):
+    older = form_of(sqlite_researcher.page(), "logout")
+    logged_in(sqlite_lab.http, sqlite_lab.store)
+    assert sqlite_lab.http.post("/console/logout", data=older).status_code == 303
+    assert not sqlite_researcher.is_logged_in()
 
 
 def test_the_login_form_needs_its_token(sqlite_lab):

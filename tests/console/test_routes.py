@@ -51,12 +51,12 @@ def test_no_console_route_answers_without_a_login(sqlite_lab):
     assert all_rows(lab.workspace) == before
 
 
-def test_no_console_form_works_without_its_own_token(sqlite_lab, sqlite_researcher):
+def test_no_console_form_but_logout_works_without_its_own_token(sqlite_lab, sqlite_researcher):
     lab = sqlite_lab
     stranger = httpx.Client(transport=httpx.WSGITransport(lab.app), base_url="http://127.0.0.1")
     tokens = [{}, {"csrf": "é"}, {"csrf": Researcher(stranger).token()}]
     for method, path in console_routes(lab):
-        for token in tokens if method == "POST" else []:
+        for token in tokens if method == "POST" and path != "/console/logout" else []:
             response = lab.http.post(path, data={"cap": "1", "job": "csv", **token})
             assert response.status_code == 403, path
     assert sqlite_researcher.is_logged_in()

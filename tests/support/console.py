@@ -16,7 +16,7 @@ class Researcher:
         self.http = http
 
     def token(self):
-        page = self.http.get("/console/login", follow_redirects=True)
+        page = self.http.get("/console/studies/exp1", follow_redirects=True)
         return re.search(r'name="csrf" value="(\w+)"', page.text)[1]
 
     def post(self, path, **form):
@@ -44,6 +44,12 @@ class Researcher:
 
 def words(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def form_of(page, action):
+    """The fields that a browser would send from the form whose address ends in `action`."""
+    form = re.search(rf'<form[^>]* action="[^"]*/{action}".*?</form>', page, re.DOTALL)[0]
+    return dict(re.findall(r'<input[^>]* name="(\w+)"[^>]* value="([^"]*)"', form))
 
 
 def logged_in(http, store):

@@ -1,17 +1,19 @@
-"""Turn a tally into the bars and cells that the templates draw."""
+"""Turn counts into the bars and cells that the templates draw."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate
+from statistics import median
 
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.console.tally import PERIODS_MS, Tally
+from hunchlab.webapp.console.counts import Counts
 
 MOST_BARS = 48
 FEWEST_BARS = 16
 SHARE_SHOWN = 0.8
 MOST_ITEMS = 48
+# What one bar can stand for, among arrivals and among durations.
+_PERIODS_MS = tuple(60_000 * minutes for minutes in (1, 5, 15, 60, 360, 1440, 10_080, 129_600))
 _STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21_600, 86_400)
 
 
@@ -37,50 +39,34 @@ class Histogram:
         return self.bars[-1].start + self.step
 
 
-class Distribution:
-    """The quantiles of counted whole numbers."""
-
-    def __init__(self, counts: Counter[int]) -> None:
-        self._values = sorted(counts)
-        self._cumulative = [0, *accumulate(map(counts.__getitem__, self._values))]
-        self.size = self._cumulative[-1]
-
-    def ranked(self, rank: int) -> int:
-        """The value with `rank` others before it."""
-        return self._values[bisect_right(self._cumulative, rank) - 1]
-
-    def below(self, value: int) -> int:
-        return self._cumulative[bisect_right(self._values, value - 1)]
-
-    @property
-    def median(self) -> float:
-        return (self.ranked((self.size - 1) // 2) + self.ranked(self.size // 2)) / 2
-
-
-def arrivals(tally: Tally, last_at: int) -> Histogram:
-    """Consents up to the latest, split by whether they led to a finish.
+def arrivals(consents: list[tuple[int, bool]]) -> Histogram | None:
+    """The sorted times of consent, split by whether they led to a finish.
 
     The period is the shortest that shows most of them, so that a pilot days before a launch does
     not squeeze the launch into one bar.
     """
-    counts, total = tally.arrivals, tally.statuses.total()
-    for period in PERIODS_MS:
-        numbers = range(last_at // period + 1 - MOST_BARS, last_at // period + 1)
-        shown = sum(counts[period, n, True] + counts[period, n, False] for n in numbers)
-        if shown >= SHARE_SHOWN * total:
+    if not consents:
+        return None
+    for period in _PERIODS_MS:
+        end = (consents[-1][0] // period + 1) * period
+        earlier = bisect_left(consents, (end - MOST_BARS * period,))
+        if len(consents) - earlier >= SHARE_SHOWN * len(consents):
             break
-    first = next(n for n in numbers if counts[period, n, True] or counts[period, n, False])
-    numbers = range(first, max(numbers.stop, first + FEWEST_BARS))
-    bars = [Bar(n * period, counts[period, n, True], counts[period, n, False]) for n in numbers]
-    return Histogram(bars, period, earlier=total - sum(bar.count + bar.rest for bar in bars))
+    first = consents[earlier][0] // period * period
+    counts = Counter((at // period * period, finished) for at, finished in consents[earlier:])
+    starts = range(first, max(end, first + FEWEST_BARS * period), period)
+    bars = [Bar(start, counts[start, True], counts[start, False]) for start in starts]
+    return Histogram(bars, period, earlier)
 
 
-def durations(seconds: Distribution) -> Histogram:
-    """The last bar takes in everyone slower, so that one long break cannot flatten the rest."""
-    slow = max(seconds.ranked((seconds.size - 1) * 49 // 50), round(1.5 * seconds.median))
+def durations(sorted_ms: list[int]) -> Histogram | None:
+    """Bars in seconds. The last takes in everyone slower, so one long break flattens no other."""
+    if not sorted_ms:
+        return None
+    slow = round(max(sorted_ms[(len(sorted_ms) - 1) * 49 // 50], 1.5 * median(sorted_ms)) / 1000)
     step = next((s for s in _STEPS_S if slow // s < 2 * FEWEST_BARS), _STEPS_S[-1])
     starts = range(0, step * max(min(slow // step + 2, MOST_BARS), FEWEST_BARS), step)
-    edges = [*map(seconds.below, starts), seconds.size]
+    edges = [*(bisect_left(sorted_ms, 1000 * start) for start in starts), len(sorted_ms)]
     return Histogram([Bar(s, edges[i + 1] - edges[i]) for i, s in enumerate(starts)], step)
 
 
@@ -95,10 +81,10 @@ class Balance:
     most: int
 
 
-def balance(tally: Tally, study: Study, version: str) -> Balance:
+def balance(counts: Counts, study: Study, version: str) -> Balance:
     conditions = list(study.conditions)
     rows = {
-        item: [tally.cells[version, item, condition] for condition in conditions]
+        item: [counts.cells[version, item, condition] for condition in conditions]
         for item in dict.fromkeys(question.item for question in study.questions)
     }
     shown = list(rows)

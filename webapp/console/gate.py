@@ -43,7 +43,9 @@ def require_login() -> Response | None:
     is_reading = request.method in ("GET", "HEAD")
     if not g.logged_in:
         return see_other(f"{LOGIN}?next={_own_page(request.path)}" if is_reading else LOGIN)
-    if not is_reading and not _is_own_form():
+    # A tab older than the login has an old token, and must still log out. Another site cannot make
+    # it do so, since the cookie is not sent with another site's form.
+    if not is_reading and request.endpoint != "console.logout" and not _is_own_form():
         abort(403, _STALE_FORM)
     return None
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, Double, cast, func, select
 
+from hunchlab.webapp.console.counts import in_group
+from hunchlab.webapp.sharing.records import IS_EXPORTED
 from hunchlab.webapp.store.schema import participants, trials
 
 
@@ -18,12 +20,12 @@ class Mean:
 
 
 def condition_means(db: Connection, study: str, version: str, kind: str) -> dict[str, Mean]:
-    """By condition, over the answers given in time by those who finished. Nobody is excluded."""
+    """By condition, over the timely answers of exported finishers. No exclusion rule runs."""
     own = (
         select(trials.c.condition, cast(func.avg(trials.c.judgment), Double).label("mean"))
         .select_from(participants.join(trials))
-        .where(participants.c.study == study, participants.c.version == version)
-        .where(participants.c.kind == kind, participants.c.stage == "finished")
+        .where(in_group(study, kind), participants.c.version == version)
+        .where(IS_EXPORTED, participants.c.stage == "finished")
         .where(trials.c.judgment.is_not(None))
         .group_by(participants.c.id, trials.c.condition)
         .subquery()

@@ -6,23 +6,23 @@ from datetime import UTC, datetime
 from typing import Any
 
 from flask import Flask, Response, abort, current_app, request
-from sqlalchemy import Connection
 from werkzeug.wsgi import FileWrapper
 
 from hunchlab.experiments.recruitment import is_loopback
-from hunchlab.webapp.console import summary
+from hunchlab.webapp.console import charts, summary
 from hunchlab.webapp.console.ethics import ethics_page
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.console.gate import HOME, blueprint, page, see_other
 from hunchlab.webapp.console.jobs import Jobs
 from hunchlab.webapp.console.means import condition_means
+from hunchlab.webapp.console.snapshots import Snapshots
 from hunchlab.webapp.console.studies import Listed, find_study, previews, served_versions
-from hunchlab.webapp.console.tallies import Group, Tallies
 from hunchlab.webapp.recruiters.registry import entry_link
 from hunchlab.webapp.site import Site, current_site
 from hunchlab.webapp.store.controls import read_controls, set_controls
 
 MAX_CAP = 1_000_000
+_CAP_CHANGED = "The cap was {} on another page, so it was left as it is. Reload to change it."
 # The report and the ethics page carry their own styles and figures, and may run no script.
 DOCUMENT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; "
@@ -40,13 +40,13 @@ DOWNLOADS = {
 
 @dataclass(frozen=True)
 class Console:
-    tallies: Tallies
+    snapshots: Snapshots
     jobs: Jobs
 
 
 def add_console(app: Flask) -> None:
     site: Site = app.extensions["hunchlab"]
-    app.extensions["console"] = Console(Tallies(site), Jobs(site.workspace))
+    app.extensions["console"] = Console(Snapshots(site), Jobs(site.workspace))
     app.register_blueprint(blueprint)
 
 
@@ -56,41 +56,38 @@ def overview() -> Response:
     with site.store.reading() as db:
         names = sorted({*site.catalog.names(), *served_versions(db)})
     found = {name: find_study(site.catalog, site.store, name) for name in names}
-    with _console().tallies.reading() as db:
-        cards = [card for listed in found.values() if listed and (card := _card(db, listed))]
+    cards = [card for listed in found.values() if listed and (card := _card(listed))]
     faults = {name: fault for name in names if (fault := site.catalog.fault(name))}
     return page("overview.html", cards=cards, found=found, faults=faults)
 
 
 @blueprint.get("/studies/<name>")
 def study(name: str) -> Response:
-    site, tallies, listed = current_site(), _console().tallies, _require(name)
-    with tallies.reading() as db:
-        people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
-        simulated = _asks_for_bots(default=_has_only_bots(people, bots))
-        group, kind = (bots, "bot") if simulated else (people, "person")
-        versions = summary.taken_versions(group.tally, listed.versions)
+    site, listed = current_site(), _require(name)
+    snapshot = _console().snapshots.of(name)
+    kind = _asked_kind(snapshot.default_kind)
+    versions = summary.taken_versions(snapshot.counts[kind], listed.versions)
+    with site.store.reading() as db:
         shown = site.catalog.edition(db, name, _asked_version(versions, listed))
-        controls, real = read_controls(db, name), summary.counts(people.tally)
-        idle_since = site.now() - site.workspace.settings.dropout_ms
-        context: dict[str, Any] = summary.figures(group, shown) | {
-            "people": real,
-            "bots": summary.counts(bots.tally),
-            "balances": tallies.balances(db, name, people),
-            "latest": summary.latest(db, name, kind, idle_since=idle_since),
-        }
+        controls = read_controls(db, name)
     link = entry_link(listed.edition.study, request.host_url)
     return page(
         "study.html",
-        **context,
+        **summary.figures(snapshot.counts[kind], shown),
+        people=snapshot.counts["person"],
+        bots=snapshot.counts["bot"],
+        places_taken=snapshot.places_taken,
+        balances=snapshot.balances,
+        latest=snapshot.latest[kind],
         study=listed.edition.study,
-        simulated=simulated,
+        simulated=kind == "bot",
         controls=controls,
-        state=summary.state(listed, controls, real),
+        state=summary.state(listed, controls, snapshot.places_taken),
         fault=site.catalog.fault(name),
         version=shown.version,
         versions=versions,
         link=link,
+        preview_query=site.signatures.preview_query(name),
         previews=previews(listed.edition),
         is_local=is_loopback(link),
         dropout_minutes=site.workspace.settings.dropout_minutes,
@@ -102,12 +99,12 @@ def study(name: str) -> Response:
 
 @blueprint.post("/studies/<name>/pause")
 def pause(name: str) -> Response:
-    return _control(name, paused=True)
+    return _set_paused(name, paused=True)
 
 
 @blueprint.post("/studies/<name>/resume")
 def resume(name: str) -> Response:
-    return _control(name, paused=False)
+    return _set_paused(name, paused=False)
 
 
 @blueprint.post("/studies/<name>/cap")
@@ -115,27 +112,32 @@ def cap(name: str) -> Response:
     text = request.form.get("cap", "").strip()
     if text and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_CAP):
         abort(400, f"The cap was not changed. Give a number from 1 to {MAX_CAP:,}, or none.")
-    return _control(name, cap=int(text) if text else None)
+    _require(name)
+    with current_site().store.writing() as db:
+        current = str(read_controls(db, name).cap or "")
+        if current not in (text, request.form.get("shown", current)):
+            abort(409, _CAP_CHANGED.format(f"set to {current}" if current else "removed"))
+        set_controls(db, name, cap=int(text) if text else None)
+    return see_other(f"{HOME}/studies/{name}")
 
 
 @blueprint.post("/studies/<name>/means")
 def means(name: str) -> Response:
     """A POST, so that no bookmark, suggestion or prefetch can open it by accident."""
-    site, listed, simulated = current_site(), _require(name), _asks_for_bots()
-    kind, tables = "bot" if simulated else "person", {}
-    with _console().tallies.reading() as db:
-        tally = _console().tallies.group(db, name, kind).tally
-        for version in summary.taken_versions(tally, listed.versions):
+    site, listed, kind = current_site(), _require(name), _asked_kind()
+    counts, tables = _console().snapshots.of(name).counts[kind], {}
+    with site.store.reading() as db:
+        for version in summary.taken_versions(counts, listed.versions):
             found = condition_means(db, name, version, kind)
             conditions = site.catalog.edition(db, name, version).study.conditions
             tables[version] = {condition: found.get(condition) for condition in conditions}
-    return page("means.html", study=listed.edition.study, tables=tables, simulated=simulated)
+    return page("means.html", study=listed.edition.study, tables=tables, simulated=kind == "bot")
 
 
 @blueprint.post("/studies/<name>/report")
 def report(name: str) -> Response:
     _require(name)
-    result = _console().jobs.run("report", name, simulated=_asks_for_bots())
+    result = _console().jobs.run("report", name, simulated=_asked_kind() == "bot")
     return _document(FileWrapper(result))
 
 
@@ -148,7 +150,7 @@ def revisit(name: str, _results: str) -> Response:
 @blueprint.post("/studies/<name>/download")
 def download(name: str) -> Response:
     _require(name)
-    job, simulated = request.form.get("job", ""), _asks_for_bots()
+    job, simulated = request.form.get("job", ""), _asked_kind() == "bot"
     if job not in DOWNLOADS:
         abort(400, "There is no such download.")
     result = _console().jobs.run(job, name, simulated=simulated)
@@ -178,25 +180,22 @@ def _console() -> Console:
     return console
 
 
-def _card(db: Connection, listed: Listed) -> dict[str, Any] | None:
+def _card(listed: Listed) -> dict[str, Any] | None:
     """None for a study whose file is gone and that nobody took."""
-    name, tallies = listed.edition.name, _console().tallies
-    people, bots = tallies.group(db, name, "person"), tallies.group(db, name, "bot")
-    group = bots if _has_only_bots(people, bots) else people
-    if not (listed.is_served or group.last_at):
+    snapshot = _console().snapshots.of(listed.edition.name)
+    counts = snapshot.counts[snapshot.default_kind]
+    if not (listed.is_served or counts.enrolled):
         return None
+    with current_site().store.reading() as db:
+        controls = read_controls(db, listed.edition.name)
     return {
         "study": listed.edition.study,
-        "state": summary.state(listed, read_controls(db, name), summary.counts(people.tally)),
-        "simulated": group is bots,
-        "counts": summary.counts(group.tally),
-        "arrivals": summary.arrivals(group),
-        "balances": tallies.balances(db, name, people),
+        "state": summary.state(listed, controls, snapshot.places_taken),
+        "simulated": snapshot.default_kind == "bot",
+        "counts": counts,
+        "arrivals": charts.arrivals(counts.arrivals),
+        "balances": snapshot.balances,
     }
-
-
-def _has_only_bots(people: Group, bots: Group) -> bool:
-    return bool(bots.last_at and not people.last_at)
 
 
 def _require(name: str) -> Listed:
@@ -204,8 +203,8 @@ def _require(name: str) -> Listed:
     return find_study(site.catalog, site.store, name) or abort(404, "No study has this name.")
 
 
-def _asks_for_bots(*, default: bool = False) -> bool:
-    return {"bots": True, "people": False}.get(request.values.get("of", ""), default)
+def _asked_kind(default: str = "person") -> str:
+    return {"bots": "bot", "people": "person"}.get(request.values.get("of", ""), default)
 
 
 def _asked_version(taken: list[str], listed: Listed) -> str:
@@ -213,10 +212,10 @@ def _asked_version(taken: list[str], listed: Listed) -> str:
     return next((v for v in preferred if v and v in taken), listed.edition.version)
 
 
-def _control(name: str, **changes: bool | int | None) -> Response:
+def _set_paused(name: str, *, paused: bool) -> Response:
     _require(name)
     with current_site().store.writing() as db:
-        set_controls(db, name, **changes)
+        set_controls(db, name, paused=paused)
     return see_other(f"{HOME}/studies/{name}")
 
 

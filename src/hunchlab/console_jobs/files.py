@@ -14,6 +14,7 @@ from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.console.studies import find_study
 from hunchlab.webapp.export import ID_MAP_FILE, Format, export_study
 from hunchlab.webapp.payments.statement import read_statement
+from hunchlab.webapp.sharing.records import IS_EXPORTED
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import participants
@@ -65,6 +66,7 @@ class Job:
                     person.study.in_(set(self._study(store).analysis.compare_with) - {self.name}),
                     person.kind == ("bot" if self.simulated else "person"),
                     person.stage == "finished",
+                    IS_EXPORTED,
                 )
             )
             with store.reading() as db:

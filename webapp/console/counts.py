@@ -1,0 +1,96 @@
+"""Count a study's participants. The console counts those whom an export holds, and no others."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, Connection, Integer, and_, cast, func, select
+
+from hunchlab.webapp.sharing.records import IS_EXPORTED, status
+from hunchlab.webapp.store.schema import participants, trials
+
+person = participants.c
+
+
+@dataclass
+class Counts:
+    """All that the console shows of a study's people, or of its bots. It holds no judgment."""
+
+    statuses: Counter[str] = field(default_factory=Counter)  # As an export's `status`.
+    left_out: Counter[str] = field(default_factory=Counter)  # By status. They are in nothing else.
+    began: int = 0  # Those who reached the trials.
+    # When each person consented, and whether they went on to finish.
+    arrivals: list[tuple[int, bool]] = field(default_factory=list)
+    trials: Counter[str] = field(default_factory=Counter)  # By condition, as is the next.
+    timeouts: Counter[str] = field(default_factory=Counter)
+    trial_flags: Counter[str] = field(default_factory=Counter)
+    # The rest count only those who finished.
+    durations_ms: list[int] = field(default_factory=list)
+    earners: Counter[str] = field(default_factory=Counter)  # By currency, as are the next two.
+    base_cents: Counter[str] = field(default_factory=Counter)
+    bonus_cents: Counter[str] = field(default_factory=Counter)
+    run_flags: Counter[str] = field(default_factory=Counter)
+    # Trials by version, item and condition.
+    cells: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+
+    @property
+    def consented(self) -> int:
+        return self.statuses.total()
+
+    @property
+    def finished(self) -> int:
+        return self.statuses["finished"]
+
+    @property
+    def enrolled(self) -> int:
+        """Everyone with a row, exported or not."""
+        return self.consented + self.left_out.total()
+
+
+def in_group(study: str, kind: str) -> ColumnElement[bool]:
+    return and_(person.study == study, person.kind == kind)
+
+
+def count_group(db: Connection, study: str, kind: str, *, idle_since: int) -> Counts:
+    counts, group = Counts(), in_group(study, kind)
+    counts.left_out.update(db.scalars(select(status(idle_since)).where(group, ~IS_EXPORTED)))
+    _count_people(db, counts, group & IS_EXPORTED, idle_since)
+    _count_trials(db, counts, group & IS_EXPORTED)
+    return counts
+
+
+def _count_people(
+    db: Connection, counts: Counts, chosen: ColumnElement[bool], idle_since: int
+) -> None:
+    query = select(
+        status(idle_since),
+        *person["stage", "consented_at", "finished_at", "flags"],
+        *person["currency", "base_cents", "bonus_cents"],
+    ).where(chosen)
+    for state, stage, consented_at, finished_at, flags, currency, base, bonus in db.execute(query):
+        counts.statuses[state] += 1
+        counts.began += stage in ("trials", "finished")
+        counts.arrivals.append((consented_at, stage == "finished"))
+        if stage == "finished":
+            counts.durations_ms.append(max(0, finished_at - consented_at))
+            counts.earners[currency] += 1
+            counts.base_cents[currency] += base
+            counts.bonus_cents[currency] += bonus
+            counts.run_flags.update(flags.split())
+    counts.arrivals.sort()
+    counts.durations_ms.sort()
+
+
+def _count_trials(db: Connection, counts: Counts, chosen: ColumnElement[bool]) -> None:
+    kinds = (person.version, person.stage, *trials.c["item", "condition", "flags"])
+    query = (
+        select(*kinds, func.count(), func.sum(cast(trials.c.timed_out, Integer)))
+        .select_from(participants.join(trials))
+        .where(chosen)
+        .group_by(*kinds)
+    )
+    for version, stage, item, condition, flags, count, timeouts in db.execute(query):
+        counts.trials[condition] += count
+        counts.timeouts[condition] += timeouts
+        counts.trial_flags.update(dict.fromkeys(flags.split(), count))
+        if stage == "finished":
+            counts.cells[version, item, condition] += count

@@ -10,13 +10,14 @@ from hunchlab.webapp.admission import admit, has_anonymous_people, is_enrolled
 from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.protocol import Boot, Exit, Failure, Kind
 from hunchlab.webapp.recruiters.interface import Entry, services_named
-from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.refusals import Refusal, faulty_link
 from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.standing import storage_key
 from hunchlab.webapp.store.controls import read_controls
 
 _UNPAID_KINDS: dict[str, Kind] = {"preview": "preview", "bot": "bot"}
+_UNREADABLE = ("bad_id", "unverified")
 _UNSIGNED = (
     "Previews and bots need a signed link, which the researcher finds in the console. "
     "To take part, please open the link that you were given."
@@ -38,9 +39,9 @@ def open_link(
     try:
         ticket = _persons_ticket(site, edition, query)
     except Refusal as refusal:
-        if not _may_have_begun_without_id(site, name, query):
-            raise
-        return _boot_to_resume_only(edition, refusal)
+        if refusal.failure.error in _UNREADABLE and _may_have_begun_without_id(site, name, query):
+            return _boot_to_resume_only(edition)
+        raise
     return _boot(site, edition, ticket, current)
 
 
@@ -66,7 +67,7 @@ def _boot(site: Site, edition: Edition, ticket: Ticket, current: Edition | None)
     )
 
 
-def _boot_to_resume_only(edition: Edition, refusal: Refusal) -> Boot:
+def _boot_to_resume_only(edition: Edition) -> Boot:
     """A page with no ticket, on which only a browser that kept an earlier one gets further."""
     return Boot(
         name=edition.name,
@@ -77,7 +78,7 @@ def _boot_to_resume_only(edition: Edition, refusal: Refusal) -> Boot:
         enrolled=False,
         study=edition.view,
         declined=Exit(),
-        refusal=refusal.failure,
+        refusal=faulty_link("Your participant ID is missing from the link.").failure,
     )
 
 
@@ -109,7 +110,7 @@ def _enrolled_ticket(
     try:
         ticket = _ticket_through(site, edition, query, service)
     except Refusal as refusal:
-        if refusal.failure.error in ("bad_id", "unverified", "not_accepted"):
+        if refusal.failure.error in (*_UNREADABLE, "not_accepted"):
             return None
         raise
     with site.store.reading() as db:

@@ -37,9 +37,9 @@ def is_from_own_machine(request: Request, trusted: tuple[Network, ...]) -> bool:
 
     A proxy or a tunnel connects from that machine too, so any trace of one counts against it.
     """
-    peer = request.remote_addr
+    peer = request.remote_addr or ""
     return (
-        peer is not None
+        peer != ""
         and not any(_PROXY_HEADER.search(name) for name, _ in request.headers)
         and _address(peer).is_loopback
         and not _is_among(peer, trusted)

@@ -12,7 +12,8 @@ _AMPERSAND = re.compile(r"&(?:amp(?:;|%3B))*", re.IGNORECASE)
 # inside a value.
 _INNER_SEPARATOR = re.compile(r"[?&;](?:amp;){0,5}(?=[\w-]{1,40}=)")
 # In a form's encoding `+` is a space, but no address, path or telephone number means it so.
-_HAS_TRUE_PLUS = re.compile(r"[@/]|%40|%2F|=\+\d", re.IGNORECASE)
+_HAS_TRUE_PLUS = re.compile(r"[@/]|%40|%2F|=\+\d{8}", re.IGNORECASE)
+_PADDING = re.compile(r"(?<==)\+(?!\d{8})|\+$")
 _ID_NAMES = {name.lower(): name for name in ID_PARAMETERS.values()}
 
 
@@ -33,14 +34,18 @@ def _pairs(query: str) -> Iterator[tuple[str, str]]:
 
 def _split(field: str) -> Iterator[str]:
     """The decoded `name=value` pairs between two ampersands, of which there should be one."""
-    rest = unquote(field if _HAS_TRUE_PLUS.search(field) else field.replace("+", " "))
-    while found := _INNER_SEPARATOR.search(rest):
-        # The parameters of an address that is passed along are that other site's.
-        if "://" in rest[: found.start()]:
+    text, start = unquote(_with_spaces(field)), 0
+    for separator in _INNER_SEPARATOR.finditer(text):
+        pair = text[start : separator.start()]
+        if "://" in pair:  # The parameters of an address that is passed along are that site's.
             break
-        yield rest[: found.start()]
-        rest = rest[found.end() :]
-    yield rest
+        yield pair
+        start = separator.end()
+    yield text[start:]
+
+
+def _with_spaces(field: str) -> str:
+    return _PADDING.sub("", field) if _HAS_TRUE_PLUS.search(field) else field.replace("+", " ")
 
 
 def _one_value(name: str, values: list[str]) -> str:

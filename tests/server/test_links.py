@@ -54,6 +54,7 @@ def refusal(lab, query):
         ("PROLIFIC_PID=5f1a&id=k4", "k4"),
         ("id=ann+x@uni.example", "ann+x@uni.example"),
         ("id=ann+x%40uni.example", "ann+x@uni.example"),
+        ("id=+ann@uni.example+", "ann@uni.example"),
         ("id=Ann+Lee", "Ann Lee"),
         ("id=s12/34", "s12/34"),
         ("id=ID&id=k5", "k5"),

@@ -71,3 +71,6 @@ def test_the_bare_link_enrols_nobody_once_a_service_is_named(lab):
     with pytest.raises(Refused):
         lab.open().consent()
     assert len(lab.export()[1]) == 1
+    use(lab, "mturk")
+    looking = lab.http.get("/s/exp1?assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE")
+    assert "Accept this HIT" in looking.text

@@ -3,12 +3,13 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, select
+from sqlalchemy.exc import OperationalError
 
 from hunchlab.experiments.columns import (
     CODEBOOK_COLUMNS,
@@ -23,6 +24,7 @@ from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.section import suggest
 from hunchlab.webapp.gitignore import ignore_file
+from hunchlab.webapp.recruiters.returns import refresh_returns
 from hunchlab.webapp.replay import catch_up
 from hunchlab.webapp.sharing import psych_ds, records
 from hunchlab.webapp.sharing.records import Batch, person
@@ -31,6 +33,7 @@ from hunchlab.webapp.sharing.study_files import read_versions, write_study_file
 from hunchlab.webapp.sharing.writers import write_csv, write_parquet
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Kind, listing_copy, now_ms
+from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.history import DELETIONS
 from hunchlab.webapp.store.migrate import open_to_copy
 from hunchlab.webapp.store.plans import plan_texts
@@ -42,6 +45,7 @@ Format = Literal["csv", "parquet", "psych-ds", "id-map"]
 TABLES = {"trials": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants": PARTICIPANT_COLUMNS}
 ID_MAP_FILE = "id-map.csv"
 CODEBOOK_FILE = "codebook.csv"
+UNCHECKED_FILE = "RETURNS-NOT-CHECKED.txt"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Exported:
     versions: list[str]
     bots_left_out: int = 0
     returned_left_out: int = 0
+    unchecked_returns: str | None = None  # Why some returns may have been missed.
 
 
 def export_study(
@@ -81,6 +86,7 @@ def export_study(
         catch_up(store, workspace.folder, *DELETIONS)
         with store.reading() as db:
             name = _study_name(db, workspace, study)
+        unchecked = None if format == "id-map" else _check_returns(store, workspace, name)
         with (
             listing_copy(store, workspace.folder, kind, note or place, name),
             _staging(out, private=format == "id-map") as folder,
@@ -90,12 +96,27 @@ def export_study(
             if format == "id-map":
                 ignore_file(out if _is_archive(out) else out / ID_MAP_FILE, workspace.folder)
                 return export.write_id_map()
-            return export.write_dataset(
+            done = export.write_dataset(
                 format,
                 earlier,
                 include_simulated=include_simulated,
                 include_returned=include_returned,
             )
+            if unchecked:  # A download from the console has nowhere else to say it.
+                (folder / UNCHECKED_FILE).write_text(f"{unchecked}\n", encoding="utf-8")
+    if not unchecked and out.is_dir():
+        (out / UNCHECKED_FILE).unlink(missing_ok=True)
+    return replace(done, unchecked_returns=unchecked)
+
+
+def _check_returns(store: Store, workspace: Workspace, study: str) -> str | None:
+    try:
+        return refresh_returns(store, Signatures(workspace.secrets), study)
+    except OperationalError as error:  # Such as a full disk, which must not stop an export.
+        return (
+            "New returns could not be stored, so these data may hold someone who has withdrawn "
+            f"their consent on Prolific. The database failed: {error.orig}."
+        )
 
 
 class _Export:

@@ -84,9 +84,6 @@ def replay(db: Connection, history: History) -> Replayed:
     later = _later_erasures(db, facts["erasure"])
     for fact in later:
         erase_rows(db, fact["identity"], now=fact["erased_at"])
-    for run in facts["return"]:
-        change = update(participants).where(_is(participants, run, _RUN))
-        db.execute(change.values(returned_at=run["returned_at"]))
     _list_copies(db, facts["copy"])
     owed = {_debt_key(debt): debt for debt in facts["debt"]}
     fits = [_pay(db, owed[key], *steps) for key, steps in _lacking(db, facts["payment"]).items()]

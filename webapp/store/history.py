@@ -30,14 +30,14 @@ _UNRECORDED = "unrecorded-"
 Fact = dict[str, Any]
 
 person = participants.c
-_RUNS = select(*person["study", "identity", "consented_at"]).where(person.kind == "person")
 _HAS_PAYMENT = exists().where(
     payments.c.study == debts.c.study, payments.c.identity == debts.c.identity
 )
 _QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
     "erasure": select(erased_identities),
-    "withdrawal": _RUNS.where(person.stage == "withdrawn"),
-    "return": _RUNS.add_columns(person.returned_at).where(person.returned_at.is_not(None)),
+    "withdrawal": select(*person["study", "identity", "consented_at"]).where(
+        person.kind == "person", person.stage == "withdrawn"
+    ),
     "debt": select(debts).where(_HAS_PAYMENT),
     "payment": select(payments),
     "copy": select(*copies.c["kind", "study", "place", "made_at"]).where(
@@ -45,7 +45,7 @@ _QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
     ),
 }
 DELETIONS = ("erasure", "withdrawal")
-PAY = ("debt", "payment", "return")
+PAY = ("debt", "payment")
 
 log = logging.getLogger(__name__)
 

@@ -72,5 +72,7 @@ def export(
             f"Left out {returned} who returned their submission, which can withdraw consent. "
             "Add --include-returned to export them."
         )
+    if done.unchecked_returns:
+        click.echo(done.unchecked_returns, err=True)
     if len(done.versions) > 1:
         click.echo(f"The study was edited while it ran. Its versions: {', '.join(done.versions)}.")

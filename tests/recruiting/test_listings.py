@@ -62,8 +62,8 @@ def test_a_draft_leaves_alone_a_running_listing_that_the_database_lacks(desk, fa
 
 def test_a_draft_that_is_published_on_the_site_meanwhile_is_not_changed(desk, fake):
     pilot = drafted(desk)
-    fake.after_acting = lambda name: name == "study" and pilot.update(status="ACTIVE")
-    recruit(desk, "draft", "--places", 300, ok=False)
+    fake.after_acting = lambda name: name == "balance" and pilot.update(status="ACTIVE")
+    assert "was not changed" in recruit(desk, "draft", "--places", 300, ok=False)
     assert pilot["total_available_places"] == 5
 
 

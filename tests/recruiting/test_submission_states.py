@@ -112,6 +112,13 @@ def test_a_long_wait_is_left_to_the_researcher(listed, fake):
     assert fake.calls.count("submissions") == 1
 
 
+def test_a_call_that_pays_is_not_repeated_even_after_the_wait(listed, fake):
+    listed.finish(0)
+    fake.faults["pay"], fake.retry_after = "429 after acting", "1"
+    assert "asked for a wait of 1 s" in listed.send(ok=False)
+    assert fake.calls.count("pay") == 1
+
+
 @mturk
 @pytest.mark.parametrize("is_forgotten", [False, True])
 def test_a_hit_that_was_disposed_of_holds_up_nobody_else(desk, fake, is_forgotten):

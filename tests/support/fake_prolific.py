@@ -207,6 +207,7 @@ class FakeProlific(FakeRecruiter):
         return Reply(200, study)
 
     def _submissions(self, query):
+        _found(self.books.listings, query["study"])
         items = [
             {"id": work.id, "participant_id": work.person, "status": work.status}
             | {"study_code": work.code, "reward": work.reward_cents * 100}

@@ -99,6 +99,7 @@ class ProlificAccount:
 
     def find(self, mark: str) -> list[Listing]:
         studies = self._api.get_all(f"projects/{self._project}/studies/", by_page)
+        studies.sort(key=lambda study: study.get("date_created") or "")
         ids = [one["id"] for one in studies if (one.get("internal_name") or "").endswith(mark)]
         return [listing for listing in map(self.listing, ids) if listing]
 

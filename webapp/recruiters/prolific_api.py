@@ -111,7 +111,7 @@ class ProlificApi:
         if not response.is_success:
             wait_s = _seconds_to_wait(response.headers.get("Retry-After", ""))
             self._quiet_until = max(self._quiet_until, time.monotonic() + wait_s)
-            raise self._failure(response)
+            raise self._failure(response, wait_s)
         if response.status_code == httpx.codes.ACCEPTED:
             return None  # It is queued, whatever the body says.
         try:
@@ -131,7 +131,7 @@ class ProlificApi:
             log.warning("%s Waiting.", asked)
             time.sleep(wait_s)
 
-    def _failure(self, response: "httpx.Response") -> HunchlabError:
+    def _failure(self, response: "httpx.Response", wait_s: float) -> HunchlabError:
         status = response.status_code
         said = " ".join(response.text.replace(self._token, "[token]").split())[:6000]
         if status == 401:
@@ -139,7 +139,8 @@ class ProlificApi:
         # Nothing promises that a call answered with 429 had no effect.
         if response.is_client_error and status not in (408, 429):
             return Declined(f"Prolific refused ({status}): {said}", status)
-        return Unanswered(f"Prolific answered {status}: {said[:200]}")
+        asked = f" and asked for a wait of {math.ceil(wait_s):,} s" if wait_s > 0 else ""
+        return Unanswered(f"Prolific answered {status}{asked}: {said[:200]}")
 
 
 def _seconds_to_wait(retry_after: str) -> float:

@@ -8,7 +8,7 @@ from sqlalchemy import Row, bindparam, select, update
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.experiments.wording import format_count
-from hunchlab.webapp.recruiters.account import Status, Submission
+from hunchlab.webapp.recruiters.account import Declined, Status, Submission
 from hunchlab.webapp.recruiters.listings import listing_ids
 from hunchlab.webapp.recruiters.prolific_account import read_status
 from hunchlab.webapp.recruiters.prolific_api import ProlificApi
@@ -56,8 +56,15 @@ def refresh_returns(store: Store, signatures: Signatures, study: str) -> str | N
 
 
 def _ask(listings: list[str]) -> list[tuple[str, Status]]:
+    found = []
     with closing(ProlificApi(patience_s=20, tries=3, longest_wait_s=30)) as api:
-        found = [item for listing in listings for item in api.submissions(listing)]
+        for listing in listings:
+            try:
+                found += api.submissions(listing)
+            except Declined as error:
+                # A draft may have been deleted. Anyone who is missed counts as unchecked.
+                if error.status not in (400, 404):
+                    raise
     return [(item["participant_id"], read_status(item)) for item in found]
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Score:
-    """`judgment` is None unless it came in time; `probe_correct` is None without a digit load."""
+    """`judgment` is None unless it came in time; `probe_correct`, unless a probe was answered."""
 
     judgment: int | None
     timed_out: bool
@@ -26,22 +26,26 @@ def score(
     *,
     judgment: int | None,
     rt_ms: float | None,
+    timed_out: bool = False,
     probe_answer: bool | None = None,
 ) -> Score:
     """The outcome of one trial. An answer at the deadline itself is in time.
 
+    A trial with no answer and no `timed_out` was cut short: it is missing, and not late.
     `probe_answer` is whether the participant said that the probe was among the digits.
     """
-    deadline_ms = study.trial.deadline_ms
+    is_late = timed_out or (rt_ms or 0) > (study.trial.deadline_ms or math.inf)
     in_time, cents = False, 0
-    if judgment is not None and rt_ms is not None and rt_ms <= (deadline_ms or math.inf):
+    if judgment is not None and rt_ms is not None and not is_late:
         in_time, cents = True, study.pay.in_time_cents + _speed_cents(study, rt_ms)
-    probe_correct = None if trial.probe is None else probe_answer is (trial.probe in trial.digits)
+    probe_correct = None
+    if trial.probe is not None and probe_answer is not None:
+        probe_correct = probe_answer is (trial.probe in trial.digits)
     if probe_correct:
         cents += study.pay.probe_cents
     return Score(
         judgment=judgment if in_time else None,
-        timed_out=not in_time,
+        timed_out=is_late,
         probe_correct=probe_correct,
         bonus_cents=0 if trial.is_practice else cents,
     )

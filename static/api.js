@@ -14,14 +14,15 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(action, body) {
-  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+/** The reply. Once `isWanted` returns false, no further attempt is made. */
+export async function request(action, body, isWanted = () => true) {
+  for (let ms = FIRST_PAUSE_MS; isWanted(); ms = Math.min(2 * ms, LONGEST_PAUSE_MS)) {
     const reply = await send(action, body);
     showConnection(reply !== null);
     if (reply?.error) throw new Refusal(reply);
     if (reply) return reply;
     // Uneven pauses keep a whole panel from returning at once after an outage.
-    await pause(pauseMs * (0.5 + Math.random() / 2));
+    await pause(ms * (0.5 + Math.random() / 2));
   }
 }
 
@@ -32,18 +33,22 @@ export function beacon(action, body) {
 
 /** The server's reply, or null. A page from a proxy or a Wi-Fi login is no reply. */
 async function send(action, body) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
   try {
     const response = await fetch(`/api/${action}`, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body, wellFormed),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: timeout.signal,
     });
     const reply = await response.json();
     const refused = response.status < 500 && response.status !== 429 && reply.error;
     return response.ok || refused ? reply : null;
   } catch {
     return null;
+  } finally {
+    clearTimeout(timer);
   }
 }
 

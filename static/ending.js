@@ -3,6 +3,7 @@
 import { actions, button, clicked, el, heading, message, prose, screen, show } from "./screen.js";
 import { money } from "./status.js";
 
+export const KEPT = "You keep what you earned.";
 const FIELDS = {
   age: ["Age in years", "input", { type: "number", inputmode: "numeric", min: 1, max: 120 }],
   gender: ["Gender", "input", { type: "text", maxlength: 100 }],
@@ -48,26 +49,28 @@ export function savingScreen() {
   return message("saving", "busy", "Saving your answers", text);
 }
 
-/** The last screen of a run that is finished, failed or withdrawn. */
-export function endScreen({ stage, receipt, exit }, study) {
-  const parts = [receipt && earnings(receipt, study.currency), ...exitParts(exit)];
+/** The last screen of a run that is finished, failed or withdrawn. `last` goes at its foot. */
+export function endScreen({ stage, receipt, exit, debrief }, study, last) {
+  const parts = receipt
+    ? [earnings(receipt, study.currency), exit.code && codeBox(exit.code), wayBack(exit)]
+    : unpaidParts(exit, study);
   const contact = el("p", { class: "quiet" }, `If you have a question, contact ${study.contact}.`);
   if (stage === "failed") {
     const text = "Your answers did not match the instructions. Thank you for your time.";
-    return message("failed", "info", "The study ends here", text, parts, contact);
+    return message("failed", "info", "The study ends here", text, parts, contact, last);
   }
   if (stage === "withdrawn") {
-    const text = "Your answers have been deleted. Thank you for your time.";
-    return message("withdrawn", "info", "You have withdrawn", text, parts, contact);
+    const text = ["Your answers have been deleted. Thank you for your time.", receipt && KEPT];
+    return message("withdrawn", "info", "You have withdrawn", text, parts, contact, last);
   }
-  const about = el(
-    "div",
-    { class: "debrief" },
-    el("h2", {}, "About this study"),
-    prose(study.debrief),
-  );
-  const text = exit?.url || exit?.code ? "" : " You may close this page.";
-  return message("debrief", "done", "All done", `Your answers are saved.${text}`, parts, about);
+  const about = el("div", { class: "debrief" }, el("h2", {}, "About this study"), prose(debrief));
+  const text = `Your answers are saved.${exit.url || exit.code ? "" : " You may close this page."}`;
+  return message("debrief", "done", "All done", text, parts, about, last);
+}
+
+/** For someone who did not finish. A recruiter's code for that is in the link, and earns nothing. */
+export function unpaidParts(exit, study) {
+  return [study.if_unfinished, wayBack(exit)];
 }
 
 function earnings({ base_cents, bonus_cents, total_cents }, currency) {
@@ -76,11 +79,6 @@ function earnings({ base_cents, bonus_cents, total_cents }, currency) {
     el("div", {}, el("dt", {}, name), el("dd", {}, money(cents, currency))),
   );
   return total_cents > 0 && el("dl", { class: "earnings" }, lines);
-}
-
-/** The completion code, and the link or form that leads back to the recruiter. */
-export function exitParts(exit) {
-  return [exit?.code && codeBox(exit.code), exit?.url && wayBack(exit)];
 }
 
 function codeBox(code) {
@@ -100,7 +98,9 @@ function codeBox(code) {
   return el("div", { class: "code" }, el("p", {}, label, text), copy);
 }
 
+/** The link or form that leads back to the recruiter, if there is one. */
 function wayBack({ url, form, recruiter }) {
+  if (!url) return null;
   const label = recruiter ? `Return to ${recruiter}` : "Continue";
   if (!form) return actions(el("a", { class: "primary", href: url }, label));
   const fields = Object.entries(form).map(([name, value]) =>

@@ -1,6 +1,6 @@
 // The screens before the trials: consent, instructions, the check and the practice's frame.
 
-import { exitParts } from "./ending.js";
+import { unpaidParts } from "./ending.js";
 import {
   actions,
   button,
@@ -15,18 +15,34 @@ import {
 } from "./screen.js";
 import { showPlace } from "./status.js";
 
-/** Returns once the participant agrees. Someone who declines may change their mind. */
-export async function askConsent(study, declined) {
+/** Whether the visitor says that the run begun in this browser is theirs. */
+export async function askIfReturning() {
+  const [fresh, same] = [button("Start as a new participant"), button("That was me", "secondary")];
+  const text = "Someone has already begun this study in this browser.";
+  await show(message("returning", "info", "Are you new here?", text, actions(fresh, same)));
+  return (await clicked(fresh, same)).target === same;
+}
+
+/** What `onAgree` returns. Until it does, the participant may change their mind either way. */
+export async function askConsent(study, exit, { onAgree, onDecline }) {
   showPlace("Consent", 0);
   for (;;) {
     const [agree, decline] = [button("I agree"), button("I do not agree", "secondary")];
     const parts = [heading("Before you begin"), ...prose(study.consent), actions(agree, decline)];
     await show(screen("consent", "reading", parts));
-    if ((await clicked(agree, decline)).target === agree) return markBusy(agree);
+    let isWanted = true;
+    const agreed = clicked(agree).then(() => {
+      markBusy(agree);
+      return onAgree(() => isWanted);
+    });
+    const run = await Promise.race([agreed, clicked(decline).then(() => null)]);
+    if (run) return run;
+    isWanted = false;
+    onDecline();
     const back = button("Back to the consent form", "link");
     const text = "Nothing about you has been stored. Thank you for your time.";
     await show(
-      message("declined", "info", "You will not take part", text, exitParts(declined), back),
+      message("declined", "info", "You will not take part", text, unpaidParts(exit, study), back),
     );
     await clicked(back);
   }

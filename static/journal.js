@@ -3,6 +3,7 @@
 // It is written both to web storage, which other tabs see, and to the history entry, which still
 // works where storage is blocked. The later of the two copies wins.
 
+const PREFIX = "hunchlab:";
 const BLANK = { claim: 0, revision: 0 };
 
 export class Journal {
@@ -11,7 +12,7 @@ export class Journal {
 
   /** `storage` is "localStorage" or "sessionStorage": where blocked, merely reading one throws. */
   constructor(key, storage) {
-    this.#key = `hunchlab:${key}`;
+    this.#key = PREFIX + key;
     this.#storage = storage;
     const kept = history.state?.[this.#key] ?? BLANK;
     const stored = attempt(() => JSON.parse(window[storage].getItem(this.#key)));
@@ -25,13 +26,8 @@ export class Journal {
     this.#keep(this.entries);
   }
 
-  /** Leave the record to this history entry alone. */
-  unshare() {
-    attempt(() => this.#shared()?.removeItem(this.#key));
-  }
-
   erase() {
-    this.unshare();
+    attempt(() => this.#shared()?.removeItem(this.#key));
     this.#keep(undefined);
     this.entries = { ...BLANK, claim: this.entries.claim };
   }
@@ -56,7 +52,24 @@ export class Journal {
   }
 }
 
-function attempt(action) {
+/** Every record in local storage, with a way to replace or drop it unless its page has moved on. */
+export function storedRecords() {
+  const read = (key) => attempt(() => JSON.parse(localStorage.getItem(key)));
+  const keys = attempt(() => Object.keys(localStorage)) ?? [];
+  return keys
+    .filter((key) => key.startsWith(PREFIX) && read(key))
+    .map((key) => {
+      const entries = read(key);
+      const replace = (next) => {
+        if (read(key)?.revision !== entries.revision) return;
+        if (next) localStorage.setItem(key, JSON.stringify(next));
+        else localStorage.removeItem(key);
+      };
+      return { entries, replace };
+    });
+}
+
+export function attempt(action) {
   try {
     return action();
   } catch {

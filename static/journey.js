@@ -10,11 +10,11 @@ import {
   showInstructions,
 } from "./intro.js";
 import { Journal } from "./journal.js";
-import { Outbox } from "./outbox.js";
+import { hasUnsent, Outbox } from "./outbox.js";
 import { halt, message, show } from "./screen.js";
 import { showBonus, showPlace } from "./status.js";
 import { newProgress, runTrial } from "./trial.js";
-import { offerWithdrawal, stopOfferingWithdrawal } from "./withdrawal.js";
+import { clearButton, offerWithdrawal, stopOfferingWithdrawal } from "./withdrawal.js";
 
 const STALE = {
   error: "stale_tab",
@@ -26,15 +26,15 @@ export class Journey {
   #study;
   #journal;
   #outbox;
-  #onEnd;
+  #visit;
   #onError;
   /** Set once this page has stopped for good, after which late news is ignored. */
   #halted = false;
 
-  constructor(run, study, { onEnd, onError }) {
+  constructor(run, study, { visit, onError }) {
     this.#run = run;
     this.#study = study;
-    this.#onEnd = onEnd;
+    this.#visit = visit;
     this.#onError = onError;
     this.#journal = new Journal(run.key, "localStorage");
     this.#outbox = new Outbox(run.token, this.#journal, {
@@ -42,13 +42,19 @@ export class Journey {
       onRefused: (error) => this.#fail(error),
     });
     this.#journal.claim(() => this.#displaced());
+    visit.hold(run);
+    // A withdrawal that is under way keeps the token that asked for it.
+    if (!this.#journal.entries.withdrawing)
+      this.#journal.write({ token: run.token, ...visit.origin });
+    window.addEventListener("beforeunload", (event) => this.#warnOfUnsent(event));
     const part = () => this.#halted || this.#outbox.sendParting();
     window.addEventListener("pagehide", part);
     document.addEventListener("visibilitychange", () => document.hidden && part());
   }
 
   async travel() {
-    if (this.#journal.entries.withdrawing) return this.#withdraw();
+    const { withdrawing, token } = this.#journal.entries;
+    if (withdrawing) return this.#withdraw(token);
     this.#offerWithdrawal();
     if (this.#run.stage === "check") await this.#check();
     if (this.#run.stage === "trials") {
@@ -61,15 +67,24 @@ export class Journey {
   }
 
   #offerWithdrawal() {
-    const { stage } = this.#run;
-    if (stage === "withdrawn") return;
-    offerWithdrawal(() => this.#withdraw(), { finished: stage === "finished" });
+    if (this.#run.stage === "withdrawn") return;
+    offerWithdrawal(() => this.#withdraw(this.#run.token), this.#run, this.#study);
+  }
+
+  #warnOfUnsent(event) {
+    const { entries } = this.#journal;
+    if (this.#halted ? !entries.withdrawing : !hasUnsent(entries)) return;
+    event.preventDefault();
+    // Chrome before 119 asks only if this is set.
+    event.returnValue = true;
   }
 
   async #ask(action, body) {
     const run = await request(action, { token: this.#run.token, ...body });
     // A reply that was overtaken by a withdrawal is out of date.
-    if (this.#run.stage !== "withdrawn") this.#run = run;
+    if (this.#run.stage === "withdrawn") return;
+    this.#run = run;
+    this.#visit.hold(run);
   }
 
   async #check() {
@@ -89,8 +104,13 @@ export class Journey {
 
   async #trials() {
     const { trials, stored, begun, bonus_cents } = this.#run;
-    const done = new Set([...stored, ...this.#outbox.waiting.map(({ trial }) => trial)]);
-    let reloaded = Boolean(done.size > 0 || begun || this.#journal.entries.progress);
+    const { progress, sent = [] } = this.#journal.entries;
+    const done = new Set([...stored, ...sent, ...this.#outbox.waiting.map(({ trial }) => trial)]);
+    let reloaded = Boolean(done.size > 0 || begun || progress);
+    // A judgment is sent ahead of its probe, which is still due unless the run has moved on.
+    const last = Math.max(...done, begun);
+    if (progress?.answered && progress.response.trial === last) done.delete(last);
+    this.#journal.write({ sent: [] });
     this.#outbox.flush();
     showBonus(bonus_cents, this.#study.currency);
     if (!reloaded) await this.#warmUp();
@@ -125,7 +145,11 @@ export class Journey {
       await announceSkip();
       return { trial: trial.trial, reloaded: true };
     }
-    return runTrial(trial, this.#study, progress, () => this.#journal.write({ progress }));
+    return runTrial(trial, this.#study, progress, () => {
+      // The judgment must outlast a participant who leaves at the probe.
+      if (progress.answered && trial.probe !== null) this.#outbox.add(progress.response, progress);
+      else this.#journal.write({ progress });
+    });
   }
 
   async #finish() {
@@ -134,6 +158,7 @@ export class Journey {
     const keep = (draft) => this.#journal.write({ draft });
     const draft = this.#journal.entries.draft ?? {};
     const answers = survey.length > 0 ? await askSurvey(survey, draft, keep) : {};
+    this.#journal.write({ ending: answers });
     await show(savingScreen());
     await this.#outbox.flush();
     if (!this.#halted) await this.#ask("finish", answers);
@@ -141,19 +166,30 @@ export class Journey {
 
   #lastScreen() {
     this.#journal.erase();
-    this.#onEnd();
     showPlace("", this.#run.stage === "finished" ? 1 : 0);
     showBonus(0);
-    return endScreen(this.#run, this.#study);
+    const mayBeShared = this.#visit.origin.ticket || this.#run.receipt_key;
+    return endScreen(this.#run, this.#study, mayBeShared && clearButton(() => this.#clear()));
   }
 
-  async #withdraw() {
+  #clear() {
+    this.#visit.forget();
+    location.reload();
+  }
+
+  async #withdraw(token) {
     this.#halted = true;
     this.#journal.erase();
-    this.#journal.write({ withdrawing: true });
+    this.#journal.write({ withdrawing: true, token });
     stopOfferingWithdrawal();
     halt(message("withdrawing", "busy", "Withdrawing", "Please leave this page open."));
-    await this.#ask("withdraw").then(() => halt(this.#lastScreen()), this.#onError);
+    try {
+      await this.#ask("withdraw", { token });
+      halt(this.#lastScreen());
+    } catch (error) {
+      this.#journal.erase();
+      this.#onError(error);
+    }
   }
 
   #saved({ bonus_cents, stale }) {

@@ -2,44 +2,50 @@
 
 import { Refusal, request } from "./api.js";
 import { guardAgainstCarryover } from "./carryover.js";
-import { askConsent } from "./intro.js";
-import { Journal } from "./journal.js";
+import { askConsent, askIfReturning } from "./intro.js";
 import { Journey } from "./journey.js";
+import { sendLeftovers } from "./outbox.js";
 import { actions, button, el, halt, message } from "./screen.js";
 import { showKind } from "./status.js";
+import { Visit } from "./visit.js";
 import { stopOfferingWithdrawal } from "./withdrawal.js";
 
 const FINAL_REFUSALS = {
   took_part: "You have already taken part",
   full: "This study is full",
   gone: "You are no longer in this study",
+  too_old: "This browser is too old",
 };
 const TITLES = {
   ...FINAL_REFUSALS,
   no_study: "There is no study here",
+  bad_id: "This link has a fault",
   paused: "This study is paused",
   stale_tab: "The study is open somewhere else",
 };
+const TOO_OLD = { error: "too_old", message: "Please open the link in a newer browser." };
 const UNEXPECTED = "Your answers so far are kept. Reload the page to go on.";
 
 const boot = JSON.parse(document.getElementById("boot").textContent);
 const tab = crypto.getRandomValues(new Uint32Array(4)).join("-").slice(0, 40);
-// A link without an ID gets a new ticket on every load, so this tab remembers its first.
-const visit = new Journal(location.pathname + location.search, "sessionStorage");
+const visit = new Visit(boot, sendLeftovers());
 
 async function main() {
+  if (!window.HTMLDialogElement) throw new Refusal(TOO_OLD);
   const run = (await resume()) ?? (await enrol());
-  // On a shared computer, the next person to open the link starts afresh.
-  const onEnd = () => visit.unshare();
-  await new Journey(run, run.study ?? boot.study, { onEnd, onError: stop }).travel();
+  await new Journey(run, run.study ?? boot.study, { visit, onError: stop }).travel();
 }
 
 async function resume() {
-  // The Back button may bring a copy of the page from before consent, so `enrolled` is not enough.
-  if (!boot.enrolled && !visit.entries.ticket) return null;
-  const ticket = boot.anonymous ? visit.entries.ticket : boot.ticket;
+  const { ticket, declined, isSamePerson } = visit;
+  if (!ticket) return null;
   try {
-    return await request("resume", { ticket, tab });
+    if (declined) return await retract(ticket, declined);
+    // Back may bring a copy of the page from before consent, so `enrolled` is not enough.
+    if (!isSamePerson && !(boot.anonymous ? await isTheirs() : boot.enrolled)) return null;
+    const run = await request("resume", { ticket, tab, ...visit.proofs });
+    if (!isSamePerson) visit.begin(ticket);
+    return run;
   } catch (error) {
     const isNew = error.code === "not_enrolled" || (boot.anonymous && error.code === "bad_token");
     if (isNew) return null;
@@ -47,11 +53,35 @@ async function resume() {
   }
 }
 
+function isTheirs() {
+  return boot.kind === "person" && askIfReturning();
+}
+
 async function enrol() {
   if (boot.refusal) throw new Refusal(boot.refusal);
-  await askConsent(boot.study, boot.declined);
-  visit.write({ ticket: boot.ticket });
-  return request("consent", { ticket: boot.ticket, tab });
+  const { ticket } = boot;
+  // Each choice waits for the last to settle, so that they reach the server in order.
+  let sending = null;
+  const queue = (step) => {
+    sending = Promise.allSettled([sending]).then(step);
+    return sending;
+  };
+  return askConsent(boot.study, boot.declined, {
+    onAgree(isWanted) {
+      visit.begin(ticket);
+      return queue(() => request("consent", { ticket, tab, ...visit.proofs }, isWanted));
+    },
+    onDecline() {
+      if (!sending) return;
+      visit.declined = tab;
+      queue(() => retract(ticket, tab)).catch(stop);
+    },
+  });
+}
+
+async function retract(ticket, consenter) {
+  await request("decline", { ticket, tab: consenter });
+  if (visit.declined) visit.forget();
 }
 
 function stop(error) {

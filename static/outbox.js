@@ -2,9 +2,38 @@
 // so that no trial waits for the network, and kept in the journal until they are safe.
 
 import { beacon, request } from "./api.js";
+import { storedRecords } from "./journal.js";
 
 // Small enough for the server's limit and for a beacon's 64 kB, even with 100 digits a trial.
 const BATCH = 40;
+
+/** Whether a run's journal holds something that the server may lack. */
+export function hasUnsent({ outbox, ending, withdrawing }) {
+  return Boolean(outbox?.length || ending || withdrawing);
+}
+
+/** Send what pages that were closed in this browser left unsent, and return their records. */
+export function sendLeftovers() {
+  const left = storedRecords().filter(({ entries }) => entries.token && hasUnsent(entries));
+  for (const { entries, replace } of left) {
+    deliver(entries).then(replace, ({ code }) =>
+      replace(code === "gone" ? null : { ...entries, token: null }),
+    );
+  }
+  return left.map(({ entries }) => entries);
+}
+
+/** Returns what is still worth keeping. */
+async function deliver(entries) {
+  const { token, outbox = [], ending, withdrawing } = entries;
+  for (let start = 0; start < outbox.length; start += BATCH) {
+    await request("save", { token, responses: outbox.slice(start, start + BATCH) });
+  }
+  if (withdrawing) await request("withdraw", { token });
+  else if (ending) await request("finish", { token, ...ending });
+  // A page that is resuming this run may have asked the server before these arrived.
+  else return { ...entries, outbox: [], sent: outbox.map(({ trial }) => trial) };
+}
 
 export class Outbox {
   #token;
@@ -24,9 +53,9 @@ export class Outbox {
     return this.#journal.entries.outbox ?? [];
   }
 
-  /** Close the trial in progress and queue its response, in one write. */
-  add(response) {
-    this.#journal.write({ outbox: [...this.waiting, response], progress: null });
+  /** Queue a response and record what is left of its trial, in one write. */
+  add(response, progress = null) {
+    this.#journal.write({ outbox: [...this.waiting, { ...response }], progress });
     this.flush();
   }
 

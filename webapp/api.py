@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 STEPS: dict[str, tuple[type[BaseModel], Callable[[Site, Any], BaseModel | Standing]]] = {
     "/api/consent": (Entering, enrolment.consent),
+    "/api/decline": (Entering, enrolment.decline),
     "/api/resume": (Entering, enrolment.resume),
     "/api/check": (Checking, runs.check),
     "/api/save": (Saving, runs.save),

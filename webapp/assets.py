@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
@@ -12,6 +13,8 @@ from flask import Flask, Response, abort, request
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+# Only comments that start a line, which cannot be inside an ordinary string or a pattern.
+_COMMENT = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Asset:
 def add_static_files(app: Flask) -> None:
     """Serve the package's static folder from memory, at `/static`."""
     assets = dict(_read_folder(files("hunchlab") / "static", ""))
+    # The participant's page uses every script outside the subfolders, and starts from main.js.
+    scripts = {name for name in assets if name.endswith(".js") and "/" not in name}
+    app.jinja_env.globals["page_modules"] = sorted(scripts - {"main.js"})
 
     @app.get("/static/<path:filename>")
     def static(filename: str) -> Response:
@@ -52,11 +58,16 @@ def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
     return Response(content, headers=headers, mimetype=media_type, direct_passthrough=True)
 
 
+def _without_comments(source: bytes) -> bytes:
+    """A fifth less to send. Each line keeps its number, for the browser's error messages."""
+    return _COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), source)
+
+
 def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]]:
     for entry in folder.iterdir():
         if entry.is_dir():
             yield from _read_folder(entry, f"{prefix}{entry.name}/")
         elif media_type := _MEDIA_TYPES.get(PurePath(entry.name).suffix):
-            plain = entry.read_bytes()
+            plain = _without_comments(entry.read_bytes())
             etag = hashlib.sha256(plain).hexdigest()[:16]
             yield prefix + entry.name, Asset(media_type, plain, gzip.compress(plain), etag)

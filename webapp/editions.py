@@ -8,12 +8,22 @@ from typing import Any
 
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.questions import Question
+from hunchlab.experiments.recruitment import Service
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial, make_timeline
 from hunchlab.webapp.protocol import CheckQuestion, Design, StudyView, TrialView
 
 # A trial as stored with its participant: item, condition, digits and probe.
 StoredTrial = list[Any]
+
+_UNPAID = "You will get no payment, bonus or credit for this study."
+_WAYS_OUT: dict[Service, str] = {
+    "link": "You may close this page.",
+    "prolific": "Please go back to Prolific and return your submission.",
+    "mturk": "Please return the HIT on MTurk.",
+    "connect": "Please go back to Connect and return the project.",
+    "sona": "Please go back to Sona and cancel your sign-up.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +77,7 @@ class Edition:
             contact=study.text.contact,
             consent=_paragraphs(study.pages.consent),
             instructions=_paragraphs(study.pages.instructions),
-            debrief=_paragraphs(study.pages.debrief),
+            if_unfinished=f"{_UNPAID} {_WAYS_OUT[study.recruitment.service]}",
             check=[
                 CheckQuestion(question=question.question, options=question.options)
                 for question in study.comprehension.questions
@@ -81,6 +91,10 @@ class Edition:
             n_trials=study.n_trials,
             currency=study.pay.currency,
         )
+
+    @cached_property
+    def debrief(self) -> list[str]:
+        return _paragraphs(self.study.pages.debrief)
 
     @cached_property
     def check_answers(self) -> list[int]:

@@ -2,13 +2,14 @@
 
 from random import Random
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete
 
 from hunchlab.webapp.admission import admit
 from hunchlab.webapp.editions import Edition
-from hunchlab.webapp.protocol import Entering
+from hunchlab.webapp.ownership import returning_token
+from hunchlab.webapp.protocol import Done, Entering
 from hunchlab.webapp.refusals import Refusal
-from hunchlab.webapp.signing import Ticket
+from hunchlab.webapp.signing import Ticket, Token
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.standing import Standing, random_letters, read_standing
 from hunchlab.webapp.store.controls import read_controls
@@ -17,8 +18,11 @@ from hunchlab.webapp.store.participants import (
     add_participant,
     change_participant,
     lock_by_identity,
+    stored_trials,
 )
-from hunchlab.webapp.store.slots import UNDER_WAY, Pool, fill_vacancy, find_vacancy
+from hunchlab.webapp.store.schema import participants
+from hunchlab.webapp.store.scrub import note_deletion
+from hunchlab.webapp.store.slots import UNDER_WAY, Pool, fill_vacancy, find_vacancy, release_slot
 
 _PREVIEW_CHOICES = ("slot", "condition")
 _PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
@@ -30,9 +34,21 @@ def consent(site: Site, body: Entering) -> Standing:
     current = site.catalog.current(ticket.study)
     with site.store.enrolling() as db:
         if participant := lock_by_identity(db, ticket.study, ticket.identity):
-            participant = _reopen(site, db, participant, ticket, body.tab)
-            return read_standing(site, db, participant, body.tab, is_returning=True)
-        return read_standing(site, db, _enrol(site, db, current, ticket, body.tab), body.tab)
+            return _reopen(site, db, participant, ticket, body)
+        participant = _enrol(site, db, current, ticket, body.tab)
+        return read_standing(site, db, participant, Token(participant.participant, body.tab))
+
+
+def decline(site: Site, body: Entering) -> Done:
+    """Undo this tab's consent, which may have arrived although its reply did not."""
+    ticket = site.signatures.read_ticket(body.ticket)
+    with site.store.writing() as db:
+        participant = lock_by_identity(db, ticket.study, ticket.identity)
+        if participant and _has_only_consented(db, participant, body.tab):
+            release_slot(db, participant.id)
+            db.execute(delete(participants).where(participants.c.id == participant.id))
+            note_deletion(db)
+    return Done()
 
 
 def resume(site: Site, body: Entering) -> Standing:
@@ -42,8 +58,16 @@ def resume(site: Site, body: Entering) -> Standing:
         participant = lock_by_identity(db, ticket.study, ticket.identity)
         if participant is None:
             raise Refusal("not_enrolled")
-        participant = _reopen(site, db, participant, ticket, body.tab)
-        return read_standing(site, db, participant, body.tab, is_returning=True)
+        return _reopen(site, db, participant, ticket, body)
+
+
+def _has_only_consented(db: Connection, participant: Participant, tab: str) -> bool:
+    return (
+        participant.stage in UNDER_WAY
+        and participant.tab == tab
+        and participant.resumes == participant.check_attempts == 0
+        and not stored_trials(db, participant)
+    )
 
 
 def _enrol(
@@ -74,6 +98,7 @@ def _enrol(
         base_cents=0,
         bonus_cents=0,
         flags="",
+        clock_origin=site.clock.origin(),
         consented_at=now,
         started_at=None if has_check else now,
         last_seen_at=now,
@@ -84,18 +109,15 @@ def _enrol(
 
 
 def _reopen(
-    site: Site, db: Connection, participant: Participant, ticket: Ticket, tab: str
-) -> Participant:
+    site: Site, db: Connection, participant: Participant, ticket: Ticket, body: Entering
+) -> Standing:
+    token = returning_token(site.signatures, participant, body)
     if participant.recruiter_details != ticket.recruiter_details:
         # Someone who took the job again must hand in the newer assignment, even after finishing.
         details = ticket.recruiter_details
         participant = change_participant(db, participant, recruiter_details=details)
-    if participant.stage not in UNDER_WAY or participant.tab == tab:
-        return participant
-    return change_participant(
-        db,
-        participant,
-        tab=tab,
-        resumes=participant.resumes + 1,
-        last_seen_at=site.now(),
-    )
+    if participant.stage in UNDER_WAY and participant.tab != body.tab:
+        participant = change_participant(
+            db, participant, tab=body.tab, resumes=participant.resumes + 1, last_seen_at=site.now()
+        )
+    return read_standing(site, db, participant, token, is_returning=True)

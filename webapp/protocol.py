@@ -6,6 +6,7 @@ of JSON, with its credential in the body, so that no cookie or header is needed:
 | Path            | Body       | Reply   |
 | --------------- | ---------- | ------- |
 | `/api/consent`  | `Entering` | `Run`   |
+| `/api/decline`  | `Entering` | `Done`  |
 | `/api/resume`   | `Entering` | `Run`   |
 | `/api/check`    | `Checking` | `Run`   |
 | `/api/save`     | `Saving`   | `Saved` |
@@ -62,10 +63,15 @@ class Body(BaseModel):
 
 
 class Entering(Body):
-    """Consent, or a return after a reload. The newest `tab` owns the run."""
+    """Consent, its retraction, or a return after a reload. The newest `tab` runs the trials.
+
+    `token` and `receipt_key` come from an earlier `Run`: `ownership` says what each proves.
+    """
 
     ticket: Credential
     tab: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,40}$")]  # Random for each page load.
+    token: Credential | None = None
+    receipt_key: Credential | None = None
 
 
 class Signed(Body):
@@ -106,6 +112,8 @@ class Response(Body):
 
 class Saving(Signed):
     """The outbox. The first response to a trial is kept, even from a stale tab.
+
+    A response with a probe is sent twice: once judged, and again with the probe's answer.
 
     `begun` names a trial whose digits or question have been shown but not answered. Send it with
     `sendBeacon` as the page closes (any content type is read as JSON); `Run.begun` returns it.
@@ -165,7 +173,7 @@ class StudyView(BaseModel):
     contact: str
     consent: list[str]
     instructions: list[str]
-    debrief: list[str]
+    if_unfinished: str  # What someone who does not finish is paid, and what they should do.
     check: list[CheckQuestion]
     check_attempts: int
     cue_intro: str
@@ -208,6 +216,10 @@ class Receipt(BaseModel):
     total_cents: int
 
 
+class Done(BaseModel):
+    """A reply with nothing to tell."""
+
+
 class Run(BaseModel):
     """Where a participant stands. It never holds an earlier answer."""
 
@@ -215,12 +227,15 @@ class Run(BaseModel):
     key: str
     stage: Stage
     attempts_used: int
+    may_withdraw: bool
+    receipt_key: str | None = None
     study: StudyView | None = None  # On a return: the version that this person began.
     trials: list[TrialView] = []  # At stage "trials": the whole timeline.
     stored: list[int] = []
     begun: int | None = None
     bonus_cents: int = 0
     receipt: Receipt | None = None  # Once finished.
+    debrief: list[str] = []  # Once finished: it may give the hypothesis away.
     exit: Exit | None = None  # Once finished, failed or withdrawn.
 
 

@@ -3,11 +3,12 @@
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, select, update
 
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
+from hunchlab.webapp.ownership import may_withdraw
 from hunchlab.webapp.payments.ledger import record_debt
 from hunchlab.webapp.protocol import Checking, Ending, Response, Saved, Saving, Signed
 from hunchlab.webapp.quality import BROWSER_FLAGS, Claim, run_flags
@@ -16,18 +17,32 @@ from hunchlab.webapp.signing import Token
 from hunchlab.webapp.site import Site
 from hunchlab.webapp.standing import Standing, random_letters, read_standing
 from hunchlab.webapp.store.database import insert_if_new
+from hunchlab.webapp.store.history import recording
 from hunchlab.webapp.store.participants import (
     Participant,
     change_participant,
     lock_by_pseudonym,
 )
-from hunchlab.webapp.store.prepared import fetch
+from hunchlab.webapp.store.prepared import change, fetch
 from hunchlab.webapp.store.schema import trials
-from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import keep_slot, release_slot
+from hunchlab.webapp.withdrawal import withdraw_run
 
 _CLAIMS = select(trials.c.trial, *(trials.c[field.name] for field in fields(Claim))).where(
     trials.c.participant_id == bindparam("row")
+)
+# The same judgment and time tell this response from another browser's to the same trial.
+_ANSWER_PROBE = update(trials).where(
+    trials.c.participant_id == bindparam("row"),
+    trials.c.trial == bindparam("number"),
+    trials.c.probe_answer.is_(None),
+    trials.c.judgment.is_not_distinct_from(bindparam("judged")),
+    trials.c.rt_ms.is_not_distinct_from(bindparam("judged_in_ms")),
+)
+_PROBE_COLUMNS = ("probe_answer", "probe_correct", "probe_rt_ms", "bonus_cents", "flags")
+_NOT_THEIRS = (
+    "Nothing was deleted, because the study was also open in another tab or browser. "
+    "To withdraw, please use that one or contact the researcher."
 )
 
 
@@ -36,17 +51,14 @@ def check(site: Site, body: Checking) -> Standing:
     token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
-        if participant.stage == "check":
-            _require_newest_tab(participant, token)
-            if body.attempt > participant.check_attempts:
-                participant = _mark(site, db, participant, body.answers)
-        elif participant.stage == "trials":
-            _require_newest_tab(participant, token)
-        return read_standing(site, db, participant, token.tab)
+        _require_newest_tab(participant, token)
+        if participant.stage == "check" and body.attempt > participant.check_attempts:
+            participant = _mark(site, db, participant, body.answers)
+        return read_standing(site, db, participant, token)
 
 
 def save(site: Site, body: Saving) -> Saved:
-    """Score and store each response whose trial has none yet."""
+    """Score and store each response whose trial has none yet, or lacks only its probe's answer."""
     token = _authorise(site, body)
     with site.store.writing() as db:
         participant = _lock(db, token)
@@ -65,26 +77,22 @@ def finish(site: Site, body: Ending) -> Standing:
     with site.store.writing() as db:
         participant = _lock(db, token)
         _require_trials(participant)
+        _require_newest_tab(participant, token)
         if participant.stage == "trials":
-            _require_newest_tab(participant, token)
             participant = _complete(site, db, participant, body)
-        return read_standing(site, db, participant, token.tab)
+        return read_standing(site, db, participant, token)
 
 
 def withdraw(site: Site, body: Signed) -> Standing:
     """Delete the participant's answers. Their ID and earnings stay, so that they can be paid."""
     token = _authorise(site, body)
-    with site.store.writing() as db:
+    with recording(site.store, site.workspace.folder, "withdrawal"), site.store.writing() as db:
         participant = _lock(db, token)
-        db.execute(delete(trials).where(trials.c.participant_id == participant.id))
-        release_slot(db, participant.id)
-        if participant.kind == "person" and participant.stage != "withdrawn":
-            note_deletion(db)
-        cleared = dict.fromkeys(["age", "gender", "comments", "begun"])
-        participant = change_participant(
-            db, participant, stage="withdrawn", timeline=[], flags="", **cleared
-        )
-        return read_standing(site, db, participant, token.tab)
+        if not may_withdraw(participant, token):
+            is_gone = participant.stage == "withdrawn"
+            raise Refusal("gone") if is_gone else Refusal("stale_tab", _NOT_THEIRS)
+        participant = withdraw_run(db, change_participant(db, participant, tab=token.tab))
+        return read_standing(site, db, participant, token)
 
 
 def _authorise(site: Site, body: Signed) -> Token:
@@ -120,7 +128,7 @@ def _mark(site: Site, db: Connection, participant: Participant, answers: list[in
     changes: dict[str, Any] = {"check_attempts": attempts, "last_seen_at": now}
     # Bots always pass, since telling them the answers would tell everyone.
     if answers == edition.check_answers or participant.kind == "bot":
-        changes |= {"stage": "trials", "started_at": now}
+        changes |= {"stage": "trials", "started_at": site.clock.run_time(participant)}
     elif attempts >= edition.study.comprehension.attempts:
         changes |= {"stage": "failed"}
         release_slot(db, participant.id)
@@ -129,24 +137,37 @@ def _mark(site: Site, db: Connection, participant: Participant, answers: list[in
 
 def _store(site: Site, db: Connection, participant: Participant, body: Saving) -> Participant:
     edition = site.catalog.edition(db, participant.study, participant.version)
-    now, bonus_cents = site.now(), participant.bonus_cents
+    now, bonus_cents = site.clock.run_time(participant), participant.bonus_cents
     for response in body.responses:
         trial = edition.trial(participant.timeline, response.trial)
         row = _trial_row(edition.study, trial, response)
         if insert_if_new(db, trials, participant_id=participant.id, received_at=now, **row):
             bonus_cents += row["bonus_cents"]
+        elif _add_probe_answer(db, participant, row) and row["probe_correct"]:
+            bonus_cents += edition.study.pay.probe_cents
     begun = max(participant.begun or 0, body.begun or 0) or None
     return change_participant(
-        db, participant, bonus_cents=bonus_cents, begun=begun, last_seen_at=now
+        db, participant, bonus_cents=bonus_cents, begun=begun, last_seen_at=site.now()
     )
+
+
+def _add_probe_answer(db: Connection, participant: Participant, row: dict[str, Any]) -> bool:
+    """Whether `row` completed a trial that was stored before its probe was answered."""
+    if row["probe_answer"] is None:
+        return False
+    trial = {"row": participant.id, "number": row["trial"]}
+    judgment = {"judged": row["judgment"], "judged_in_ms": row["rt_ms"]}
+    answer = {column: row[column] for column in _PROBE_COLUMNS}
+    return change(db, _ANSWER_PROBE, trial | judgment | answer) > 0
 
 
 def _trial_row(study: Study, trial: Trial, response: Response) -> dict[str, Any]:
     outcome = score(
         study,
         trial,
-        judgment=None if response.timed_out else response.judgment,
+        judgment=response.judgment,
         rt_ms=response.rt_ms,
+        timed_out=response.timed_out,
         probe_answer=response.probe_answer,
     )
     slider = response.slider_at_timeout if response.judgment is None else response.judgment
@@ -157,7 +178,7 @@ def _trial_row(study: Study, trial: Trial, response: Response) -> dict[str, Any]
         "condition": trial.question.condition,
         "cue_set": trial.question.cue_set,
         "unpacking": trial.question.unpacking,
-        "rt_ms": None if outcome.timed_out else response.rt_ms,
+        "rt_ms": None if outcome.judgment is None else response.rt_ms,
         "slider_at_timeout": slider if outcome.timed_out else None,
         "digits": " ".join(map(str, trial.digits)),
         "probe": trial.probe,
@@ -178,9 +199,11 @@ def _complete(site: Site, db: Connection, participant: Participant, body: Ending
     }
     if missing := [n for n in range(1, len(participant.timeline) + 1) if n not in stored]:
         raise Refusal("missing_trials", missing=missing)
-    study, now = site.catalog.edition(db, participant.study, participant.version).study, site.now()
-    # A bot's times are simulated, so there is no clock to hold them against.
-    elapsed_ms = None if participant.kind == "bot" else now - (participant.started_at or now)
+    study = site.catalog.edition(db, participant.study, participant.version).study
+    claimed_ms = sum(claim.duration_ms for claim in stored.values())
+    finished_at, elapsed_ms = site.clock.time_finish(participant, claimed_ms)
+    if participant.kind == "bot":
+        elapsed_ms = None  # Its times are simulated, so there is no clock to hold them against.
     keep_slot(db, participant.id)
     finished = change_participant(
         db,
@@ -189,8 +212,8 @@ def _complete(site: Site, db: Connection, participant: Participant, body: Ending
         base_cents=study.pay.base_cents,
         completion_code=random_letters(8) if participant.kind == "person" else None,
         flags=" ".join(run_flags(list(stored.values()), elapsed_ms=elapsed_ms)),
-        finished_at=now,
-        last_seen_at=now,
+        finished_at=finished_at,
+        last_seen_at=site.now(),
         **{field: getattr(body, field) or None for field in study.questionnaire},
     )
     record_debt(db, participant.id)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.ownership import may_withdraw, receipt_key
 from hunchlab.webapp.protocol import Design, Exit, Receipt, Run, TrialView
 from hunchlab.webapp.recruiters.interface import Entry, Outcome
 from hunchlab.webapp.signing import Token
@@ -22,16 +23,21 @@ class Standing:
     participant: Participant
     edition: Edition
     stored: list[int]
-    tab: str  # The tab that asked, which need not own the run.
+    token: Token  # For the tab that asked, which need not own the run.
     is_returning: bool  # Their page may hold a newer version than the one that they began.
 
 
 def read_standing(
-    site: Site, db: Connection, participant: Participant, tab: str, *, is_returning: bool = False
+    site: Site,
+    db: Connection,
+    participant: Participant,
+    token: Token,
+    *,
+    is_returning: bool = False,
 ) -> Standing:
     edition = site.catalog.edition(db, participant.study, participant.version)
     stored = [] if participant.stage == "check" else stored_trials(db, participant)
-    return Standing(participant, edition, stored, tab, is_returning)
+    return Standing(participant, edition, stored, token, is_returning)
 
 
 def describe(site: Site, standing: Standing) -> Run:
@@ -40,16 +46,19 @@ def describe(site: Site, standing: Standing) -> Run:
     base, bonus = participant.base_cents, participant.bonus_cents
     receipt = Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus)
     return Run(
-        token=site.signatures.sign_token(Token(participant.participant, standing.tab)),
+        token=site.signatures.sign_token(standing.token),
         key=storage_key(participant.study, participant.identity),
         stage=participant.stage,
         attempts_used=participant.check_attempts,
+        may_withdraw=may_withdraw(participant, standing.token),
+        receipt_key=receipt_key(participant),
         study=standing.edition.view if standing.is_returning else None,
         trials=_show_trials(standing) if participant.stage == "trials" else [],
         stored=standing.stored,
         begun=None if participant.begun in standing.stored else participant.begun,
-        bonus_cents=bonus,
+        bonus_cents=0 if standing.token.is_guest else bonus,
         receipt=None if participant.finished_at is None else receipt,
+        debrief=standing.edition.debrief if participant.stage == "finished" else [],
         exit=_exit(site, standing),
     )
 

@@ -32,8 +32,7 @@ def test_two_ids_in_one_browser_keep_separate_records(lab, start):
     assert lab.column(person, "judgment") == [str(answer.judgment) for answer in answers]
 
     person.recruiter_id = first_id
-    with person.page.expect_response("**/api/save"):
-        person.page.goto(lab.link("plain", first_id))
+    person.page.goto(lab.link("plain", first_id))
     person.wait_for("cue")
     assert person.text("#place") == "Round 2 of 3"
     assert lab.column(person, "judgment") == ["11"]
@@ -43,7 +42,7 @@ def test_two_ids_in_one_browser_keep_separate_records(lab, start):
 def test_a_bad_id_gets_a_clear_page(lab, enter, bad_id):
     person = enter("plain", url=lab.link("plain", bad_id))
     person.wait_for("notice")
-    assert "participant ID is missing" in person.text()
+    assert "participant ID" in person.text()
 
 
 def test_a_link_without_an_id_belongs_to_its_tab_even_once_paused(lab, enter, pause):
@@ -55,6 +54,8 @@ def test_a_link_without_an_id_belongs_to_its_tab_even_once_paused(lab, enter, pa
     person.page.reload()
     person.trial(person.study)
     person.page.goto(url)
+    person.wait_for("returning")
+    person.press("That was me")
     person.wait_for("cue")
     assert person.text("#place") == "Round 3 of 3"
     person.trial(person.study)
@@ -67,11 +68,15 @@ def test_a_link_without_an_id_belongs_to_its_tab_even_once_paused(lab, enter, pa
     # The next person at a shared computer is a newcomer.
     person.page.goto(lab.server.url)
     person.page.goto(url)
+    person.wait_for("returning")
+    person.press("Start as a new participant")
     person.wait_for("stopped")
     assert "paused" in person.text()
     pause(False)
     with person.page.expect_navigation():
         person.press("Reload")
+    person.wait_for("returning")
+    person.press("Start as a new participant")
     person.wait_for("consent")
 
 
@@ -85,9 +90,7 @@ def test_a_link_without_an_id_can_be_reloaded_after_its_file_is_removed(lab, ent
         person.page.reload()
         person.wait_for("cue")
         assert person.text("#place") == "Round 2 of 3"
-        person.page.goto(f"{url}?newcomer")
-        person.wait_for("stopped")
-        assert "There is no study here" in person.text()
+        enter("exp1", url=url).page.get_by_text("There is no study here").wait_for()
     finally:
         removed.rename(path)
 

@@ -116,3 +116,72 @@ def test_a_repeated_check_uses_one_attempt(lab, enter):
     person.take_check(person.study, right=False)
     person.wait_for("check")
     assert "1 attempt left" in person.text()
+
+
+@pytest.mark.parametrize("fault", ["no network", "reply lost"])
+@pytest.mark.parametrize("agrees_again", [False, True])
+def test_the_last_choice_on_the_consent_form_holds(lab, enter, fault, agrees_again):
+    person = enter("plain")
+    person.wait_for("consent")
+    person.page.route("**/api/consent", FAULTS[fault])
+    person.page.route("**/api/decline", FAULTS["no network"])
+    person.press("I agree")
+    await_notice(person)
+    person.press("I do not agree")
+    person.wait_for("declined")
+    if agrees_again:
+        person.press("Back to the consent form")
+        person.wait_for("consent")
+        person.press("I agree")
+    with person.page.expect_response("**/api/decline"):
+        reconnect(person)
+    person.wait_for("instructions" if agrees_again else "declined")
+    assert len(lab.rows(person, "participants.csv")) == agrees_again
+
+
+def close_during_an_outage(person):
+    """A new tab of the same browser, after the old one was closed in spite of its prompt."""
+    await_notice(person)
+    with person.page.expect_event("dialog") as prompt:
+        person.page.close(run_before_unload=True)
+    assert prompt.value.type == "beforeunload"
+    with person.page.expect_event("close"):
+        prompt.value.accept()
+    person.page.context.set_offline(False)
+    return Participant(person.page.context.new_page())
+
+
+@pytest.mark.parametrize("choice", ["That was me", "Start as a new participant"])
+def test_what_a_closed_tab_left_unsent_is_sent_on_the_next_visit(lab, start, choice):
+    url, comment = f"{lab.server.url}/s/plain", f"Closed, and then: {choice}"
+    person = start("plain", url=url, hz=None)
+    person.page.context.set_offline(True)
+    for judgment in (11, 22, 33):
+        person.trial(person.study, judgment)
+    person.wait_for("survey")
+    person.view.fill("[name=comments]", comment)
+    person.press("Finish")
+    visitor = close_during_an_outage(person)
+    with visitor.page.expect_response("**/api/finish"):
+        visitor.page.goto(url)
+    [run] = [row for row in lab.exported("plain", "participants.csv") if row["comments"] == comment]
+    rows = lab.exported("plain", "trials.csv")
+    judgments = [row["judgment"] for row in rows if row["participant"] == run["participant"]]
+    assert (run["status"], judgments) == ("finished", ["11", "22", "33"])
+    visitor.wait_for("returning")
+    visitor.press(choice)
+    visitor.wait_for("debrief" if choice == "That was me" else "consent")
+    assert "judgment" not in visitor.view.evaluate("JSON.stringify({ ...localStorage })")
+
+
+def test_a_withdrawal_that_a_closed_tab_left_is_carried_out_on_any_visit(lab, start):
+    person = start("plain", hz=None)
+    with person.page.expect_response("**/api/save"):
+        person.trial(person.study, 11)
+    person.page.context.set_offline(True)
+    person.press("Withdraw from the study")
+    person.press("Withdraw")
+    visitor = close_during_an_outage(person)
+    with visitor.page.expect_response("**/api/withdraw"):
+        visitor.page.goto(f"{lab.server.url}/s/exp2")
+    assert lab.rows(person) == []

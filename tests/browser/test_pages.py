@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from hunchlab.experiments.loading import dump_study
+from tests.support.fake_recruiter import recruit_through
+
 
 def test_declining_stores_nothing_and_can_be_undone(lab, enter):
     person = enter("plain")
@@ -78,3 +81,57 @@ def test_the_way_back_to_the_recruiter_is_a_link_or_a_form(lab, enter, form, exp
         person.press("Return to the panel")
     sent = arrival.value.request
     assert (sent.method, sent.post_data) == expected
+
+
+def test_the_debrief_arrives_only_at_the_end(lab, enter):
+    study = lab.study("plain")
+    text = study.text.model_dump() | {"debrief": "We expect subadditivity."}
+    path = lab.server.workspace.studies_folder / "blind.toml"
+    path.write_text(dump_study(study.revised(name="blind", text=text)), encoding="utf-8")
+    person = enter("blind")
+    person.begin(person.study)
+    assert "subadditivity" not in person.page.content()
+    with person.page.expect_response("**/api/resume") as resumed:
+        person.page.reload()
+    assert "subadditivity" not in resumed.value.text()
+    for _ in range(3):
+        person.trial(person.study)
+    person.finish(person.study)
+    assert "We expect subadditivity." in person.text()
+
+
+@pytest.mark.parametrize("ending", ["declined", "failed", "withdrawn"])
+def test_leaving_early_says_what_is_paid_and_what_to_do(lab, enter, ending):
+    name, workspace = f"panel-{ending}", lab.server.workspace
+    study = lab.study("exp2").revised(name=name)
+    (workspace.studies_folder / f"{name}.toml").write_text(dump_study(study), encoding="utf-8")
+    recruit_through(workspace, name, "prolific")
+    person = enter(name, url=f"{lab.server.url}/s/{name}?PROLIFIC_PID={ending}&SESSION_ID=1")
+    if ending == "declined":
+        person.wait_for("consent")
+        person.press("I do not agree")
+    elif ending == "failed":
+        person.consent()
+        person.press("Continue")
+        for _ in range(2):
+            person.take_check(study, right=False)
+    else:
+        person.consent()
+        person.withdraw()
+    person.wait_for(ending)
+    assert "no payment, bonus or credit" in person.text()
+    assert "return your submission" in person.text()
+    assert "completion code" not in person.text()
+    assert "?cc=" in person.view.get_by_text("Return to Prolific").get_attribute("href")
+
+
+def test_a_browser_without_abort_signal_timeout_can_take_part(enter):
+    person = enter("plain", script="delete AbortSignal.timeout")
+    person.complete(person.study)
+    assert person.earnings()["Bonus"] == 30
+
+
+def test_a_browser_that_could_not_offer_withdrawal_is_told_before_consent(enter):
+    person = enter("plain", script="delete window.HTMLDialogElement")
+    assert person.wait_for("stopped", "consent") == "stopped"
+    assert "too old" in person.text()

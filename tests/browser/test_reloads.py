@@ -167,3 +167,22 @@ def test_another_browser_gives_no_second_look_at_the_digits(lab, start, enter):
     second.finish(second.study)
     assert lab.column(first, "judgment") == ["", "22", "33"]
     assert lab.column(first, "flags") == ["reloaded", "", ""]
+    [skipped, *_] = lab.rows(first)
+    assert (skipped["timed_out"].lower(), skipped["probe_correct"]) == ("false", "")
+
+
+def test_a_judgment_outlasts_leaving_at_its_probe_for_another_browser(lab, start, enter):
+    first = start("loaded")
+    first.reach_question()
+    with first.page.expect_response("**/api/save"):
+        first.answer(11)
+        first.wait_for("probe")
+        first.clock("setHidden", True)
+    second = enter("loaded", first.recruiter_id)
+    second.trial(second.study, 22)
+    second.trial(second.study, 33)
+    second.finish(second.study)
+    assert lab.column(first, "judgment") == ["11", "22", "33"]
+    assert [cell.lower() for cell in lab.column(first, "timed_out")] == ["false"] * 3
+    assert [cell.lower() for cell in lab.column(first, "probe_correct")] == ["", "true", "true"]
+    assert second.earnings()["Bonus"] == 50

@@ -6,7 +6,7 @@ KEPT_IN_BROWSER = "JSON.stringify([{ ...localStorage }, history.state])"
 def test_withdrawal_needs_a_confirmation_and_is_not_offered_against_the_clock(start):
     person = start("plain")
     person.press("Withdraw from the study")
-    assert "will not be paid" in person.text("dialog")
+    assert "will not be paid, and you lose any bonus" in person.text("dialog")
     person.press("Stay in the study")
     person.reach_question()
     assert not person.view.locator("#withdraw").is_visible()
@@ -20,6 +20,7 @@ def test_withdrawal_deletes_stored_and_waiting_answers(lab, start):
     person.trial(person.study, 22)
     assert "judgment" in person.view.evaluate(KEPT_IN_BROWSER)
     person.withdraw()
+    assert "no payment, bonus or credit" in person.text()
     assert "judgment" not in person.view.evaluate(KEPT_IN_BROWSER)
 
     person.page.unroute_all(behavior="wait")
@@ -43,11 +44,14 @@ def test_another_browser_stops_after_a_withdrawal_and_forgets_its_answers(lab, s
     first = start("plain")
     second = enter("plain", first.recruiter_id)
     second.wait_for("instructions")
-    second.withdraw()
-    first.trial(first.study, 11)
-    first.wait_for("stopped")
-    assert "deleted" in first.text()
-    assert "judgment" not in first.view.evaluate(KEPT_IN_BROWSER)
+    second.press("Continue")
+    second.wait_for("ready")
+    second.press("Start")
+    first.withdraw()
+    second.trial(second.study, 11)
+    second.wait_for("stopped")
+    assert "deleted" in second.text()
+    assert "judgment" not in second.view.evaluate(KEPT_IN_BROWSER)
 
 
 def test_a_withdrawal_during_an_outage_is_carried_out_after_a_reload(lab, start):

@@ -54,9 +54,9 @@ def test_probe_pays_apart_from_the_deadline(rt_ms, right, cents):
         assert (outcome.bonus_cents, outcome.probe_correct) == (cents, right)
 
 
-def test_unanswered_probe_earns_nothing():
+def test_a_trial_cut_short_is_missing_and_earns_nothing():
     study, timeline = dealt("exp4")
-    assert {score(study, t, judgment=None, rt_ms=None).bonus_cents for t in timeline} == {0}
+    assert score(study, timeline[1], judgment=None, rt_ms=None) == Score(None, False, None, 0)
 
 
 def test_without_a_deadline_no_answer_is_late():

@@ -32,6 +32,7 @@ class Person:
     answers: dict = field(default_factory=dict)
     bonus_cents: int = 0
     code: str | None = None
+    owner: object = None  # The tab that consented, and then the one that ended the run.
     sent: list = field(default_factory=list)
 
     def tab(self, age):
@@ -55,7 +56,7 @@ def test_the_store_keeps_its_invariants(lab):
             name = f"person-{next(names)}"
             tab = lab.open("exp2", id=name)
             begin(tab)
-            return Person(name, [tab])
+            return Person(name, [tab], owner=tab)
 
         def send(self, person, tab, outbox):
             saved = outcome(tab.save, outbox)
@@ -89,13 +90,14 @@ def test_the_store_keeps_its_invariants(lab):
                 self.send(person, *person.sent[which % len(person.sent)])
 
         @rule(who=people, consents_again=st.booleans())
-        def reload(self, who, consents_again):
+        def open_elsewhere(self, who, consents_again):
             person = self.people[who]
             tab = lab.open("exp2", id=person.name)
-            run = tab.consent() if consents_again else tab.resume()
-            person.tabs.append(tab)
-            assert (run.stage, run.stored) == (person.stage, sorted(person.answers))
-            assert (run.exit and run.exit.code) == person.code
+            run = outcome(tab.consent if consents_again else tab.resume)
+            assert (run is not None) == (person.stage == "trials")
+            if run:
+                person.tabs.append(tab)
+                assert (run.stored, run.exit) == (sorted(person.answers), None)
 
         @rule(who=people, age=tabs)
         def finish(self, who, age):
@@ -103,8 +105,8 @@ def test_the_store_keeps_its_invariants(lab):
             tab = person.tab(age)
             run = outcome(tab.finish)
             if person.stage == "trials" and len(person.answers) == 3 and tab is person.tabs[-1]:
-                person.stage, person.code = "finished", run.exit.code
-            assert (run is not None) == (person.stage == "finished")
+                person.stage, person.code, person.owner = "finished", run.exit.code, tab
+            assert (run is not None) == (person.stage == "finished" and tab is person.owner)
             if run:
                 assert run.exit.code == person.code
                 assert run.receipt.total_cents == 50 + person.bonus_cents
@@ -112,8 +114,10 @@ def test_the_store_keeps_its_invariants(lab):
         @rule(who=people, age=tabs)
         def withdraw(self, who, age):
             person = self.people[who]
-            person.tab(age).withdraw()
-            person.stage, person.answers = "withdrawn", {}
+            tab = person.tab(age)
+            assert (outcome(tab.withdraw) is not None) == (tab is person.owner)
+            if tab is person.owner:
+                person.stage, person.answers = "withdrawn", {}
 
         @rule(who=people)
         def someone_else_arrives(self, who):

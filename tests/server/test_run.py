@@ -79,7 +79,7 @@ def test_the_code_comes_only_after_every_trial_and_can_be_seen_again(lab):
     run = tab.finish(comments="first")
     assert len(run.exit.code) == 8
     assert tab.finish(comments="second") == run
-    assert lab.open(id="ann").resume().exit == run.exit
+    assert tab.resume().exit == run.exit
     assert lab.rows(participants)[0].comments == "first"
 
 
@@ -101,7 +101,8 @@ def test_the_server_decides_what_came_in_time(sqlite_lab, sent, judgment, slider
     assert tab.save([Response(trial=1, **sent)]).bonus_cents == bonus
     [row] = sqlite_lab.rows(trials)
     assert (row.judgment, row.slider_at_timeout) == (judgment, slider)
-    assert row.timed_out == (row.rt_ms is None) == (judgment is None)
+    assert (row.rt_ms is None) == (judgment is None)
+    assert row.timed_out == (judgment is None and "reloaded" not in sent)
 
 
 def test_a_reload_keeps_the_order_and_reveals_no_answer(lab):
@@ -140,10 +141,39 @@ def test_withdrawal_deletes_the_answers_for_good_and_keeps_the_pay(lab):
     assert (run.stage, run.receipt, run.exit) == ("withdrawn", finished.receipt, finished.exit)
     assert refusal(tab.save, responses) == (410, "gone")
     assert refusal(tab.finish, comments="private") == (410, "gone")
-    assert lab.open(id="ann").consent().stage == "withdrawn"
+    assert tab.consent().stage == "withdrawn"
     [row] = lab.rows(participants)
     assert (row.age, row.comments, lab.rows(trials)) == (None, None, [])
     assert lab.export() == ([], [])
+
+
+def test_a_probe_is_answered_once_and_only_by_the_browser_that_judged(lab):
+    tab = lab.open("exp4")
+    first = begin(tab).trials[0]
+    right = answer(first)
+    assert tab.save([answer(first, probe_answer=None)]).bonus_cents == 10
+    assert tab.save([answer(first, judgment=99)]).bonus_cents == 10
+    assert lab.rows(trials)[0].probe_correct is None
+    wrong = answer(first, probe_answer=not right.probe_answer)
+    assert tab.save([right, right, wrong]).bonus_cents == 20
+    assert [(row.probe_correct, row.bonus_cents) for row in lab.rows(trials)] == [(True, 20)]
+
+
+def test_an_id_alone_goes_on_with_a_run_but_deletes_and_reveals_nothing(lab):
+    owner = lab.open(id="s1001")
+    responses = answer_all(begin(owner).trials)
+    owner.save(responses[:2])
+    guesser = lab.open(id="S1001")
+    assert guesser.resume().bonus_cents == 0
+    assert refusal(guesser.withdraw) == (409, "stale_tab")
+    owner.resume()
+    owner.save(responses)
+    owner.finish()
+    for step in (guesser.resume, guesser.consent):
+        assert refusal(step) == (403, "took_part")
+    for step in (guesser.finish, guesser.withdraw, lambda: guesser.check(right_answers())):
+        assert refusal(step) == (409, "stale_tab")
+    assert len(lab.rows(trials)) == 9
 
 
 def test_a_token_opens_only_its_own_run(sqlite_lab):

@@ -59,7 +59,7 @@ def test_a_new_file_and_its_table_of_items_are_followed(sqlite_lab):
 
 def test_removing_a_file_closes_the_study_to_newcomers_only(sqlite_lab):
     lab = sqlite_lab
-    code = take_part(lab.open(id="ann")).exit.code
+    code = take_part(ann := lab.open(id="ann")).exit.code
     begin(lab.open(id="bob"))
     begin(anonymous := lab.open())
     (lab.workspace.studies_folder / "exp1.toml").unlink()
@@ -68,7 +68,8 @@ def test_removing_a_file_closes_the_study_to_newcomers_only(sqlite_lab):
     with pytest.raises(Refused):
         lab.open().consent()
 
-    assert lab.open(id="ann").resume().exit.code == code
+    assert lab.open(id="ann").boot.enrolled
+    assert ann.resume().exit.code == code
     assert take_part(lab.open(id="bob")).stage == "finished"
     assert lab.open().boot.refusal.error == "no_study"
     assert take_part(anonymous).stage == "finished"

@@ -21,10 +21,12 @@ def ethics_page(study: Study) -> str:
     """HTML that needs no other file. The texts are those that the server sends to a browser."""
     minutes, least = duration_minutes(study), study.pay.base_cents
     pay = least, least + max_bonus_cents(study)
+    edition = Edition(study.version, study)
     return render(
         "ethics.html",
         study=study,
-        view=Edition(study.version, study).view,
+        view=edition.view,
+        debrief=edition.debrief,
         minutes=minutes,
         pay=pay,
         hourly=[hourly_cents(cents, minutes) for cents in pay],

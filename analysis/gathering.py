@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.dataset import Dataset, make_dataset
 from hunchlab.analysis.doubts import check_rule_columns, doubts, refuse_repeats
-from hunchlab.analysis.formula import parse_formula
+from hunchlab.analysis.formula import indicators, parse_formula
 from hunchlab.analysis.labels import natural_key, one_spelling
 from hunchlab.analysis.reading import ROLES, Source
 from hunchlab.analysis.speed import SPLITS
@@ -184,7 +184,13 @@ def _dataset(
     if choices.baseline is not None:
         plan = plan.model_copy(update={"baseline": _baseline(choices.baseline, conditions, name)})
     if text := choices.formula or plan.formula:
-        formula = _bind_formula(text, rows, inputs, choices.columns, plan, notes)
+        derived = [*(SPLITS if "speed_split" in plan.tests else ())]
+        derived += [
+            column
+            for column in indicators(conditions).values()
+            if not any(column in source.cells for source in inputs.values())
+        ]
+        formula = _bind_formula(text, rows, inputs, choices.columns, derived, notes)
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": formula, "tests": tests})
     people = _participants(rows, inputs)
@@ -261,10 +267,10 @@ def _bind_formula(
     rows: pd.DataFrame,
     inputs: Mapping[int, Source],
     columns: Mapping[str, str],
-    plan: Plan,
+    derived: Collection[str],
     notes: list[str],
 ) -> str:
-    """The formula in our column names. The other columns that it uses are added to `rows`."""
+    """The formula in our column names. Its other columns join `rows`, unless they are `derived`."""
     formula = parse_formula(text)
     roles = {fold(header): role for role, header in columns.items()}
     formula = formula.renamed(
@@ -272,7 +278,7 @@ def _bind_formula(
     )
     for name in formula.columns():
         header = fold(columns.get(name, name))
-        if (name in rows and name != "trial") or (name in SPLITS and "speed_split" in plan.tests):
+        if (name in rows and name != "trial") or name in derived:
             continue
         parts = {}
         for index, source in inputs.items():

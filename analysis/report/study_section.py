@@ -12,7 +12,7 @@ from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.mixed import MixedFit
 from hunchlab.analysis.report import apa, figures, statements
 from hunchlab.analysis.report.loss_figure import draw_loss
-from hunchlab.analysis.report.method import describe_participants, describe_procedure
+from hunchlab.analysis.report.method import describe_participants, describe_procedures
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Section, Table
 from hunchlab.analysis.report.subgroup_blocks import cue_set_blocks, speed_blocks
 
@@ -46,8 +46,7 @@ def _method(found: Findings) -> Iterator[Block]:
     dataset = found.dataset
     yield from map(Note, dataset.notes)
     yield Heading("Method")
-    if dataset.study:
-        yield describe_procedure(dataset.study)
+    yield from describe_procedures(dataset)
     counts = dataset.filtered.counts.drop(columns="rule")
     if len(counts) <= 1 and not counts["trials"].any():
         yield f"{describe_participants(dataset)} Nothing was excluded."
@@ -134,9 +133,8 @@ def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     medians = dataset.answers.groupby("condition")["rt_ms"].median().dropna()
     times = (f"{apa.number(ms / 1000)} s in {condition}" for condition, ms in medians.items())
     yield f"The median answer took {apa.series(times)}."
-    deadline_ms = dataset.study.trial.deadline_ms if dataset.study else None
     yield illustrate(
-        figures.plot_response_times(dataset.filtered.trials, deadline_ms),
+        figures.plot_response_times(dataset.filtered.trials, dataset.deadline_ms),
         "response-times",
         "The share of trials answered by each moment. A curve that ends below 100% at a deadline "
         "shows timeouts.",

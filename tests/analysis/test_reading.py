@@ -14,6 +14,7 @@ from hunchlab.analysis.cells import Cells
 from hunchlab.analysis.reading import read_source
 from hunchlab.experiments import tables
 from hunchlab.experiments.errors import HunchlabError
+from tests.support.designs import null_trials
 from tests.support.judgments import made_up_trials
 
 TRIALS = made_up_trials(8).assign(judgment=lambda t: t["judgment"] + 0.5)
@@ -285,3 +286,10 @@ def test_joined_files_give_the_clean_result(tmp_path):
     halves = (half.to_csv(index=False) for half in (TRIALS[:36], TRIALS[36:]))
     (tmp_path / "data.csv").write_text("".join(halves))
     assert_clean_result(tmp_path / "data.csv")
+
+
+def test_default_formula_can_be_given_back():
+    trials = null_trials("a control group of half the sample", 0)
+    default = hunchlab.analyze(trials).mixed
+    assert "condition_" in (formula := default["formula"].iloc[0])
+    assert list(hunchlab.analyze(trials, formula=formula).mixed["p"]) == pytest.approx(default["p"])

@@ -160,10 +160,13 @@ def test_items_in_a_second_sheet_are_not_left_out(tmp_path):
         hunchlab.load_study(study_file(tmp_path, STUDY.replace(".csv", ".xlsx")))
 
 
-def test_exported_version_opens_whatever_it_showed(tmp_path, cli):
+def test_exported_version_and_frozen_plan_open_whatever_they_showed(tmp_path):
     path = study_file(tmp_path, STUDY.replace("{first event}", "{frist event}"))
     ran = parse_study(path.read_text(), path)
     exported = tmp_path / f"study-{ran.version}.toml"
     exported.write_text(dump_study(ran), encoding="utf-8")
     hunchlab.simulate(exported, 4).to_csv(tmp_path / "trials.csv", index=False)
-    assert hunchlab.analyze(tmp_path).findings[0].dataset.study == ran
+    hunchlab.freeze(ran, tmp_path / "plan.toml", workspace=tmp_path)
+    dataset = hunchlab.analyze(tmp_path, plan=tmp_path / "plan.toml").findings[0].dataset
+    assert dataset.study == ran
+    assert dataset.adherence.plan.contents.study.version == ran.version

@@ -9,8 +9,9 @@ import pytest
 from hunchlab.client import Refused, Tab
 from hunchlab.webapp.console import jobs
 from hunchlab.webapp.store.schema import study_controls
-from tests.support.console import form_of, words
-from tests.support.participants import answer_all, begin, take_part
+from hunchlab.webapp.workspace import open_workspace
+from tests.support.console import form_of, logged_in, words
+from tests.support.participants import answer_all, begin, open_lab, take_part
 
 
 def test_pause_turns_newcomers_away_and_lets_those_under_way_finish(lab, researcher):
@@ -123,6 +124,21 @@ def test_the_payment_cards_add_up_after_a_write_off(cli, sqlite_lab, sqlite_rese
     cards = dict(re.findall(r"<dt>([\w ]+)</dt><dd[^>]*>\$([\d.]+)", page))
     parts = dict.fromkeys(["Paid", "Unconfirmed", "Written off", "Owed"], "1.90")
     assert cards == {"Earned": "7.60", **parts}
+
+
+def test_the_money_is_shown_as_in_doubt_until_a_restore_is_confirmed(
+    cli, sqlite_lab, tmp_path_factory
+):
+    folder = tmp_path_factory.mktemp("elsewhere")
+    take_part(sqlite_lab.open())
+    cli("backup", folder / "backup.db", "--workspace", sqlite_lab.workspace.folder)
+    cli("restore", folder / "backup.db", "--workspace", folder / "lab")
+    with open_lab(open_workspace(folder / "lab")) as lab:
+        researcher = logged_in(lab.http, lab.store)
+        assert "Payment is on hold" in researcher.read("notes")
+        assert "Payment is on hold" in lab.http.get("/console/studies/exp1/pay").text
+        cli("restore", "--confirm", "--yes", "--workspace", folder / "lab")
+        assert researcher.read("notes") == ""
 
 
 def test_a_report_on_nothing_says_why(sqlite_researcher):

@@ -103,7 +103,11 @@ def assert_same_results(results, released, tables):
                 close = pytest.approx(list(values), rel=slack, abs=slack, nan_ok=True)
                 assert list(found[column].astype(float)) == close, (name, column)
             else:
-                assert list(found[column].fillna("")) == list(values.fillna("")), (name, column)
+                assert cells(found[column]) == cells(values), (name, column)
+
+
+def cells(column):
+    return ["" if pd.isna(value) else value for value in column]
 
 
 def row_counts(backup):
@@ -186,6 +190,13 @@ def test_those_under_way_finish_and_are_owed_the_right_pay(
             assert_same_table(out / table, released / "later" / study / table, ignoring=TIMES)
         run_in(opened, "pay", study, "--export", owed, "--yes")
         assert_same_table(owed, released / "later" / f"{study}.csv", ignoring={"completion_code"})
+
+
+@pytest.mark.parametrize("opened", ["backup to sqlite", "backup to postgresql"], indirect=True)
+def test_its_backup_owes_the_same_list_once_confirmed(opened, released, run_in, tmp_path):
+    run_in(opened, "restore", "--confirm", "--yes")
+    run_in(opened, "pay", "exp1", "--export", tmp_path / "owed.csv", "--yes")
+    assert_same_table(tmp_path / "owed.csv", released / "later" / "exp1.csv")
 
 
 @on_both_databases

@@ -17,6 +17,7 @@ from hunchlab.webapp.console.jobs import Jobs
 from hunchlab.webapp.console.means import condition_means
 from hunchlab.webapp.console.snapshots import Snapshots
 from hunchlab.webapp.console.studies import Listed, find_study, previews, served_versions
+from hunchlab.webapp.payments import holds
 from hunchlab.webapp.recruiters.registry import entry_link
 from hunchlab.webapp.site import Site, current_site
 from hunchlab.webapp.store.controls import read_controls, set_controls
@@ -83,6 +84,7 @@ def study(name: str) -> Response:
         simulated=kind == "bot",
         controls=controls,
         state=summary.state(listed, controls, snapshot.places_taken),
+        hold=_payment_hold(),
         fault=site.catalog.fault(name),
         version=shown.version,
         versions=versions,
@@ -167,7 +169,9 @@ def download(name: str) -> Response:
 def pay(name: str) -> Response:
     listed = _require(name)
     with _console().jobs.run("statement", name) as result:
-        return page("pay.html", study=listed.edition.study, **json.load(result))
+        return page(
+            "pay.html", study=listed.edition.study, hold=_payment_hold(), **json.load(result)
+        )
 
 
 @blueprint.get("/studies/<name>/ethics")
@@ -196,6 +200,11 @@ def _card(listed: Listed) -> dict[str, Any] | None:
         "arrivals": charts.arrivals(counts.arrivals),
         "balances": snapshot.balances,
     }
+
+
+def _payment_hold() -> str | None:
+    with current_site().store.reading() as db:
+        return holds.HELD if holds.is_held(db) else None
 
 
 def _require(name: str) -> Listed:

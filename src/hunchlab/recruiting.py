@@ -47,7 +47,6 @@ from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.store.database import Store
-from hunchlab.webapp.store.history import recording
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import Workspace
 
@@ -219,8 +218,7 @@ class Campaign:
     def describe_listings(self) -> list[dict[str, str]]:
         """Each listing's state, submissions and cost. Returns are marked on the way."""
         found = {listing: self.account.submissions(listing) for listing in self.listings()}
-        with recording(self.store, self.workspace.folder, "return"):
-            mark_returns(self.store, self._signatures, self.study.name, chain(*found.values()))
+        mark_returns(self.store, self._signatures, self.study.name, chain(*found.values()))
         return [self._describe_listing(*pair) for pair in found.items()]
 
     def _describe_listing(self, listing: Listing, submissions: list[Submission]) -> dict[str, str]:

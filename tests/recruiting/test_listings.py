@@ -62,9 +62,16 @@ def test_a_draft_leaves_alone_a_running_listing_that_the_database_lacks(desk, fa
 
 def test_a_draft_that_is_published_on_the_site_meanwhile_is_not_changed(desk, fake):
     pilot = drafted(desk)
-    fake.after_acting = lambda name: name == "balance" and pilot.update(status="ACTIVE")
-    assert "was not changed" in recruit(desk, "draft", "--places", 300, ok=False)
-    assert pilot["total_available_places"] == 5
+    fake.calls.clear()
+    recruit(desk, "draft")
+    for moment in range(1, fake.calls.index("update") + 1):
+        pilot["status"], fake.calls = "UNPUBLISHED", []
+        fake.after_acting = lambda _, moment=moment: (
+            len(fake.calls) == moment and pilot.update(status="ACTIVE")
+        )
+        said = recruit(desk, "draft", "--places", 300, ok=False)
+        assert pilot["total_available_places"] == 5
+    assert "was not changed" in said
 
 
 def test_a_listing_that_the_database_lacks_can_be_stopped(desk):

@@ -82,6 +82,9 @@ def test_the_figures_leave_out_those_who_returned_their_submission(lab, research
     assert_figures_follow_the_export(lab, researcher)
     assert "Withdrew 1 Returned 2 Of 7 who consented, 3 withdrew or" in researcher.read("progress")
     assert researcher.read("active") == "0"
+    researcher.act("cap", cap="5")
+    assert "4 of 5 places taken" in researcher.read("places")
+    assert lab.open(id="replacement").boot.name == "exp1"
     assert re.findall(r"words of number (\d)", researcher.read("people")) == ["6", "5", "4", "3"]
 
 

@@ -76,11 +76,11 @@ def release_slot(db: Connection, participant_id: int) -> None:
 
 
 def count_places_taken(db: Connection, study: str, *, idle_since: int) -> int:
-    """People who have finished or are still active, in all versions of the study."""
+    """People who have finished or are still active, in all versions, less those who returned."""
     person = participants.c
     active = and_(person.stage.in_(UNDER_WAY), person.last_seen_at > idle_since)
     return db.execute(
         select(func.count())
-        .where(person.study == study, person.kind == "person")
+        .where(person.study == study, person.kind == "person", person.returned_at.is_(None))
         .where(or_(person.stage == "finished", active))
     ).scalar_one()

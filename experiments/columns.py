@@ -26,12 +26,21 @@ TRIAL_COLUMNS = (
     Column("unpacking", "text", "The item field that supplied the examples, with cue sets."),
     Column("judgment", "integer", "The answer, from 0 to 100. Empty unless it came in time."),
     Column("rt_ms", "number", "Milliseconds from the painted question to the answer."),
-    Column("timed_out", "boolean", "Whether the trial ended without an answer in time."),
+    Column(
+        "timed_out",
+        "boolean",
+        "Whether the deadline passed without an answer. A trial that was cut short has no judgment "
+        "and did not time out.",
+    ),
     Column("slider_at_timeout", "integer", "Where the slider stood, if moved, when time ran out."),
     Column("digits", "text", "The digits to remember, separated by spaces."),
     Column("probe", "integer", "The digit that was asked about."),
     Column("probe_answer", "boolean", "Whether the participant said that it was among them."),
-    Column("probe_correct", "boolean", "Whether that answer was right."),
+    Column(
+        "probe_correct",
+        "boolean",
+        "Whether that answer was right. Empty if the probe was not answered.",
+    ),
     Column("bonus_cents", "integer", "The trial's bonus, in hundredths of the currency."),
     Column("flags", "text", "Doubts about the trial, separated by spaces."),
 )

@@ -17,17 +17,13 @@ def upgrade() -> None:
         trials.create_check_constraint(
             "trials_answer_or_timeout", "NOT (timed_out AND judgment IS NOT NULL)"
         )
-    _count_returns()
+    _drop_block_changes()
 
 
-def _count_returns() -> None:
-    """Tell the console of a return, which can come while a run is still under way."""
-    trigger = """CREATE TRIGGER participant_returned AFTER UPDATE OF returned_at ON participants
-        FOR EACH ROW WHEN (coalesce(OLD.returned_at, 0) <> coalesce(NEW.returned_at, 0))"""
-    if op.get_bind().dialect.name == "postgresql":
-        op.execute(f"{trigger} EXECUTE FUNCTION participant_changed()")
-        return
-    op.execute(
-        f"""{trigger} BEGIN INSERT INTO block_changes (block, changes) VALUES (OLD.id / 256, 1)
-        ON CONFLICT (block) DO UPDATE SET changes = block_changes.changes + 1; END"""
-    )
+def _drop_block_changes() -> None:
+    for name in ("participant_changed", "participant_deleted", "payment_added", "payment_changed"):
+        if op.get_bind().dialect.name == "postgresql":
+            op.execute(f"DROP FUNCTION {name} CASCADE")  # Its trigger goes with it.
+        else:
+            op.execute(f"DROP TRIGGER {name}")
+    op.drop_table("block_changes")

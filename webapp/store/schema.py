@@ -279,16 +279,3 @@ console_attempts = Table(
     Column("source", Text, nullable=False),
     Column("tried_at", BigInteger, nullable=False),
 )
-
-# Tells the console which of its counts are out of date. Triggers add one to a participant's block
-# (`id // BLOCK_SIZE`) when they withdraw, return their submission, are deleted, come back after
-# `SILENCE_MS`, or are changed after their run ended, and one to block -1 when a payment changes.
-# An ordinary run fires none.
-BLOCK_SIZE = 256
-SILENCE_MS = 300_000
-block_changes = Table(
-    "block_changes",
-    metadata,
-    Column("block", Integer, primary_key=True, autoincrement=False),
-    Column("changes", BigInteger, nullable=False),
-)

@@ -65,8 +65,9 @@ def pay(
     from hunchlab.experiments.loading import load_study
     from hunchlab.webapp.gitignore import ignore_file
     from hunchlab.webapp.payments.payroll import Payroll
+    from hunchlab.webapp.replay import catch_up
     from hunchlab.webapp.signing import Signatures
-    from hunchlab.webapp.store.history import PAY, recording
+    from hunchlab.webapp.store.history import DELETIONS, PAY, recording
     from hunchlab.webapp.store.migrate import open_store
     from hunchlab.webapp.workspace import open_workspace
 
@@ -77,6 +78,7 @@ def pay(
         recording(store, opened.folder, *PAY),
         closing(Payroll(store, signatures, loaded, service=service, make_up=make_up)) as payroll,
     ):
+        catch_up(store, opened.folder, *PAY, *DELETIONS)
         dialogue = Dialogue(payroll, is_confirmed=yes)
         with progress_bar("Asking the recruiter") as progress:
             payroll.reconcile(progress)

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -17,10 +18,12 @@ from hunchlab.webapp.payments.holds import hold_payment
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
 from hunchlab.webapp.store.history import Fact, History, read_history
+from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.participants import lock_by_pseudonym
 from hunchlab.webapp.store.schema import copies, debts, erased_identities, participants, payments
 from hunchlab.webapp.store.scrub import scrub
 from hunchlab.webapp.withdrawal import withdraw_run
+from hunchlab.webapp.workspace import Workspace
 
 person = participants.c
 _RUN = ("study", "identity", "consented_at")
@@ -54,6 +57,14 @@ class Replayed:
             f"{format_count(self.withdrawals, 'withdrawal')} and the payments of "
             f"{format_count(self.payees, 'participant')}."
         )
+
+
+@contextmanager
+def open_current(workspace: Workspace, *kinds: str) -> Iterator[Store]:
+    """As `open_store`, and caught up with the history."""
+    with open_store(workspace) as store:
+        catch_up(store, workspace.folder, *kinds)
+        yield store
 
 
 def catch_up(store: Store, workspace: Path, *kinds: str) -> None:

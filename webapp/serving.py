@@ -23,11 +23,10 @@ from granian.log import LogLevels
 
 from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.console.access import first_password, password_line
-from hunchlab.webapp.replay import catch_up
+from hunchlab.webapp.replay import open_current
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.startup import prepare_studies
 from hunchlab.webapp.store.database import Store
-from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.scrub import empty_journal, scrub, scrub_in_background
 from hunchlab.webapp.workspace import Workspace
 
@@ -52,9 +51,8 @@ class _Server(Granian):  # type: ignore[misc,valid-type]
 def serve(workspace: Workspace, *, host: str, port: int, workers: int = 1) -> None:
     """Print each study's links and the console's, and serve until interrupted."""
     address, port = claim_address(host, port)
-    with open_store(workspace) as store:
+    with open_current(workspace) as store:
         names = prepare_studies(workspace, store)
-        catch_up(store, workspace.folder)
         password = first_password(store)
     server = _Server(
         "hunchlab",

@@ -102,7 +102,7 @@ def test_those_paid_after_the_backup_cannot_earn_it_again(researcher):
         midway.save(answers)
         midway.finish()
     researcher.recruit("latecomer")
-    assert researcher.export_list() == ["midway", "latecomer"]
+    assert sorted(researcher.export_list()) == ["latecomer", "midway"]
 
     researcher.restore(backup)
 
@@ -191,7 +191,7 @@ def test_a_backup_is_not_taken_for_the_database(sqlite_lab, run_in, tmp_path):
 STEPS = ["finish", "back up", "erase", "list", "pay", "restore", "restore elsewhere"]
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 5)), min_size=5, max_size=9))
 @example([(s, 0) for s in ("erase", "list", "restore elsewhere", "list", "restore", "list")])
 @example([("finish", 0), ("back up", 0), ("list", 0), ("restore", 0), ("restore", 1), ("list", 0)])

@@ -16,17 +16,15 @@ def erase(name: str, yes: bool, workspace: Path) -> None:
     """
     from hunchlab.cli.erasure_receipt import money_lines, receipt_lines, run_lines
     from hunchlab.webapp.erasure import erase_person, find_person
-    from hunchlab.webapp.replay import catch_up
+    from hunchlab.webapp.replay import open_current
     from hunchlab.webapp.signing import Signatures
     from hunchlab.webapp.store.copies import list_unlisted
     from hunchlab.webapp.store.history import recording
-    from hunchlab.webapp.store.migrate import open_store
     from hunchlab.webapp.store.scrub import scrub
     from hunchlab.webapp.workspace import open_workspace
 
     opened = open_workspace(workspace)
-    with open_store(opened) as store:
-        catch_up(store, opened.folder)
+    with open_current(opened) as store:
         try:
             with store.reading() as db:
                 held = find_person(db, Signatures(opened.secrets), name)

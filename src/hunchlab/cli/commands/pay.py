@@ -65,20 +65,18 @@ def pay(
     from hunchlab.experiments.loading import load_study
     from hunchlab.webapp.gitignore import ignore_file
     from hunchlab.webapp.payments.payroll import Payroll
-    from hunchlab.webapp.replay import catch_up
+    from hunchlab.webapp.replay import open_current
     from hunchlab.webapp.signing import Signatures
     from hunchlab.webapp.store.history import DELETIONS, PAY, recording
-    from hunchlab.webapp.store.migrate import open_store
     from hunchlab.webapp.workspace import open_workspace
 
     opened, loaded = open_workspace(workspace), load_study(study, workspace)
     signatures = Signatures(opened.secrets)
     with (
-        open_store(opened) as store,
+        open_current(opened, *PAY, *DELETIONS) as store,
         recording(store, opened.folder, *PAY),
         closing(Payroll(store, signatures, loaded, service=service, make_up=make_up)) as payroll,
     ):
-        catch_up(store, opened.folder, *PAY, *DELETIONS)
         dialogue = Dialogue(payroll, is_confirmed=yes)
         with progress_bar("Asking the recruiter") as progress:
             payroll.reconcile(progress)

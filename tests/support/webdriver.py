@@ -10,11 +10,13 @@ import json
 import os
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 
+import psutil
+
 from tests.support.programs import webkit
-from tests.support.servers import free_port, kill_tree
+from tests.support.servers import free_port, process_tree
 
 PATIENCE_S = 60
 ENTER, BACKSPACE = "\ue007", "\ue003"
@@ -111,4 +113,8 @@ def launch_webkit():
         options = {"binary": str(minibrowser), "args": ["--automation"]}
         yield WebDriver(port, {"webkitgtk:browserOptions": options})
     finally:
-        kill_tree(process)
+        # Once its command has gone, xvfb-run removes the screen's lock and exits.
+        for member in process_tree(process.pid)[1:]:
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
+        process.wait()

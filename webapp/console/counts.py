@@ -81,7 +81,7 @@ def _count_people(
 
 
 def _count_trials(db: Connection, counts: Counts, chosen: ColumnElement[bool]) -> None:
-    kinds = (person.version, person.stage, *trials.c["item", "condition", "flags"])
+    kinds = (person.version, person.stage, trials.c.item, trials.c.condition, trials.c.flags)
     query = (
         select(*kinds, func.count(), func.sum(cast(trials.c.timed_out, Integer)))
         .select_from(participants.join(trials))

@@ -1,5 +1,6 @@
 """Enrol a ticket's holder, or reopen their run."""
 
+import hashlib
 from random import Random
 
 from sqlalchemy import Connection, delete
@@ -22,7 +23,14 @@ from hunchlab.webapp.store.participants import (
 )
 from hunchlab.webapp.store.schema import participants
 from hunchlab.webapp.store.scrub import note_deletion
-from hunchlab.webapp.store.slots import UNDER_WAY, Pool, fill_vacancy, find_vacancy, release_slot
+from hunchlab.webapp.store.slots import (
+    UNDER_WAY,
+    Pool,
+    Vacancy,
+    fill_vacancy,
+    find_vacancy,
+    release_slot,
+)
 
 _PREVIEW_CHOICES = ("slot", "condition")
 _PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
@@ -87,7 +95,7 @@ def _enrol(
         db,
         **{name: value for name, value in vars(ticket).items() if name not in _PREVIEW_CHOICES},
         slot=slot,
-        participant=f"{_PSEUDONYM_PREFIXES[ticket.kind]}-{random_letters(12).lower()}",
+        participant=_pseudonym(ticket, vacancy),
         plan_hash=controls.plan_hash,
         timeline=edition.draw_timeline(slot, rng, ticket.condition),
         stage="check" if has_check else "trials",
@@ -106,6 +114,15 @@ def _enrol(
     if ticket.slot is None:
         fill_vacancy(db, vacancy, participant.id, free_at=now + dropout_ms)
     return participant
+
+
+def _pseudonym(ticket: Ticket, vacancy: Vacancy) -> str:
+    name = random_letters(12).lower()
+    if ticket.kind == "bot" and vacancy.is_new:
+        # Resampling goes by pseudonym, so the same bots need the same ones to give the same report.
+        place = f"{ticket.study}/{ticket.version}/{vacancy.slot}"
+        name = hashlib.sha256(place.encode()).hexdigest()[:16]
+    return f"{_PSEUDONYM_PREFIXES[ticket.kind]}-{name}"
 
 
 def _reopen(

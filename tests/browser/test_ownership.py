@@ -119,7 +119,7 @@ def test_the_owner_gets_the_receipt_back_until_they_clear_it(lab, arrive, query)
     assert "s1001" not in person.view.evaluate(KEPT_IN_BROWSER)
 
     person.press("Clear this page for the next person")
-    with person.page.expect_navigation():
+    with person.page.expect_event("load"):
         person.press("Clear")
     person.wait_for("stopped" if query else "consent")
     assert runs(lab, person) == [[11, 12, 13]]

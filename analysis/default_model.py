@@ -12,6 +12,9 @@ from hunchlab.experiments.study import Study
 
 # With fewer members, a variance or a covariance of their own would mostly be noise.
 FEWEST_MEMBERS = 3
+# Where many members lack one of two conditions, their correlation carries the rest into the
+# contrast. Estimated from a few pairs, it comes out too high and the standard error too small.
+ENOUGH_PAIRS, MOSTLY_PAIRED = 10, 0.75
 # Cells fill evenly, so a larger sample than this repeats the same pattern.
 MAX_PLANNED_TRIALS = 1_000_000
 
@@ -80,7 +83,9 @@ def _slopes(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects:
     fillers = [arm[0] for arm in arms if len(arm) == 1 and members[arm[0]] < FEWEST_MEMBERS]
     arms = [arm for arm in arms if arm[0] not in fillers]
 
-    if connected_components(shared >= FEWEST_MEMBERS)[0] > n_arms:
+    either = np.add.outer(np.diag(shared), np.diag(shared)) - shared
+    linked = shared >= np.clip(MOSTLY_PAIRED * either, FEWEST_MEMBERS, ENOUGH_PAIRS)
+    if connected_components(linked)[0] > n_arms:
         return _equal_slopes(group, f"too few {group}s link some of the conditions")
     if counts.to_numpy().sum() <= len(counts) * max(map(len, arms)):  # lme4's own limit
         return _equal_slopes(group, f"there are too few answers per {group}")

@@ -16,6 +16,8 @@ participants and 12 items, which a participant sees once each. The residual SD i
 have an SD of 8 and items one of 6, and each participant and each item has a further effect in each
 condition, with an SD of 5. The missing cells are a random third of the participant-by-condition
 cells, or of the item-by-condition cells. A test that could not be run counts as a rejection there.
+The filler's design is repeated on seeds 1,000 to 1,999, to tell chance from bias: its first
+thousand missed the target, on a contrast that does not involve the filler.
 """
 
 from collections.abc import Iterator
@@ -113,19 +115,22 @@ def default_model_tests(pattern: str, seed: int) -> pd.DataFrame:
     return run_tests(make_dataset(null_trials(pattern, seed))).mixed.coefficients()[1:]
 
 
-def pattern_row(pattern: str, n_jobs: int = -1) -> Row:
-    runs = (delayed(default_model_tests)(pattern, seed) for seed in range(SIMULATIONS))
+def pattern_row(pattern: str, n_jobs: int = -1, first_seed: int = 0) -> Row:
+    seeds = range(first_seed, first_seed + SIMULATIONS)
+    runs = (delayed(default_model_tests)(pattern, seed) for seed in seeds)
     tests = pd.concat(Parallel(n_jobs)(runs))
     rates = 100 * (tests["p"].fillna(0) < 0.05).groupby(tests["term"], sort=False).mean()
     detail = "; ".join(f"{term} {rate:.1f}" for term, rate in rates.items())
     if untested := tests["p"].isna().sum():
         detail += f"; {untested} tests could not be run"
-    return Row(f"{pattern}: mixed model", rates.max(), "%", at_most=MOST, detail=detail)
+    name = f"{pattern}, from seed {first_seed:,}" if first_seed else pattern
+    return Row(f"{name}: mixed model", rates.max(), "%", at_most=MOST, detail=detail)
 
 
 def measure() -> list[Row]:
     studies = [row for scenario in SCENARIOS for row in scenario_rows(scenario)]
-    return [*studies, *map(pattern_row, PATTERNS)]
+    repeated = pattern_row("a single-item filler condition", first_seed=SIMULATIONS)
+    return [*studies, *map(pattern_row, PATTERNS), repeated]
 
 
 if __name__ == "__main__":

@@ -69,6 +69,12 @@ def test_a_single_filler_item_gets_a_simpler_model_and_the_report_says_so(tmp_pa
     assert 'add_indicator("data", "condition_b", "b")' in script
 
 
+def test_the_tables_formula_can_be_given_back():
+    default = mixed(null_trials(CONTROL, 0))
+    again = mixed(null_trials(CONTROL, 0), formula=default["formula"].iloc[0])
+    assert list(again["p"]) == pytest.approx(list(default["p"]))
+
+
 @pytest.mark.parametrize("name", ["A catch trial", "zzz"], ids=["baseline", "last"])
 @pytest.mark.parametrize("item", ["extra", "item00"], ids=["own item", "shared item"])
 def test_any_single_item_condition_is_tested(name, item):

@@ -140,7 +140,8 @@ def test_under_a_plan_without_its_formula_a_default_that_now_differs_is_a_deviat
     )
     assert hunchlab.analyze(trials, study=STUDY, plan=older).deviations.empty
 
-    whole = trials["participant"] > "simulated-000007"
+    trials = hunchlab.simulate(STUDY, 36)
+    whole = trials["participant"] > "simulated-000020"
     thinned = trials[whole | (trials["condition"] == "packed")]
     results = hunchlab.analyze(thinned, study=STUDY, plan=older)
     ((setting, then, now),) = results.deviations[COLUMNS].to_numpy()

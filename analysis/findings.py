@@ -5,16 +5,16 @@ from itertools import product
 
 import pandas as pd
 
-from hunchlab.analysis.audit.comparison import FairComparison, compare
-from hunchlab.analysis.audit.rivals import EXACT_SAMPLERS
-from hunchlab.analysis.contrasts import unpacked_conditions
-from hunchlab.analysis.dataset import Dataset
-from hunchlab.analysis.exclusions import attrition
-from hunchlab.analysis.means import condition_means, item_means, with_predictions
+from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.data.exclusions import attrition
+from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
+from hunchlab.analysis.modeling.cross_validation import FairComparison, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
-from hunchlab.analysis.planned import Tests, run_tests
-from hunchlab.analysis.speed import HALVES, SPLITS, half_name
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.analysis.papers.speed_split import HALVES, SPLITS, half_name
+from hunchlab.analysis.stats.contrasts import unpacked_conditions
+from hunchlab.analysis.stats.means import condition_means, item_means, with_predictions
+from hunchlab.analysis.stats.planned import Tests, run_tests
+from hunchlab.errors import HunchlabError
 from hunchlab.model.errors import ModelError
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.predictions import prediction_grid
-from hunchlab.analysis.queries import model_settings
-from hunchlab.analysis.streams import named_rng
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.analysis.modeling.predictions import prediction_grid
+from hunchlab.analysis.modeling.scene_items import model_settings
+from hunchlab.analysis.seeding import named_rng
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats, Integers
 from hunchlab.model.fitting import (

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from hunchlab.analysis.across import examine_across
-from hunchlab.analysis.audit.adherence import hold_to_plans
+from hunchlab.analysis.across_studies import examine_across
+from hunchlab.analysis.data.loading import Choices, gather
+from hunchlab.analysis.data.reading import Data, as_paths, read_sources
 from hunchlab.analysis.findings import examine
-from hunchlab.analysis.gathering import Choices, gather
-from hunchlab.analysis.reading import Data, as_paths, read_sources
+from hunchlab.analysis.preregistration.adherence import hold_to_plans
 from hunchlab.analysis.results import FILES, Results, refuse_to_overwrite
 from hunchlab.analysis.rscript import SCRIPT, TRIALS, write_r_script
 from hunchlab.experiments.loading import load_study
-from hunchlab.experiments.progress import Progress, no_progress
 from hunchlab.experiments.study import Study
+from hunchlab.progress import Progress, no_progress
 
 
 def analyze(

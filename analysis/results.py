@@ -6,22 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis import mixed, ratios, ttests
-from hunchlab.analysis.across import Across
-from hunchlab.analysis.audit import comparison, labels, plan_tables
-from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.across_studies import Across
+from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
-from hunchlab.analysis.planned import untestable
-from hunchlab.analysis.reading import Source
-from hunchlab.analysis.speed import HALVES, half_name
+from hunchlab.analysis.papers.speed_split import HALVES, half_name
+from hunchlab.analysis.preregistration import labels, plan_tables
+from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
+from hunchlab.analysis.stats.planned import untestable
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.columns import spreadsheet_text
-from hunchlab.experiments.errors import HunchlabError
 
 FILES = {
     "ttests": "ttests.csv",
     "mixed": "mixed.csv",
-    "likelihood_ratios": "likelihood-ratios.csv",
+    "likelihood_ratios": "likelihood-likelihood_ratio.csv",
     "variances": "variances.csv",
     "fit": "fit.csv",
     "fit_differences": "fit-differences.csv",
@@ -29,7 +30,7 @@ FILES = {
     "item_means": "item-means.csv",
     "exclusions": "exclusions.csv",
     "attrition": "attrition.csv",
-    "comparison": "comparison.csv",
+    "comparison": "cross_validation.csv",
     "deviations": "deviations.csv",
     "frozen_predictions": "frozen-predictions.csv",
 }
@@ -76,7 +77,7 @@ class Results:
 
     @property
     def likelihood_ratios(self) -> pd.DataFrame:
-        tables = ((f.dataset, ratios.ratios_table(f.tests.ratios)) for f in self.findings)
+        tables = ((f.dataset, likelihood_ratio.ratios_table(f.tests.ratios)) for f in self.findings)
         return stack((d, labels.with_status(d, t, main="likelihood_ratios")) for d, t in tables)
 
     @property
@@ -113,7 +114,7 @@ class Results:
     @property
     def comparison(self) -> pd.DataFrame:
         tables = ((f.dataset, f.held_out.table) for f in self.findings if f.held_out)
-        return stack(tables, comparison.COLUMNS)
+        return stack(tables, cross_validation.COLUMNS)
 
     @property
     def deviations(self) -> pd.DataFrame:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis.contrasts import Cell, Contrast
-from hunchlab.analysis.dataset import Dataset
+from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.formula import indicators, parse_formula
+from hunchlab.analysis.papers.speed_split import SPLITS
 from hunchlab.analysis.results import Results, write_table
-from hunchlab.analysis.speed import SPLITS
+from hunchlab.analysis.stats.contrasts import Cell, Contrast
+from hunchlab.analysis.stats.formula import indicators, parse_formula
 from hunchlab.experiments.columns import spreadsheet_text
 
 SCRIPT = "analysis.R"

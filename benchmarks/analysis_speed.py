@@ -22,9 +22,9 @@ from threadpoolctl import threadpool_limits
 
 import hunchlab
 from benchmarks.results import Row, seconds, table
-from hunchlab.analysis.dataset import make_dataset
-from hunchlab.analysis.formula import parse_formula
-from hunchlab.analysis.mixed import fit_mixed
+from hunchlab.analysis.data.dataset import make_dataset
+from hunchlab.analysis.stats.formula import parse_formula
+from hunchlab.analysis.stats.mixed import fit_mixed
 
 INTERCEPTS = "judgment ~ condition + (1 | participant) + (1 | item)"
 DEFAULT = "judgment ~ condition + (condition | participant) + (condition | item)"

@@ -12,10 +12,10 @@ import numpy as np
 
 import hunchlab
 from benchmarks.results import Row, table
-from hunchlab.analysis.audit.comparison import compare
-from hunchlab.analysis.audit.rivals import SAMPLERS
-from hunchlab.analysis.dataset import make_dataset
-from hunchlab.analysis.queries import with_model
+from hunchlab.analysis.data.dataset import make_dataset
+from hunchlab.analysis.modeling.candidates import SAMPLERS
+from hunchlab.analysis.modeling.cross_validation import compare
+from hunchlab.analysis.modeling.scene_items import with_model
 
 N_DATA_SETS = 100
 N_PARTICIPANTS = 120

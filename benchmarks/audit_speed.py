@@ -20,13 +20,13 @@ from threadpoolctl import threadpool_limits
 
 import hunchlab
 from benchmarks.results import Row, figure, table
-from hunchlab.analysis.audit import specifications as choices
-from hunchlab.analysis.audit.comparison import compare
-from hunchlab.analysis.audit.refitting import Subject, refit_all
-from hunchlab.analysis.audit.rivals import EXACT_SAMPLERS
-from hunchlab.analysis.dataset import make_dataset
-from hunchlab.analysis.predictions import forget_grids
-from hunchlab.model.topics import shipped_scene_model
+from hunchlab.analysis.data.dataset import make_dataset
+from hunchlab.analysis.modeling import specifications as choices
+from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
+from hunchlab.analysis.modeling.cross_validation import compare
+from hunchlab.analysis.modeling.multiverse import Subject, refit_all
+from hunchlab.analysis.modeling.predictions import forget_grids
+from hunchlab.model.scenes.topics import shipped_scene_model
 
 
 def simulated_corpus(study, n_scenes):

@@ -28,12 +28,12 @@ from joblib import Parallel, delayed
 
 import hunchlab
 from benchmarks.results import Row, table
-from hunchlab.analysis.contrasts import study_contrasts
-from hunchlab.analysis.dataset import Dataset, make_dataset
-from hunchlab.analysis.formula import parse_formula
-from hunchlab.analysis.mixed import fit_mixed
-from hunchlab.analysis.planned import run_tests
-from hunchlab.analysis.ttests import run_ttests
+from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.stats.contrasts import study_contrasts
+from hunchlab.analysis.stats.formula import parse_formula
+from hunchlab.analysis.stats.mixed import fit_mixed
+from hunchlab.analysis.stats.planned import run_tests
+from hunchlab.analysis.stats.ttests import run_ttests
 from hunchlab.experiments.study import Study
 from tests.support.designs import PATTERNS, null_trials
 

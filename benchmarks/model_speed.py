@@ -28,11 +28,11 @@ from threadpoolctl import threadpool_limits
 
 import hunchlab
 from benchmarks.results import Row, table
+from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
+from hunchlab.analysis.modeling.scene_items import item_queries, with_model
 from hunchlab.analysis.overlay import fit_model
-from hunchlab.analysis.predictions import forget_grids, prediction_grid
-from hunchlab.analysis.queries import item_queries, with_model
 from hunchlab.model.chains import expected_judgments, sample_judgments
-from hunchlab.model.topics import SceneModel, shipped_scene_model
+from hunchlab.model.scenes.topics import SceneModel, shipped_scene_model
 
 STUDY = hunchlab.load_study("exp1")
 STANDARD_ERROR = 0.005

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from hunchlab.experiments.errors import StudyError, TableError
-from hunchlab.experiments.tables import (
+from hunchlab.errors import StudyError, TableError
+from hunchlab.experiments.wording import PLACEHOLDER
+from hunchlab.tables import (
     Table,
     fold,
     no_value_error,
     read_table,
     uncalculated_error,
 )
-from hunchlab.experiments.wording import PLACEHOLDER
 
 
 def read_items(path: Path, settings: dict[str, Any], study_path: Path) -> list[dict[str, str]]:

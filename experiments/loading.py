@@ -7,8 +7,8 @@ from pathlib import Path
 import tomli_w
 from pydantic import ValidationError
 
+from hunchlab.errors import StudyError
 from hunchlab.experiments.diagnostics import explain
-from hunchlab.experiments.errors import StudyError
 from hunchlab.experiments.items import read_items
 from hunchlab.experiments.proofreading import proofread
 from hunchlab.experiments.section import Problem, suggest

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from hunchlab.experiments.pages import placeholders
 from hunchlab.experiments.section import Problem, suggest
 from hunchlab.experiments.study import Item, Study
-from hunchlab.experiments.tables import fold
 from hunchlab.experiments.wording import PLACEHOLDER
+from hunchlab.tables import fold
 
 # Words with a letter among them. Braces round anything else, as in {1, 2} or {H, T}, are a set.
 _NAME = re.compile(r"(?=.*[^\W\d])[\w\s.'’-]+", re.DOTALL)

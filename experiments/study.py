@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from hunchlab.errors import StudyError
 from hunchlab.experiments.diagnostics import explain
-from hunchlab.experiments.errors import StudyError
-from hunchlab.experiments.modelling import ModelSettings, Simulation
 from hunchlab.experiments.pages import Pages, fill_pages
-from hunchlab.experiments.plan import Plan
 from hunchlab.experiments.questions import Question, word_question, word_questions
-from hunchlab.experiments.recruitment import Recruitment
+from hunchlab.experiments.schema.analysis import Plan
+from hunchlab.experiments.schema.recruitment import Recruitment
+from hunchlab.experiments.schema.simulation import ModelSettings, Simulation
 from hunchlab.experiments.section import Line, Name, Problem, Prose, Section, suggest
 
 MAX_ITEMS = 5_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from hunchlab.experiments.section import Problem, suggest
-from hunchlab.experiments.tables import fold
+from hunchlab.tables import fold
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 CURRENCY_SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from hunchlab.model.arrays import Flags, Floats
 from hunchlab.model.options import MAX_SAMPLES, Decision, Options, check_count
-from hunchlab.model.runs import Kernel, run_kernel
+from hunchlab.model.parallel import Kernel, run_kernel
 
 N_REPLICATES = 1_000
 MAX_SHARES_AT_ONCE = 1_000_000

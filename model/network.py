@@ -10,7 +10,7 @@ import numpy as np
 from hunchlab.model.arrays import Flags, Floats
 from hunchlab.model.errors import ModelError
 from hunchlab.model.options import Options
-from hunchlab.model.runs import Kernel
+from hunchlab.model.parallel import Kernel
 from hunchlab.model.spectrum import uniform_chain_means
 
 Focal = Literal["any", "only"]

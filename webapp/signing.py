@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from itsdangerous import BadData, Signer, URLSafeSerializer, base64_decode
 
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Kind
-from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.workspace import Secrets
 
 

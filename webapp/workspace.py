@@ -11,7 +11,7 @@ from typing import Annotated, TypeVar
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import STUDIES_FOLDER, built_in_studies
 from hunchlab.webapp.gitignore import ignore_patterns
 

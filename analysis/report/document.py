@@ -13,14 +13,11 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from hunchlab.analysis.audit import labels
-from hunchlab.analysis.audit.plan_section import plan_blocks
+from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.queries import corpus_notes
-from hunchlab.analysis.reading import Source
+from hunchlab.analysis.modeling.scene_items import corpus_notes
+from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.across_section import across_blocks
-from hunchlab.analysis.report.figures import plot_means
 from hunchlab.analysis.report.page import (
     Block,
     Bullets,
@@ -31,8 +28,11 @@ from hunchlab.analysis.report.page import (
     Table,
     write_page,
 )
-from hunchlab.analysis.report.study_section import study_section
-from hunchlab.analysis.report.style import save_figure
+from hunchlab.analysis.report.plots.study_figures import plot_means
+from hunchlab.analysis.report.plots.style import save_figure
+from hunchlab.analysis.report.sections.across_studies import across_blocks
+from hunchlab.analysis.report.sections.preregistration import plan_blocks
+from hunchlab.analysis.report.sections.study import study_section
 from hunchlab.analysis.results import Results
 from hunchlab.analysis.rscript import SCRIPT
 from hunchlab.experiments.wording import format_count

@@ -8,32 +8,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hunchlab.analysis.audit.robustness import robustness as robustness
-    from hunchlab.analysis.cases.values import cases as cases
-    from hunchlab.analysis.corpus import fit_scenes as fit_scenes
-    from hunchlab.analysis.effects.network_file import load_network as load_network
-    from hunchlab.analysis.effects.pipeline import effects as effects
-    from hunchlab.analysis.power import power as power
-    from hunchlab.analysis.predictions import predict as predict
-    from hunchlab.analysis.simulation import simulate as simulate
+    from hunchlab.analysis.modeling.corpus import fit_scenes as fit_scenes
+    from hunchlab.analysis.modeling.predictions import predict as predict
+    from hunchlab.analysis.papers.cases.values import cases as cases
+    from hunchlab.analysis.papers.effects.network_file import load_network as load_network
+    from hunchlab.analysis.papers.effects.pipeline import effects as effects
+    from hunchlab.analysis.robustness import robustness as robustness
+    from hunchlab.analysis.simulation.power import power as power
+    from hunchlab.analysis.simulation.simulator import simulate as simulate
     from hunchlab.analyzing import analyze as analyze
-    from hunchlab.experiments.errors import HunchlabError as HunchlabError
+    from hunchlab.errors import HunchlabError as HunchlabError
     from hunchlab.experiments.loading import load_study as load_study
     from hunchlab.freezing import freeze as freeze
 
 _HOMES = {
-    "HunchlabError": "hunchlab.experiments.errors",
+    "HunchlabError": "hunchlab.errors",
     "analyze": "hunchlab.analyzing",
-    "cases": "hunchlab.analysis.cases.values",
-    "power": "hunchlab.analysis.power",
+    "cases": "hunchlab.analysis.papers.cases.values",
+    "power": "hunchlab.analysis.simulation.power",
     "freeze": "hunchlab.freezing",
-    "robustness": "hunchlab.analysis.audit.robustness",
+    "robustness": "hunchlab.analysis.robustness",
     "load_study": "hunchlab.experiments.loading",
-    "predict": "hunchlab.analysis.predictions",
-    "simulate": "hunchlab.analysis.simulation",
-    "fit_scenes": "hunchlab.analysis.corpus",
-    "effects": "hunchlab.analysis.effects.pipeline",
-    "load_network": "hunchlab.analysis.effects.network_file",
+    "predict": "hunchlab.analysis.modeling.predictions",
+    "simulate": "hunchlab.analysis.simulation.simulator",
+    "fit_scenes": "hunchlab.analysis.modeling.corpus",
+    "effects": "hunchlab.analysis.papers.effects.pipeline",
+    "load_network": "hunchlab.analysis.papers.effects.network_file",
 }
 __all__ = list(_HOMES)
 

@@ -30,7 +30,7 @@ def _list_report(results: Results, out: Path, workspace: Path) -> None:
     names = {str(name) for dataset in real for name in dataset.trials["participant"].unique()}
     if names:
         # Imported here, since an analysis of simulated data has no use for a database.
-        from hunchlab.webapp.reports import list_report
+        from hunchlab.webapp.data.reports import list_report
 
         list_report(workspace, out, names)
 

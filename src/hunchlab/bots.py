@@ -6,13 +6,13 @@ from itertools import islice
 
 import httpx
 
-from hunchlab.analysis.responses import respond
+from hunchlab.analysis.simulation.responses import respond
 from hunchlab.client import Refused, Tab
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
-from hunchlab.experiments.progress import Progress, no_progress
-from hunchlab.experiments.recruitment import is_loopback
+from hunchlab.experiments.schema.recruitment import is_loopback
 from hunchlab.experiments.study import Study
+from hunchlab.progress import Progress, no_progress
 from hunchlab.webapp.protocol import Boot, Response, TrialView
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.workspace import Workspace

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from hunchlab.experiments.columns import MEASURED_COLUMNS, TRIAL_COLUMNS
+from hunchlab.experiments.cost import pay_advice
 from hunchlab.experiments.costs import duration_minutes, hourly_cents
-from hunchlab.experiments.offers import pay_advice
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study, Text
@@ -41,7 +41,7 @@ def advice(study: Study) -> list[str]:
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:
-        from hunchlab.analysis.queries import corpus_notes
+        from hunchlab.analysis.modeling.scene_items import corpus_notes
 
         notes += corpus_notes(study)
     return notes
@@ -51,8 +51,8 @@ def plan_advice(study: Study) -> Iterator[str]:
     """Names in the analysis plan that an export will not hold. A broken formula is an error."""
     plan = study.analysis
     if plan.formula:
-        from hunchlab.analysis.formula import parse_formula
-        from hunchlab.analysis.speed import SPLITS
+        from hunchlab.analysis.papers.speed_split import SPLITS
+        from hunchlab.analysis.stats.formula import parse_formula
 
         known = [column.name for column in (*TRIAL_COLUMNS, *MEASURED_COLUMNS)]
         known += SPLITS if "speed_split" in plan.tests else []
@@ -60,7 +60,7 @@ def plan_advice(study: Study) -> Iterator[str]:
             if name not in known:
                 yield f"analysis.formula uses {name!r}, which exports lack. {suggest(name, known)}"
     if plan.exclude.flags:
-        from hunchlab.webapp.quality import BROWSER_FLAGS, FLAGS
+        from hunchlab.webapp.participant.quality import BROWSER_FLAGS, FLAGS
 
         known = [*FLAGS, *BROWSER_FLAGS]
         for flag in plan.exclude.flags:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.webapp.protocol import Boot, Failure, Response, Run, Saved, TrialView
 
 Reply = TypeVar("Reply", bound=BaseModel)

@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 from sqlalchemy import func, select
 
-from hunchlab.analysis.audit.deviations import scenes_sha256
-from hunchlab.analysis.default_model import planned_formula
-from hunchlab.analysis.predictions import predict
+from hunchlab.analysis.modeling.predictions import predict
+from hunchlab.analysis.preregistration.deviations import scenes_sha256
+from hunchlab.analysis.stats.default_model import planned_formula
 from hunchlab.checking import plan_advice
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.frozen import (
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.preregistration import (
     Contents,
     FrozenPlan,
     parse_plan,
@@ -23,7 +24,6 @@ from hunchlab.experiments.frozen import (
     seal,
     write_plan,
 )
-from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.store.database import take_turn

@@ -9,18 +9,19 @@ from itertools import chain
 import httpx
 
 from hunchlab.client import Refused, Tab
-from hunchlab.experiments.errors import HunchlabError, StudyError
-from hunchlab.experiments.loading import load_study
-from hunchlab.experiments.offers import (
+from hunchlab.errors import HunchlabError, StudyError
+from hunchlab.experiments.cost import (
     advertised_minutes,
     describe_study,
     spending_cap_cents,
     underpayment,
 )
-from hunchlab.experiments.recruitment import SERVICE_NAMES, is_loopback
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES, is_loopback
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.payments.payroll import now
 from hunchlab.webapp.recruiters.account import (
@@ -43,7 +44,6 @@ from hunchlab.webapp.recruiters.prolific_account import CODES
 from hunchlab.webapp.recruiters.registry import entry_link
 from hunchlab.webapp.recruiters.returns import mark_returns
 from hunchlab.webapp.recruiters.sona import token_variable
-from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.store.database import Store

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import hunchlab
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import dump_study
 from tests.support.judgments import made_up_trials
 

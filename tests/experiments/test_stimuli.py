@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 import hunchlab
-from hunchlab.experiments.errors import StudyError
+from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import dump_study, parse_study
 
 STUDY = """

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hunchlab import load_study
-from hunchlab.experiments.errors import StudyError
+from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import built_in_studies, dump_study, parse_study
 
 EXP1 = built_in_studies()["exp1"].read_text(encoding="utf-8")

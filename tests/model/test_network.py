@@ -21,7 +21,7 @@ from hunchlab.model.crowd import crowd_errors
 from hunchlab.model.errors import ModelError
 from hunchlab.model.network import Network, NetworkSpace
 from hunchlab.model.options import Options
-from hunchlab.model.runs import Kernel, run_kernel
+from hunchlab.model.parallel import Kernel, run_kernel
 from tests.support.sampling import MAX_STANDARD_ERRORS, agrees
 
 PAPER = hunchlab.load_network()

@@ -18,10 +18,10 @@ import hunchlab.model
 from hunchlab.model.chains import Query, expected_judgments, sample_judgments
 from hunchlab.model.errors import ModelError
 from hunchlab.model.options import Options
-from hunchlab.model.scenes import SceneSpace, expected_grid, scene_space
-from hunchlab.model.slots import all_slots_outside
+from hunchlab.model.scenes.slots import all_slots_outside
+from hunchlab.model.scenes.space import SceneSpace, expected_grid, scene_space
+from hunchlab.model.scenes.topics import shipped_scene_model
 from hunchlab.model.spectrum import uniform_chain_means
-from hunchlab.model.topics import shipped_scene_model
 from tests.support.sampling import agrees
 
 # Four objects, two of them tied, and then the place of an example that the corpus lacks.

@@ -4,9 +4,9 @@ from random import Random
 
 from sqlalchemy import func, insert, select
 
-from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.schema import debts, participants, payments, trials
+from hunchlab.webapp.studies.catalog import Catalog
 
 STAGES = {"finished": 80, "trials": 8, "check": 4, "failed": 6, "withdrawn": 2}
 COMMENTS = ["", "", "", "", "The time limit felt short.", "No problems, thank you."]

@@ -9,9 +9,9 @@ from sqlalchemy import select
 
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import dump_study, load_study
-from hunchlab.webapp.app import create_app
-from hunchlab.webapp.export import export_study
+from hunchlab.webapp.data.export import export_study
 from hunchlab.webapp.protocol import Response
+from hunchlab.webapp.server.app import create_app
 from hunchlab.webapp.store.migrate import open_store
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from hunchlab.webapp.serving import claim_address, start_server, wait_until_healthy
+from hunchlab.webapp.server.serving import claim_address, start_server, wait_until_healthy
 from hunchlab.webapp.workspace import DATABASE_FILE, create_workspace
 from tests.support.programs import postgresql_bin
 

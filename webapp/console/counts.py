@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, Integer, and_, cast, func, select
 
-from hunchlab.webapp.sharing.records import IS_EXPORTED, status
+from hunchlab.webapp.data.records import IS_EXPORTED, status
 from hunchlab.webapp.store.schema import participants, trials
 
 person = participants.c

@@ -4,15 +4,15 @@ import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from hunchlab.experiments.cost import describe_study
 from hunchlab.experiments.costs import duration_minutes, hourly_cents
-from hunchlab.experiments.offers import describe_study
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.console.fields import FLAGS, stored_fields
 from hunchlab.webapp.console.rendering import render
-from hunchlab.webapp.editions import Edition
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import ErrorCode
-from hunchlab.webapp.refusals import Refusal
+from hunchlab.webapp.studies.versions import StudyVersion
 
 _REFUSALS: list[ErrorCode] = ["took_part", "full", "paused", "bad_id", "stale_tab", "unavailable"]
 
@@ -21,12 +21,12 @@ def ethics_page(study: Study) -> str:
     """HTML that needs no other file. The texts are those that the server sends to a browser."""
     minutes, least = duration_minutes(study), study.pay.base_cents
     pay = least, least + max_bonus_cents(study)
-    edition = Edition(study.version, study)
+    served = StudyVersion(study.version, study)
     return render(
         "ethics.html",
         study=study,
-        view=edition.view,
-        debrief=edition.debrief,
+        view=served.view,
+        debrief=served.debrief,
         minutes=minutes,
         pay=pay,
         hourly=[hourly_cents(cents, minutes) for cents in pay],

@@ -6,7 +6,7 @@ from sqlalchemy import Table
 
 from hunchlab.experiments.columns import MEASURED_COLUMNS, PARTICIPANT_COLUMNS, TRIAL_COLUMNS
 from hunchlab.experiments.study import Study
-from hunchlab.webapp import quality
+from hunchlab.webapp.participant import quality
 from hunchlab.webapp.store import schema
 
 FLAGS = {

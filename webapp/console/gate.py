@@ -12,7 +12,7 @@ from werkzeug.urls import iri_to_uri
 from hunchlab.experiments.wording import format_count
 from hunchlab.webapp.console import access
 from hunchlab.webapp.console.rendering import render
-from hunchlab.webapp.site import current_site
+from hunchlab.webapp.participant.context import current_context
 
 HOME = "/console"
 LOGIN = f"{HOME}/login"
@@ -35,9 +35,9 @@ def see_other(path: str) -> Response:
 
 @blueprint.before_request
 def require_login() -> Response | None:
-    site, key = current_site(), request.cookies.get(_cookie_name())
+    context, key = current_context(), request.cookies.get(_cookie_name())
     g.key, g.logged_in = key or access.new_key(), False
-    g.logged_in = bool(key) and access.is_logged_in(site.store, g.key, now=site.now())
+    g.logged_in = bool(key) and access.is_logged_in(context.store, g.key, now=context.now())
     if request.endpoint == "console.login":
         return None
     is_reading = request.method in ("GET", "HEAD")
@@ -69,12 +69,12 @@ def login() -> Response:
         return _login_page()
     if not _is_own_form():
         abort(403, _NO_COOKIE)
-    site = current_site()
+    context = current_context()
     # Two bytes tell sources apart, and are too few to give the address away.
     source = _sign("source", request.remote_addr or "")[:4]
     try:
         g.key = access.log_in(
-            site.store, request.form.get("password", ""), source=source, now=site.now()
+            context.store, request.form.get("password", ""), source=source, now=context.now()
         )
     except access.Denied as denial:
         return _refuse_login(denial)
@@ -83,7 +83,7 @@ def login() -> Response:
 
 @blueprint.post("/logout")
 def logout() -> Response:
-    access.log_out(current_site().store, g.key)
+    access.log_out(current_context().store, g.key)
     return see_other(LOGIN)
 
 
@@ -129,5 +129,5 @@ def _own_page(path: str) -> str:
 
 
 def _sign(purpose: str, text: str) -> str:
-    key = current_site().workspace.secrets.signing_key
+    key = current_context().workspace.secrets.signing_key
     return hmac.digest(key.encode(), f"console {purpose}\n{text}".encode(), "sha256").hex()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Double, cast, func, select
 
 from hunchlab.webapp.console.counts import in_group
-from hunchlab.webapp.sharing.records import IS_EXPORTED
+from hunchlab.webapp.data.records import IS_EXPORTED
 from hunchlab.webapp.store.schema import participants, trials
 
 

@@ -8,10 +8,10 @@ from cachetools import TLRUCache, cached
 from sqlalchemy import Connection, select
 
 from hunchlab.webapp.console.counts import Counts, count_group, in_group, person
+from hunchlab.webapp.data.records import participant_batches
+from hunchlab.webapp.data.redaction import Redactor
+from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.payments.ledger import Balance, balances
-from hunchlab.webapp.sharing.records import participant_batches
-from hunchlab.webapp.sharing.redaction import Redactor
-from hunchlab.webapp.site import Site
 from hunchlab.webapp.store.slots import count_places_taken
 
 LATEST = 10
@@ -45,8 +45,8 @@ class Snapshot:
 class Snapshots:
     """One server process's cache."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._cached = cached(TLRUCache(STUDIES_KEPT, _expiry))(self._read)
         # However many consoles are open, they count on one thread and one connection at a time.
         self._lock = threading.Lock()
@@ -56,10 +56,10 @@ class Snapshots:
             return self._cached(study)
 
     def _read(self, study: str) -> Snapshot:
-        site, counts, latest = self._site, {}, {}
-        idle_since = site.now() - site.workspace.settings.dropout_ms
-        with site.store.reading() as db:
-            redactor = Redactor(db, site.signatures)
+        context, counts, latest = self._context, {}, {}
+        idle_since = context.now() - context.workspace.settings.dropout_ms
+        with context.store.reading() as db:
+            redactor = Redactor(db, context.signatures)
             for kind in ("person", "bot"):
                 counts[kind] = count_group(db, study, kind, idle_since=idle_since)
                 latest[kind] = _latest(db, study, kind, redactor, idle_since)

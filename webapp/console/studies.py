@@ -6,10 +6,10 @@ from functools import lru_cache
 from sqlalchemy import Connection, select
 
 from hunchlab.experiments.assignment import assign
-from hunchlab.webapp.catalog import Catalog
-from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.schema import study_versions
+from hunchlab.webapp.studies.catalog import Catalog
+from hunchlab.webapp.studies.versions import StudyVersion
 
 _VERSIONS = select(*study_versions.c["study", "version"]).order_by(
     study_versions.c.loaded_at.desc()
@@ -18,20 +18,20 @@ _VERSIONS = select(*study_versions.c["study", "version"]).order_by(
 
 @dataclass(frozen=True)
 class Listed:
-    edition: Edition  # As served now, or else as last served.
+    served: StudyVersion  # As served now, or else as last served.
     versions: list[str]
     is_served: bool
 
 
 @lru_cache(maxsize=64)
-def previews(edition: Edition) -> list[tuple[str, str]]:
+def previews(served: StudyVersion) -> list[tuple[str, str]]:
     """The label and query of a preview for each condition and each cue set, if several."""
-    study, slots = edition.study, {}
+    study, slots = served.study, {}
     # The first round of slots visits every arm of the design.
     for slot in range(
         len(study.cue_sets) * len(study.conditions) // study.conditions_per_participant
     ):
-        slots[assign(study, slot, seed=edition.version)[0].cue_set] = slot
+        slots[assign(study, slot, seed=served.version)[0].cue_set] = slot
     conditions = [(name, f"condition={name}") for name in study.conditions]
     cue_sets = [(name, f"slot={slots[name]}") for name in study.cue_sets]
     return [link for links in (conditions, cue_sets) if len(links) > 1 for link in links]
@@ -52,5 +52,5 @@ def find_study(catalog: Catalog, store: Store, name: str) -> Listed | None:
         versions = served_versions(db).get(name)
         if versions is None:
             return None
-        edition = current or catalog.edition(db, name, versions[0])
-    return Listed(edition, versions, is_served=current is not None)
+        served = current or catalog.version(db, name, versions[0])
+    return Listed(served, versions, is_served=current is not None)

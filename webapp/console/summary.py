@@ -8,8 +8,8 @@ from hunchlab.experiments.costs import hourly_cents
 from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.counts import Counts
 from hunchlab.webapp.console.studies import Listed
-from hunchlab.webapp.editions import Edition
 from hunchlab.webapp.store.controls import Controls
+from hunchlab.webapp.studies.versions import StudyVersion
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,17 @@ def taken_versions(counts: Counts, served: list[str]) -> list[str]:
     return [version for version in served if version in taken]
 
 
-def figures(counts: Counts, edition: Edition) -> dict[str, Any]:
-    """The numbers and charts of a study's page. `edition` is the version whose cells are shown."""
+def figures(counts: Counts, served: StudyVersion) -> dict[str, Any]:
+    """The numbers and charts of a study's page. `served` is the version whose cells are shown."""
     median_s = median(counts.durations_ms) / 1000 if counts.finished else None
-    conditions = dict.fromkeys([*edition.study.conditions, *counts.trials])
+    conditions = dict.fromkeys([*served.study.conditions, *counts.trials])
     return {
         "counts": counts,
         "median_s": median_s,
         "rates": _hourly_rates(counts, median_s) if median_s else [],
         "arrivals": charts.arrivals(counts.arrivals),
         "durations": charts.durations(counts.durations_ms),
-        "balance": charts.balance(counts, edition.study, edition.version),
+        "balance": charts.balance(counts, served.study, served.version),
         "timeouts": {name: (counts.timeouts[name], counts.trials[name]) for name in conditions},
     }
 

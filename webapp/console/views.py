@@ -8,7 +8,7 @@ from typing import Any
 from flask import Flask, Response, abort, current_app, request
 from werkzeug.wsgi import FileWrapper
 
-from hunchlab.experiments.recruitment import is_loopback
+from hunchlab.experiments.schema.recruitment import is_loopback
 from hunchlab.webapp.console import charts, summary
 from hunchlab.webapp.console.ethics import ethics_page
 from hunchlab.webapp.console.fields import FLAGS
@@ -17,9 +17,9 @@ from hunchlab.webapp.console.jobs import Jobs
 from hunchlab.webapp.console.means import condition_means
 from hunchlab.webapp.console.snapshots import Snapshots
 from hunchlab.webapp.console.studies import Listed, find_study, previews, served_versions
+from hunchlab.webapp.participant.context import Context, current_context
 from hunchlab.webapp.payments import holds
 from hunchlab.webapp.recruiters.registry import entry_link
-from hunchlab.webapp.site import Site, current_site
 from hunchlab.webapp.store.controls import read_controls, set_controls
 
 MAX_CAP = 1_000_000
@@ -46,32 +46,32 @@ class Console:
 
 
 def add_console(app: Flask) -> None:
-    site: Site = app.extensions["hunchlab"]
-    app.extensions["console"] = Console(Snapshots(site), Jobs(site.workspace))
+    context: Context = app.extensions["hunchlab"]
+    app.extensions["console"] = Console(Snapshots(context), Jobs(context.workspace))
     app.register_blueprint(blueprint)
 
 
 @blueprint.get("", strict_slashes=False)
 def overview() -> Response:
-    site = current_site()
-    with site.store.reading() as db:
-        names = sorted({*site.catalog.names(), *served_versions(db)})
-    found = {name: find_study(site.catalog, site.store, name) for name in names}
+    context = current_context()
+    with context.store.reading() as db:
+        names = sorted({*context.catalog.names(), *served_versions(db)})
+    found = {name: find_study(context.catalog, context.store, name) for name in names}
     cards = [card for listed in found.values() if listed and (card := _card(listed))]
-    faults = {name: fault for name in names if (fault := site.catalog.fault(name))}
+    faults = {name: fault for name in names if (fault := context.catalog.fault(name))}
     return page("overview.html", cards=cards, found=found, faults=faults)
 
 
 @blueprint.get("/studies/<name>")
 def study(name: str) -> Response:
-    site, listed = current_site(), _require(name)
+    context, listed = current_context(), _require(name)
     snapshot = _console().snapshots.of(name)
     kind = _asked_kind(snapshot.default_kind)
     versions = summary.taken_versions(snapshot.counts[kind], listed.versions)
-    with site.store.reading() as db:
-        shown = site.catalog.edition(db, name, _asked_version(versions, listed))
+    with context.store.reading() as db:
+        shown = context.catalog.version(db, name, _asked_version(versions, listed))
         controls = read_controls(db, name)
-    link = entry_link(listed.edition.study, request.host_url)
+    link = entry_link(listed.served.study, request.host_url)
     return page(
         "study.html",
         **summary.figures(snapshot.counts[kind], shown),
@@ -80,19 +80,19 @@ def study(name: str) -> Response:
         places_taken=snapshot.places_taken,
         balances=snapshot.balances,
         latest=snapshot.latest[kind],
-        study=listed.edition.study,
+        study=listed.served.study,
         simulated=kind == "bot",
         controls=controls,
         state=summary.state(listed, controls, snapshot.places_taken),
         hold=_payment_hold(),
-        fault=site.catalog.fault(name),
+        fault=context.catalog.fault(name),
         version=shown.version,
         versions=versions,
         link=link,
-        preview_query=site.signatures.preview_query(name),
-        previews=previews(listed.edition),
+        preview_query=context.signatures.preview_query(name),
+        previews=previews(listed.served),
         is_local=is_loopback(link),
-        dropout_minutes=site.workspace.settings.dropout_minutes,
+        dropout_minutes=context.workspace.settings.dropout_minutes,
         downloads=DOWNLOADS,
         flags=FLAGS,
         max_cap=MAX_CAP,
@@ -115,7 +115,7 @@ def cap(name: str) -> Response:
     if text and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_CAP):
         abort(400, f"The cap was not changed. Give a number from 1 to {MAX_CAP:,}, or none.")
     _require(name)
-    with current_site().store.writing() as db:
+    with current_context().store.writing() as db:
         current = str(read_controls(db, name).cap or "")
         if current not in (text, request.form.get("shown", current)):
             abort(409, _CAP_CHANGED.format(f"set to {current}" if current else "removed"))
@@ -126,14 +126,14 @@ def cap(name: str) -> Response:
 @blueprint.post("/studies/<name>/means")
 def means(name: str) -> Response:
     """A POST, so that no bookmark, suggestion or prefetch can open it by accident."""
-    site, listed, kind = current_site(), _require(name), _asked_kind()
+    context, listed, kind = current_context(), _require(name), _asked_kind()
     counts, tables = _console().snapshots.of(name).counts[kind], {}
-    with site.store.reading() as db:
+    with context.store.reading() as db:
         for version in summary.taken_versions(counts, listed.versions):
             found = condition_means(db, name, version, kind)
-            conditions = site.catalog.edition(db, name, version).study.conditions
+            conditions = context.catalog.version(db, name, version).study.conditions
             tables[version] = {condition: found.get(condition) for condition in conditions}
-    return page("means.html", study=listed.edition.study, tables=tables, simulated=kind == "bot")
+    return page("means.html", study=listed.served.study, tables=tables, simulated=kind == "bot")
 
 
 @blueprint.post("/studies/<name>/report")
@@ -156,7 +156,7 @@ def download(name: str) -> Response:
     if job not in DOWNLOADS:
         abort(400, "There is no such download.")
     result = _console().jobs.run(job, name, simulated=simulated)
-    day = datetime.fromtimestamp(current_site().now() / 1000, UTC).date()
+    day = datetime.fromtimestamp(current_context().now() / 1000, UTC).date()
     file_name = f"{name}-{day}{'-with-simulated' if simulated else ''}-{DOWNLOADS[job][2]}"
     return Response(
         FileWrapper(result),
@@ -170,13 +170,13 @@ def pay(name: str) -> Response:
     listed = _require(name)
     with _console().jobs.run("statement", name) as result:
         return page(
-            "pay.html", study=listed.edition.study, hold=_payment_hold(), **json.load(result)
+            "pay.html", study=listed.served.study, hold=_payment_hold(), **json.load(result)
         )
 
 
 @blueprint.get("/studies/<name>/ethics")
 def ethics(name: str) -> Response:
-    return _document(ethics_page(_require(name).edition.study))
+    return _document(ethics_page(_require(name).served.study))
 
 
 def _console() -> Console:
@@ -186,14 +186,14 @@ def _console() -> Console:
 
 def _card(listed: Listed) -> dict[str, Any] | None:
     """None for a study whose file is gone and that nobody took."""
-    snapshot = _console().snapshots.of(listed.edition.name)
+    snapshot = _console().snapshots.of(listed.served.name)
     counts = snapshot.counts[snapshot.default_kind]
     if not (listed.is_served or counts.enrolled):
         return None
-    with current_site().store.reading() as db:
-        controls = read_controls(db, listed.edition.name)
+    with current_context().store.reading() as db:
+        controls = read_controls(db, listed.served.name)
     return {
-        "study": listed.edition.study,
+        "study": listed.served.study,
         "state": summary.state(listed, controls, snapshot.places_taken),
         "simulated": snapshot.default_kind == "bot",
         "counts": counts,
@@ -203,13 +203,13 @@ def _card(listed: Listed) -> dict[str, Any] | None:
 
 
 def _payment_hold() -> str | None:
-    with current_site().store.reading() as db:
+    with current_context().store.reading() as db:
         return holds.HELD if holds.is_held(db) else None
 
 
 def _require(name: str) -> Listed:
-    site = current_site()
-    return find_study(site.catalog, site.store, name) or abort(404, "No study has this name.")
+    context = current_context()
+    return find_study(context.catalog, context.store, name) or abort(404, "No study has this name.")
 
 
 def _asked_kind(default: str = "person") -> str:
@@ -217,13 +217,13 @@ def _asked_kind(default: str = "person") -> str:
 
 
 def _asked_version(taken: list[str], listed: Listed) -> str:
-    preferred = [request.args.get("version"), listed.edition.version, *taken]
-    return next((v for v in preferred if v and v in taken), listed.edition.version)
+    preferred = [request.args.get("version"), listed.served.version, *taken]
+    return next((v for v in preferred if v and v in taken), listed.served.version)
 
 
 def _set_paused(name: str, *, paused: bool) -> Response:
     _require(name)
-    with current_site().store.writing() as db:
+    with current_context().store.writing() as db:
         set_controls(db, name, paused=paused)
     return see_other(f"{HOME}/studies/{name}")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.ledger import PENDING, Debt, Part, Payment, Route, State
 from hunchlab.webapp.payments.matching import (

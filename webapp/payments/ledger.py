@@ -33,7 +33,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import IntegrityError
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.webapp.payments.holds import refuse_if_held
 from hunchlab.webapp.store.database import take_turn
 from hunchlab.webapp.store.schema import debts, participants, payments

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.columns import spreadsheet_text
-from hunchlab.experiments.errors import HunchlabError
 from hunchlab.webapp.payments.items import APPROVING, Item
 from hunchlab.webapp.payments.payroll import Payroll
 from hunchlab.webapp.payments.statement import recruiter_id

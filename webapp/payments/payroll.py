@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.offers import spending_cap_cents
-from hunchlab.experiments.progress import Progress
-from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.cost import spending_cap_cents
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
+from hunchlab.progress import Progress
 from hunchlab.webapp.payments import ledger, matching
 from hunchlab.webapp.payments.holds import refuse_if_held
 from hunchlab.webapp.payments.items import Item, Rules, judge

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.progress import Progress
-from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
+from hunchlab.progress import Progress
 from hunchlab.webapp.payments.items import Item
 from hunchlab.webapp.payments.payroll import Payroll
 from hunchlab.webapp.payments.statement import pseudonym

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.recruitment import is_secure
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.schema.recruitment import is_secure
 
 
 class Declined(HunchlabError):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.errors import Refusal, faulty_link
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.refusals import Refusal, faulty_link
 
 Outcome = Literal["finished", "declined", "failed", "withdrawn"]
 

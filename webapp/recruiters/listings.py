@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Row, select
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.recruiters.account import Account
 from hunchlab.webapp.signing import Signatures

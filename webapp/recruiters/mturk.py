@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from hunchlab.experiments.offers import describe_study
+from hunchlab.experiments.cost import describe_study
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.interface import (
     Entry,
@@ -12,7 +13,6 @@ from hunchlab.webapp.recruiters.interface import (
     listing_detail,
     parameter,
 )
-from hunchlab.webapp.refusals import Refusal
 
 ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.account import Declined
 from hunchlab.webapp.recruiters.interface import (
@@ -20,7 +21,6 @@ from hunchlab.webapp.recruiters.interface import (
 )
 from hunchlab.webapp.recruiters.listings import leads_to, listing_ids
 from hunchlab.webapp.recruiters.prolific_api import TOKEN_VARIABLE, ProlificApi, api_origin
-from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 

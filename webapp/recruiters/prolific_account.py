@@ -7,7 +7,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.recruiters.account import (

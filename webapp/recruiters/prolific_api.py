@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from werkzeug.http import parse_date
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.recruitment import is_loopback
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.schema.recruitment import is_loopback
 from hunchlab.webapp.recruiters.account import Declined, Unanswered, endpoint
 
 if TYPE_CHECKING:

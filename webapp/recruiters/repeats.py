@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, select
 
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.interface import Entry, Outcome, Recruiter
-from hunchlab.webapp.refusals import Refusal
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.prepared import fetch

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from sqlalchemy import Row, bindparam, select, update
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.wording import format_count
 from hunchlab.webapp.recruiters.account import Declined, Status, Submission
 from hunchlab.webapp.recruiters.listings import listing_ids

@@ -14,12 +14,12 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
-from hunchlab.experiments.recruitment import SonaSettings
+from hunchlab.experiments.schema.recruitment import SonaSettings
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.errors import faulty_link
 from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
-from hunchlab.webapp.refusals import faulty_link
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 

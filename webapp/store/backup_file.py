@@ -14,10 +14,10 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from sqlalchemy import Column, Connection, LargeBinary, MetaData, Table, Text, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.frozen import PLANS_FOLDER
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import STUDIES_FOLDER
-from hunchlab.experiments.progress import Progress, no_progress
+from hunchlab.experiments.preregistration import PLANS_FOLDER
+from hunchlab.progress import Progress, no_progress
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
 from hunchlab.webapp.store.transfer import open_file, snapshot

@@ -24,7 +24,7 @@ from sqlalchemy import (
     select,
 )
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.webapp.store.batches import SharedCommits
 from hunchlab.webapp.store.prepared import change
 from hunchlab.webapp.store.write_lock import write_lock

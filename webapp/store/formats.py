@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, inspect, text
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.webapp.gitignore import ignore_file, ignore_patterns
 from hunchlab.webapp.store.backup_file import is_backup, write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms

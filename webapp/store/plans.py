@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from hunchlab.experiments.frozen import FrozenPlan
+from hunchlab.experiments.preregistration import FrozenPlan
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.schema import frozen_plans

@@ -14,7 +14,7 @@ from contextlib import closing
 from sqlalchemy import Connection, delete, func, insert, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.webapp.store.database import LOCK_WAIT_S, Store
 from hunchlab.webapp.store.schema import unscrubbed
 

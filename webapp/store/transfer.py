@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Column, Connection, MetaData, Table, event, func, select, text
 
-from hunchlab.experiments.progress import Progress
+from hunchlab.progress import Progress
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.formats import VERSION_TABLE, upgrade
 

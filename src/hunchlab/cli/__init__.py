@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from hunchlab.cli import commands
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.model.errors import ModelError
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from hunchlab.experiments.recruitment import SERVICE_NAMES
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.wording import format_count, format_money
-from hunchlab.webapp.erasure import Holdings
+from hunchlab.webapp.data.erasure import Holdings
 from hunchlab.webapp.store.copies import now_ms
 
 # These services list their participants, whom `pay` then recognises by the keyed hash.

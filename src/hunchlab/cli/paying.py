@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from hunchlab.cli.progress import progress_bar
-from hunchlab.experiments.errors import HunchlabError
-from hunchlab.experiments.recruitment import MTURK_NOTICE, SERVICE_NAMES
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.schema.recruitment import MTURK_NOTICE, SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.holds import HELD, is_held
 from hunchlab.webapp.payments.items import Item

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hunchlab.experiments.progress import Progress, no_progress
+from hunchlab.progress import Progress, no_progress
 
 
 @contextmanager

@@ -8,16 +8,16 @@ from typing import cast
 
 from sqlalchemy import select
 
-from hunchlab.experiments.errors import HunchlabError
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.catalog import Catalog
 from hunchlab.webapp.console.studies import find_study
-from hunchlab.webapp.export import ID_MAP_FILE, Format, export_study
+from hunchlab.webapp.data.export import ID_MAP_FILE, Format, export_study
+from hunchlab.webapp.data.records import IS_EXPORTED
 from hunchlab.webapp.payments.statement import read_statement
-from hunchlab.webapp.sharing.records import IS_EXPORTED
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import participants
+from hunchlab.webapp.studies.catalog import Catalog
 from hunchlab.webapp.workspace import Workspace
 
 LINES_IN_A_GROUP = 200
@@ -104,4 +104,4 @@ class Job:
         listed = find_study(Catalog(self.workspace, store), store, self.name)
         if listed is None:
             raise HunchlabError(f"No study {self.name!r} has been served.")
-        return listed.edition.study
+        return listed.served.study

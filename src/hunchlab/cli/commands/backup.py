@@ -14,7 +14,7 @@ def backup(file: Path, workspace: Path) -> None:
     FILE is a SQLite file or, if its name ends in .zip, an archive of one.
     """
     from hunchlab.cli.progress import progress_bar
-    from hunchlab.webapp.backups import back_up
+    from hunchlab.webapp.data.backups import back_up
     from hunchlab.webapp.workspace import open_workspace
 
     with progress_bar("Backing up") as progress:

@@ -16,8 +16,8 @@ from hunchlab.cli.progress import progress_bar
 @click.option("--no-serve", is_flag=True, help="Stop once the report is written.")
 def demo(out: Path, port: int, no_serve: bool) -> None:
     """Simulate the four experiments, report on them and serve them."""
-    from hunchlab.demonstration import REPORT_FILE, demo_workspace, fill, report
-    from hunchlab.webapp.serving import claim_address, serve
+    from hunchlab.demo import REPORT_FILE, demo_workspace, fill, report
+    from hunchlab.webapp.server.serving import claim_address, serve
 
     if not no_serve:
         _, port = claim_address("127.0.0.1", port)

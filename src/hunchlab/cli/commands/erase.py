@@ -15,8 +15,8 @@ def erase(name: str, yes: bool, workspace: Path) -> None:
     ID is their recruiter ID, their pseudonym or their own completion code.
     """
     from hunchlab.cli.erasure_receipt import money_lines, receipt_lines, run_lines
-    from hunchlab.webapp.erasure import erase_person, find_person
-    from hunchlab.webapp.replay import open_current
+    from hunchlab.webapp.data.erasure import erase_person, find_person
+    from hunchlab.webapp.data.replay import open_current
     from hunchlab.webapp.signing import Signatures
     from hunchlab.webapp.store.copies import list_unlisted
     from hunchlab.webapp.store.history import recording

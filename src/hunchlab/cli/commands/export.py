@@ -6,7 +6,7 @@ import click
 from hunchlab.cli.options import workspace_option
 
 if TYPE_CHECKING:
-    from hunchlab.webapp.export import Format
+    from hunchlab.webapp.data.export import Format
 
 
 @click.command()
@@ -44,7 +44,7 @@ def export(
     """Write STUDY's trials, participants and codebook, under pseudonyms."""
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.wording import format_count
-    from hunchlab.webapp.export import export_study
+    from hunchlab.webapp.data.export import export_study
     from hunchlab.webapp.workspace import open_workspace
 
     with progress_bar("Exporting") as progress:

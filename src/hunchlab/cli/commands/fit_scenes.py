@@ -25,9 +25,9 @@ def fit_scenes(
     corpus: Path, out: Path, topics: list[int] | None, stop_list: str | None, seed: int
 ) -> None:
     """Fit a scene model to CORPUS, a table with the columns scene and object."""
-    from hunchlab.analysis.corpus import fit_scenes as fit
+    from hunchlab.analysis.modeling.corpus import fit_scenes as fit
     from hunchlab.cli.progress import progress_bar
-    from hunchlab.model.lda import STOP_LIST, TOPIC_COUNTS
+    from hunchlab.model.scenes.lda import STOP_LIST, TOPIC_COUNTS
 
     left_out = STOP_LIST if stop_list is None else list(filter(None, stop_list.split(",")))
     with progress_bar("Fitting topics") as progress:

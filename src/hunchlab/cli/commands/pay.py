@@ -63,9 +63,9 @@ def pay(
     from hunchlab.cli.paying import Dialogue
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.loading import load_study
+    from hunchlab.webapp.data.replay import open_current
     from hunchlab.webapp.gitignore import ignore_file
     from hunchlab.webapp.payments.payroll import Payroll
-    from hunchlab.webapp.replay import open_current
     from hunchlab.webapp.signing import Signatures
     from hunchlab.webapp.store.history import DELETIONS, PAY, recording
     from hunchlab.webapp.workspace import open_workspace

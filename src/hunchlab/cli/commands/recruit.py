@@ -127,7 +127,7 @@ def show(study: str, workspace: Path) -> None:
 
 def _load(study: str, workspace: Path) -> tuple["Workspace", "Study"]:
     from hunchlab.experiments.loading import load_study
-    from hunchlab.experiments.recruitment import MTURK_NOTICE
+    from hunchlab.experiments.schema.recruitment import MTURK_NOTICE
     from hunchlab.webapp.workspace import open_workspace
 
     opened, loaded = open_workspace(workspace), load_study(study, workspace)

@@ -30,7 +30,7 @@ def restore(file: Path | None, confirm: bool, yes: bool, workspace: Path) -> Non
 def _restore(file: Path, workspace: Path) -> None:
     from hunchlab.cli.progress import progress_bar
     from hunchlab.experiments.wording import format_count
-    from hunchlab.webapp.backups import restore_backup
+    from hunchlab.webapp.data.backups import restore_backup
     from hunchlab.webapp.payments.holds import HELD
 
     with progress_bar("Restoring") as progress:
@@ -44,7 +44,7 @@ def _restore(file: Path, workspace: Path) -> None:
 
 
 def _confirm(workspace: Path, *, is_confirmed: bool) -> None:
-    from hunchlab.webapp.backups import confirm_restore
+    from hunchlab.webapp.data.backups import confirm_restore
     from hunchlab.webapp.workspace import open_workspace
 
     opened = open_workspace(workspace)

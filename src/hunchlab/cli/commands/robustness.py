@@ -51,8 +51,8 @@ def robustness(
 
     FILES are as for `analyze`.
     """
-    from hunchlab.analysis.audit import robustness as auditing
-    from hunchlab.analysis.audit.verdicts import audit_sentences
+    from hunchlab.analysis import robustness as auditing
+    from hunchlab.analysis.report.sections.robustness import audit_sentences
     from hunchlab.cli.progress import progress_bar
 
     with progress_bar("Refitting") as progress:

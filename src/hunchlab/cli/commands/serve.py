@@ -24,7 +24,7 @@ from hunchlab.cli.options import workspace_option
 @workspace_option
 def serve(host: str, port: int, workers: int, workspace: Path) -> None:
     """Serve the workspace's studies. Participants enter at /s/STUDY."""
-    from hunchlab.webapp import serving
+    from hunchlab.webapp.server import serving
     from hunchlab.webapp.workspace import open_workspace
 
     serving.serve(open_workspace(workspace), host=host, port=port, workers=workers)

@@ -33,10 +33,10 @@ def simulate(
     workspace: Path,
 ) -> None:
     """Write the trials of simulated participants in STUDY, without a server."""
-    from hunchlab.analysis import simulation
+    from hunchlab.analysis.simulation import simulator
     from hunchlab.experiments.loading import load_study
 
     loaded = load_study(study, workspace)
-    trials = simulation.simulate(loaded, participants, seed=seed, hidden=hidden, samples=samples)
-    simulation.write_trials(trials, out)
+    trials = simulator.simulate(loaded, participants, seed=seed, hidden=hidden, samples=samples)
+    simulator.write_trials(trials, out)
     click.echo(f"Wrote {len(trials):,} simulated trials to {out}.")

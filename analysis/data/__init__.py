@@ -1,0 +1,1 @@
+"""From files to datasets: reading, labels, checks and exclusions."""

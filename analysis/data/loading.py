@@ -1,0 +1,312 @@
+"""Sort the inputs' trials into datasets, and find the study file that each one ran under."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.data.labels import natural_key, one_spelling
+from hunchlab.analysis.data.reading import ROLES, Source
+from hunchlab.analysis.data.validation import check_rule_columns, doubts, refuse_repeats
+from hunchlab.analysis.papers.speed_split import SPLITS
+from hunchlab.analysis.stats.formula import indicators, parse_formula
+from hunchlab.errors import HunchlabError, TableError
+from hunchlab.experiments.loading import built_in_studies, load_study, workspace_studies
+from hunchlab.experiments.schema.analysis import Plan
+from hunchlab.experiments.section import suggest
+from hunchlab.experiments.study import BACKSTAGE, Study
+from hunchlab.tables import fold
+
+MAX_DATASETS = 50
+MAX_CONDITIONS = 50
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the caller asked for, over and above the study files."""
+
+    study: Study | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    baseline: str | None = None
+    formula: str | None = None
+    pool_versions: bool = False
+    workspace: Path = Path()
+
+
+def gather(sources: Sequence[Source], choices: Choices) -> list[Dataset]:
+    """One dataset for each study, version and kind of participant, in the order met.
+
+    Files without a `study` column are separate studies, unless a study is given.
+    """
+    names = [choices.study.name] * len(sources) if choices.study else _file_labels(sources)
+    trials = pd.concat(
+        [
+            source.trials.assign(
+                study=source.trials.get("study", name), version=source.trials.get("version", "")
+            )
+            for source, name in zip(sources, names, strict=True)
+        ],
+        keys=range(len(sources)),
+    )
+    studies = list(trials["study"].unique())
+    if choices.study and len(studies) > 1 and choices.study.name not in studies:
+        raise HunchlabError(
+            f"The data hold the studies {', '.join(studies)}, and none is {choices.study.name}. "
+            "Analyse one of them with this study file, or leave it out."
+        )
+    datasets = []
+    for name, rows, notes in _groups(trials, choices.pool_versions):
+        inputs = {index: sources[index] for index in rows.index.unique(level=0)}
+        refuse_repeats(rows, inputs)
+        notes += [note for source in inputs.values() for note in source.notes]
+        given = choices.study
+        if given and len(studies) > 1 and given.name != rows["study"].iloc[0]:
+            given = None
+        versions = {
+            version: _find_study(part, inputs, given, choices.workspace, notes)
+            for version, part in rows.groupby("version", sort=False)
+        }
+        datasets.append(_dataset(name, rows, inputs, versions, choices, notes))
+    return datasets
+
+
+def _file_labels(sources: Sequence[Source]) -> list[str]:
+    stems = [source.path.stem if source.path else "data" for source in sources]
+    uses = Counter(stems)
+    return [stem if uses[stem] == 1 else f"{stem}-{n}" for n, stem in enumerate(stems, start=1)]
+
+
+def _groups(trials: pd.DataFrame, pool: bool) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+    keys = ["study", "simulated"] if pool else ["study", "simulated", "version"]
+    if len(trials.drop_duplicates(keys)) > MAX_DATASETS:
+        raise HunchlabError(
+            f"The study and version columns split the data into more than {MAX_DATASETS} parts. "
+            "Rename them if they mean something else, or analyse fewer studies at once."
+        )
+    for study, of_study in trials.groupby("study", sort=False):
+        both_kinds = of_study["simulated"].nunique() > 1
+        for simulated, of_kind in of_study.groupby("simulated"):
+            name = f"{study}-simulated" if both_kinds and simulated else study
+            notes = []
+            if both_kinds:
+                notes.append(f"Real and simulated participants of {study} are analysed apart.")
+            versions = [version or "unknown" for version in of_kind["version"].unique()]
+            ran = f"{study} ran in {len(versions)} versions ({', '.join(versions)})."
+            if len(versions) == 1:
+                yield name, of_kind, notes
+            elif pool:
+                yield name, of_kind, [*notes, f"{ran} They are pooled here, as was asked."]
+            else:
+                apart = f"{ran} Each is analysed by itself; --pool-versions would join them."
+                for version, rows in of_kind.groupby("version", sort=False):
+                    yield f"{name}@{version or 'unknown'}", rows, [*notes, apart]
+
+
+def _find_study(
+    rows: pd.DataFrame,
+    inputs: Mapping[int, Source],
+    given: Study | None,
+    workspace: Path,
+    notes: list[str],
+) -> Study | None:
+    """The design that participants saw, under the plan and the model of `given` if there is one."""
+    name, version = rows["study"].iloc[0], rows["version"].iloc[0]
+    if ran := _study_beside(inputs, version):
+        return ran.revised(**given.model_dump(include=BACKSTAGE)) if given else ran
+    if given:
+        if version and version != given.version:
+            notes.append(
+                f"The data are from version {version}, but the study file is at {given.version}. "
+                "The method below may differ from what participants saw."
+            )
+        return given
+    named = any("study" in source.trials for source in inputs.values())
+    if named and name in built_in_studies() | workspace_studies(workspace):
+        study = load_study(name, workspace)
+        if study.version == version or (not version and _could_have_run(study, rows)):
+            if not version:
+                notes.append(f"The data name no version, so today's {name} file describes them.")
+            return study
+    if version:
+        notes.append(
+            f"No study file was found for version {version} of {name}, so its plan and its model "
+            "are not used. Keep an export's files together, or name one with --study."
+        )
+    return None
+
+
+def _study_beside(inputs: Mapping[int, Source], version: str) -> Study | None:
+    if re.fullmatch("[0-9a-f]+", version):
+        for source in inputs.values():
+            if path := source.material(f"study-{version}.toml"):
+                return load_study(path)
+    return None
+
+
+def _known_labels(*studies: Study | None) -> dict[str, list[str]]:
+    questions = [question for study in studies if study for question in study.questions]
+    return {
+        role: list(dict.fromkeys(getattr(question, role) for question in questions))
+        for role in ("condition", "item", "cue_set", "unpacking")
+    }
+
+
+def _could_have_run(study: Study, rows: pd.DataFrame) -> bool:
+    known = _known_labels(study)
+    return all(
+        role in rows and {*map(fold, rows[role].unique())} <= {*map(fold, known[role])}
+        for role in ("condition", "item")
+    )
+
+
+def _dataset(
+    name: str,
+    rows: pd.DataFrame,
+    inputs: Mapping[int, Source],
+    versions: Mapping[str, Study | None],
+    choices: Choices,
+    notes: list[str],
+) -> Dataset:
+    by_use = rows["version"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    study = next(filter(None, map(versions.get, by_use.index)), None)
+    if study and len(versions) > 1:
+        notes.append(f"The plan and the model's items are those of version {study.version}.")
+    # Joining the files added the columns that only other studies have.
+    own = {"study", "version"}.union(*(source.trials for source in inputs.values()))
+    rows = rows[[column for column in rows if column in own]].copy()
+    notes += _settle_labels(rows, inputs, _known_labels(*versions.values()))
+    conditions = _conditions(rows, inputs, study)
+    plan = study.analysis if study else Plan()
+    if choices.baseline is not None:
+        plan = plan.model_copy(update={"baseline": _baseline(choices.baseline, conditions, name)})
+    if text := choices.formula or plan.formula:
+        derived = [*(SPLITS if "speed_split" in plan.tests else ())]
+        derived += [
+            column
+            for column in indicators(conditions).values()
+            if not any(column in source.cells for source in inputs.values())
+        ]
+        formula = _bind_formula(text, rows, inputs, choices.columns, derived, notes)
+        tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
+        plan = plan.model_copy(update={"formula": formula, "tests": tests})
+    people = _participants(rows, inputs)
+    if people is not None:  # Its record stands in for a column that was dropped from the trials.
+        rows["finished"] &= rows["participant"].isin(people["participant"][people["finished"]])
+    notes += check_rule_columns(rows, inputs, plan.exclude, versions, people)
+    notes += doubts(rows, study)
+    dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
+    return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
+
+
+def _settle_labels(
+    rows: pd.DataFrame, inputs: Mapping[int, Source], known: Mapping[str, list[str]]
+) -> list[str]:
+    """Give each label in `rows` one spelling, and return a note of each that changed."""
+    notes = []
+    for role in filter(rows.__contains__, known):
+        labels = {}
+        for index, source in inputs.items():
+            if (cells := source.roles.get(role)) is None:
+                if role == "item":
+                    raise TableError(
+                        f"{source.name} has no column called item, unlike the files that it is "
+                        "pooled with. Add it, or analyse the file by itself."
+                    )
+            elif role in ("condition", "item"):
+                cells.of_rows(rows.loc[index].index).refuse_gaps(known[role])
+                labels[index] = cells.text
+            else:  # These are empty where they do not apply.
+                labels[index] = cells.levels(known[role])
+        column = pd.concat(labels).reindex(rows.index).fillna("").rename(role)
+        rows[role], merges = one_spelling(column, known[role], rows["participant"])
+        notes += merges
+    return notes
+
+
+def _baseline(asked: str, conditions: list[str], name: str) -> str:
+    alike = [condition for condition in conditions if fold(condition) == fold(asked)]
+    if asked in conditions or len(alike) == 1:
+        return asked if asked in conditions else alike[0]
+    raise HunchlabError(
+        f"The baseline {asked!r} is not a condition of {name}. {suggest(asked, conditions)}"
+    )
+
+
+def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study | None) -> list[str]:
+    if study is None:
+        conditions = sorted(rows["condition"].unique())
+        if len(conditions) > MAX_CONDITIONS:
+            raise TableError(
+                f"The condition column has {len(conditions)} levels, and the most is "
+                f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME."
+            )
+        return conditions
+    if (strange := ~rows["condition"].isin(list(study.conditions))).any():
+        index, row = strange.idxmax()
+        found = rows["condition"][strange].iloc[0]
+        raise TableError(
+            f"{inputs[index].name}, row {row}: {found!r} is not a condition of {study.name}. "
+            f"{suggest(found, study.conditions)}"
+        )
+    if study.design.assignment == "between":
+        seen = rows.groupby("participant")["condition"].nunique()
+        if seen.max() > 1:
+            raise TableError(
+                f"Participant {seen.idxmax()!r} has several conditions, but {study.name} gives "
+                "each participant one. Check the participant column and the study file."
+            )
+    return list(study.conditions)
+
+
+def _bind_formula(
+    text: str,
+    rows: pd.DataFrame,
+    inputs: Mapping[int, Source],
+    columns: Mapping[str, str],
+    derived: Collection[str],
+    notes: list[str],
+) -> str:
+    """The formula in our column names. Its other columns join `rows`, unless they are `derived`."""
+    formula = parse_formula(text)
+    roles = {fold(header): role for role, header in columns.items()}
+    formula = formula.renamed(
+        {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
+    )
+    for name in formula.columns():
+        header = fold(columns.get(name, name))
+        if (name in rows and name != "trial") or name in derived:
+            continue
+        parts = {}
+        for index, source in inputs.items():
+            if header not in source.cells:
+                known = [*(role for role in ROLES if role in source.trials), *source.cells]
+                raise HunchlabError(
+                    f"The formula uses {name!r}, which is not a column of {source.name}. "
+                    f"{suggest(name, dict.fromkeys(known))}"
+                )
+            cells = source.cells[header].calculated()
+            numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
+            parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
+        column = pd.concat(parts).reindex(rows.index)
+        if column.dtype != float:
+            column, merges = one_spelling(column.rename(name), participants=rows["participant"])
+            column = pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
+            notes += merges
+        rows[name] = column
+    return str(formula)
+
+
+def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:
+    """The dataset's rows of participants.csv, if every input has one that covers its trials."""
+    tables = [source.participants for source in inputs.values()]
+    if any(table is None for table in tables):
+        return None
+    people = pd.concat(tables, ignore_index=True)
+    ours = people["version"].isin(rows["version"].unique())
+    people = people[ours & (people["simulated"] == rows["simulated"].iloc[0])]
+    people = people.drop_duplicates("participant", keep="last")
+    return people if rows["participant"].isin(people["participant"]).all() else None

@@ -1,0 +1,200 @@
+"""Read a table of trials, ours or anyone's, into typed columns named for their roles."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from hunchlab.analysis.data.columns import Cells, table_cells
+from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
+from hunchlab.analysis.data.labels import one_spelling
+from hunchlab.errors import HunchlabError, TableError
+from hunchlab.experiments.section import suggest
+from hunchlab.tables import Table, fold, read_table
+
+REQUIRED_ROLES = ("participant", "condition", "judgment")
+ROLES = (
+    *REQUIRED_ROLES,
+    *("item", "study", "version", "trial", "rt_ms", "rt_s", "timed_out", "finished", "simulated"),
+    *("cue_set", "unpacking", "probe_correct", "flags"),
+)
+
+# What an export calls its table of trials in CSV, in Parquet and in a Psych-DS dataset.
+_EXPORTED = re.compile(r"(study-\w+_description-)?trials(\.csv|\.parquet|_data\.csv)")
+_PARTICIPANTS = re.compile(_EXPORTED.pattern.replace("trials", "participants"))
+
+Data: TypeAlias = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input. `trials` has a typed column for each role found, or its default.
+
+    `cells` has all the text by header, and `roles` has that of the roles that were found.
+    """
+
+    name: str
+    path: Path | None
+    sha256: str
+    trials: pd.DataFrame
+    cells: Mapping[str, Cells]
+    roles: Mapping[str, Cells]
+    participants: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Where an export keeps the files that go with its tables."""
+        if self.path is None:
+            return []
+        return [self.path.parent, self.path.resolve().parent.parent / "materials"]
+
+    def material(self, name: str) -> Path | None:
+        """The file of that name that came with an export, such as a study file."""
+        return next((place / name for place in self.folders if (place / name).is_file()), None)
+
+
+def as_paths(files: str | Path | Iterable[str | Path]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+
+
+def read_sources(data: Data | Iterable[Data], columns: Mapping[str, str]) -> list[Source]:
+    """`read_source` for one table of trials or several."""
+    inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
+    if not inputs:
+        raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
+    return [read_source(each, columns) for each in inputs]
+
+
+def read_source(data: Data, columns: Mapping[str, str]) -> Source:
+    """The trials in a file, an export's folder or a DataFrame. `columns` maps roles to headers."""
+    for role in columns:
+        if role not in ROLES:
+            raise HunchlabError(f"{role!r} is not a column role. {suggest(role, ROLES)}")
+    if isinstance(data, pd.DataFrame):
+        cells = _frame_cells(data)
+        digest = hashlib.sha256(data.to_csv(index=False).encode()).hexdigest()
+        roles = _find_roles(cells, columns, "DataFrame")
+        trials, notes = _typed(roles, "DataFrame")
+        return Source("DataFrame", None, digest, trials, cells, roles, None, notes)
+    path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
+    if not path.is_file():
+        raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
+    required = [columns.get(role, role) for role in REQUIRED_ROLES]
+    table = read_table(path, expected=[*ROLES, *columns.values()], required=required)
+    cells = _file_cells(table)
+    roles = _find_roles(cells, columns, str(path))
+    trials, notes = _typed(roles, str(path))
+    if table.other_sheets:
+        unread = ", ".join(map(repr, table.other_sheets))
+        notes.append(f"These sheets of {path.name} lack its columns, and were not read: {unread}.")
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    people = _participants_beside(path, trials)
+    return Source(str(path), path, digest, trials, cells, roles, people, notes)
+
+
+def _exported_trials(folder: Path) -> Path:
+    found = [p for p in [*folder.glob("*"), *folder.glob("data/*")] if _EXPORTED.fullmatch(p.name)]
+    if len(found) > 1:
+        names = " and ".join(sorted(path.name for path in found))
+        raise TableError(f"{folder} holds {names}. Name the file that you mean.")
+    return found[0] if found else folder / "trials.csv"
+
+
+def _file_cells(table: Table) -> dict[str, Cells]:
+    text = pd.DataFrame(table.rows, index=table.row_numbers, columns=table.header, dtype=object)
+    return {name: table_cells(table, text[name]) for name in text}
+
+
+def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
+    cells = {}
+    for header, column in frame.items():
+        if (name := fold(str(header))) in cells:
+            raise TableError(f"The DataFrame has two columns named {name!r}. Rename one.")
+        codes, values = pd.factorize(column)
+        spelled = pd.Series([*(str(value).strip() for value in values), ""], dtype=object)
+        text = spelled.take(codes).reset_index(drop=True)
+        cells[name] = Cells("DataFrame", name, text, point_is_decimal=True)
+    return cells
+
+
+def _typed(roles: Mapping[str, Cells], source: str) -> tuple[pd.DataFrame, list[str]]:
+    """The trials, and a note of each study's name that was respelt."""
+    if roles["participant"].text.empty:
+        raise TableError(
+            f"{source} has no trials. If only bots or previews have taken the study, export it "
+            "with --include-simulated."
+        )
+    trials = pd.DataFrame({"participant": roles["participant"].identifiers()})
+    for role in ("study", "version", "item", "condition"):
+        if role in roles:
+            trials[role] = roles[role].labels()
+    for role in ("trial", "flags", "cue_set", "unpacking"):
+        if role in roles:
+            trials[role] = roles[role].text
+    for role, default in TRUTH_DEFAULTS.items():
+        trials[role] = roles[role].truths().fillna(default) == 1 if role in roles else default
+    if "probe_correct" in roles:
+        trials["probe_correct"] = roles["probe_correct"].truths()
+    judgments = roles["judgment"].numbers(low=0, high=100, unit="%")
+    trials["judgment"] = judgments.mask(trials["timed_out"])
+    if "rt_ms" in roles:
+        trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")
+    elif "rt_s" in roles:
+        trials["rt_ms"] = 1000 * roles["rt_s"].numbers(low=0, unit="s")
+    notes: list[str] = []
+    for role in ("study", "version"):
+        if role in roles and trials[role].nunique() > 1:
+            roles[role].refuse_gaps()
+    if "study" in trials:
+        trials["study"], notes = one_spelling(trials["study"])
+    return trials, notes
+
+
+def _find_roles(
+    cells: Mapping[str, Cells], columns: Mapping[str, str], source: str
+) -> dict[str, Cells]:
+    headers = ", ".join(list(cells)[:40])
+    for role, header in columns.items():
+        if fold(header) not in cells:
+            raise TableError(f"{source} has no column {header!r} for {role}. It has: {headers}.")
+    taken = {fold(header) for header in columns.values()}
+    roles = {role: cells[role] for role in ROLES if role in cells and role not in taken}
+    roles |= {role: cells[fold(header)] for role, header in columns.items()}
+    for role in REQUIRED_ROLES:
+        if role not in roles:
+            raise TableError(
+                f"{source} has no column called {role}. Name the one that holds it with "
+                f"--column {role}=NAME. It has: {headers}."
+            )
+    return {role: column.calculated() for role, column in roles.items()}
+
+
+def _participants_beside(path: Path, trials: pd.DataFrame) -> pd.DataFrame | None:
+    """An export's table of participants, which also lists those who left before any trial."""
+    if "version" not in trials:
+        return None
+    # The trials may have been saved under another name, or in another format.
+    twin = path.with_name("participants".join(path.name.rsplit("trials", 1)))
+    exported = [p for p in sorted(path.parent.iterdir()) if _PARTICIPANTS.fullmatch(p.name)]
+    for beside in sorted(exported, key=lambda each: each != twin):
+        people = _read_participants(beside, ["participant", "version", "simulated", "finished"])
+        if people is not None and trials["participant"].isin(people["participant"]).any():
+            return people
+    return None
+
+
+def _read_participants(path: Path, keys: Collection[str]) -> pd.DataFrame | None:
+    cells = _file_cells(read_table(path, expected=keys, required=keys))
+    if not {*keys} <= cells.keys():
+        return None
+    people = pd.DataFrame({name: column.text for name, column in cells.items()})
+    for name in ("simulated", "finished"):
+        people[name] = cells[name].truths() == 1
+    if "age" in cells:
+        people["age"] = cells["age"].numbers()
+    return people

@@ -1,0 +1,1 @@
+"""A study's cognitive model: its predictions, its fit, and the checks on that fit."""

@@ -1,0 +1,1 @@
+"""Hold an analysis to its frozen plan."""

@@ -1,0 +1,159 @@
+"""Where an analysis departs from a frozen plan, and which results that makes exploratory."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hunchlab.analysis.modeling.scene_items import scene_model
+from hunchlab.analysis.stats.default_model import default_model
+from hunchlab.analysis.stats.formula import GROUPS, Formula, RandomTerm, parse_formula
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.preregistration import Contents, FrozenPlan, public_part
+from hunchlab.experiments.schema.analysis import Plan
+from hunchlab.experiments.study import Study
+from hunchlab.model.errors import ModelError
+
+# What a deviation can touch, beside one of `analysis.tests` or a study named in the plan.
+EVERYTHING, NOTHING, EVERY_TEST, MODEL = "everything", "nothing", "every test", "model"
+JOINT_FIT, COMPARISON = "joint fit with {}", "comparison with {}"
+
+# The first prefix that matches a setting decides. Any other setting touches everything.
+_REACH = {
+    "title": NOTHING,
+    "duration_minutes": NOTHING,
+    "questionnaire": NOTHING,
+    "text.contact": NOTHING,
+    "text.consent": NOTHING,
+    "text.debrief": NOTHING,
+    "pay.base_cents": NOTHING,
+    "recruitment": NOTHING,
+    "analysis.baseline": EVERY_TEST,
+    "analysis.formula": "mixed_model",
+    # A fit searches the whole grid, so these two reach only the frozen predictions themselves.
+    "model.hidden": NOTHING,
+    "model.samples": NOTHING,
+    "model": MODEL,
+}
+# Lists of analyses, and the name of the result that each entry asks for.
+_LISTS = {"tests": "{}", "joint_fit_with": JOINT_FIT, "compare_with": COMPARISON}
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """One setting that is not as frozen, and the results that it makes `exploratory`."""
+
+    setting: str
+    frozen: str
+    used: str
+    exploratory: str
+
+
+@dataclass(frozen=True)
+class Adherence:
+    """How closely one dataset's analysis keeps to its plan, which is None if its file is lost."""
+
+    plan: FrozenPlan | None
+    deviations: list[Deviation]
+    timing: str
+
+    def touches(self, rests_on: Iterable[str]) -> bool:
+        """Whether any deviation reaches a result that rests on these parts of the plan."""
+        return any(each.exploratory in {EVERYTHING, *rests_on} for each in self.deviations)
+
+
+def scenes_sha256(study: Study) -> str | None:
+    """A hash of the numbers in the study's scene model, whatever its file is called."""
+    if study.model is None:
+        return None
+    scenes = scene_model(study)
+    numbers = scenes.counts.astype("<f8").tobytes()
+    return hashlib.sha256(json.dumps(scenes.objects).encode() + numbers).hexdigest()
+
+
+def plan_deviations(
+    frozen: Contents, used: Plan, baseline: str, answers: pd.DataFrame
+) -> Iterator[Deviation]:
+    """The differences in tests and exclusions. `used` includes what the command line asked for."""
+    then = frozen.default_formula or str(_first_format_default(answers))
+    now = str(default_model(answers).formula)
+    before = _spelled_out(frozen.study.analysis, frozen.study.baseline, then)
+    after = _spelled_out(used, baseline, now)
+    if not all({"mixed_model", "likelihood_ratios"} & set(p["tests"]) for p in (before, after)):
+        del before["formula"], after["formula"]
+    if "speed_split" in used.tests and then != now:  # Its models ignore `analysis.formula`.
+        yield Deviation("default formula", then, now, "speed_split")
+    for key, result in _LISTS.items():
+        planned, run = before.pop(key), after.pop(key)
+        for name in dict.fromkeys(planned + run):
+            if name not in run:
+                yield Deviation(f"analysis.{key}", name, "left out", NOTHING)
+            elif name not in planned:
+                yield Deviation(f"analysis.{key}", "not planned", name, result.format(name))
+    yield from _differences("analysis", before, after)
+
+
+def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation]:
+    """The differences in design and model."""
+    if used is None:
+        yield Deviation("study file", frozen.study.version, "not found", EVERYTHING)
+        return
+    before, after = _settings(frozen.study), _settings(public_part(used))
+    yield from _differences("", before, after)
+    try:
+        scenes = scenes_sha256(used)
+    except (HunchlabError, ModelError):
+        return  # The model cannot be fitted at all, and the report says why.
+    if scenes and frozen.scenes_sha256 and scenes != frozen.scenes_sha256:
+        yield Deviation("model.scenes", frozen.scenes_sha256, scenes, MODEL)
+
+
+def _first_format_default(answers: pd.DataFrame) -> Formula:
+    """What "the default" means in a plan that does not hold its formula."""
+    n_conditions = answers["condition"].nunique()
+    random = []
+    for group in (group for group in GROUPS if group in answers):
+        conditions = answers.groupby(group, observed=True)["condition"].nunique()
+        if 1 < len(conditions) < len(answers) and conditions.sum() > n_conditions:
+            crossed = (conditions > 1).mean() > 0.5
+            slopes = crossed and len(answers) > len(conditions) * n_conditions
+            random.append(RandomTerm("condition" if slopes else "1", group))
+    return Formula("judgment", "condition", tuple(random))
+
+
+def _spelled_out(plan: Plan, baseline: str, default: str) -> dict[str, Any]:
+    """The plan with what it implies written out, so that two ways to say one thing are equal."""
+    settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": default}
+    settings["exclude"]["flags"] = sorted(set(plan.exclude.flags))
+    if plan.formula:
+        settings["formula"] = str(parse_formula(plan.formula).folded())
+        settings["tests"] = [*plan.tests, "mixed_model"]
+    return settings
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    settings = study.model_dump(exclude={"analysis": True, "model": {"scenes"}})
+    settings["items"] = {item["name"]: item for item in study.items}
+    return settings
+
+
+def _differences(key: str, before: Any, after: Any) -> Iterator[Deviation]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            yield from _differences(f"{key}.{name}".lstrip("."), before.get(name), after.get(name))
+        if key in ("items", "conditions", "cue_sets"):  # Their order decides who is dealt what.
+            kept = [name for name in before if name in after]
+            now = [name for name in after if name in before]
+            yield from _differences(f"{key} (order)", kept, now)
+    elif before != after:
+        reaches = (reach for start, reach in _REACH.items() if f"{key}.".startswith(f"{start}."))
+        yield Deviation(key, _shown(before), _shown(after), next(reaches, EVERYTHING))
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,74 @@
+"""Whether each kind of result is planned or exploratory. Without a frozen plan it has no label."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.papers.speed_split import SPLITS
+from hunchlab.analysis.preregistration.deviations import COMPARISON, EVERY_TEST, JOINT_FIT, MODEL
+
+PLANNED, EXPLORATORY = "planned", "exploratory"
+# The entry of `analysis.tests` behind each value of a table's `analysis` column, where they differ.
+_TESTS = {"cue_sets": "unpackings", "interaction": "unpackings"} | dict.fromkeys(
+    SPLITS, "speed_split"
+)
+
+
+def of_test(dataset: Dataset, test: str) -> str:
+    """The label of one of `analysis.tests`."""
+    formula = ["mixed_model"] if test == "likelihood_ratios" else []
+    return _label([dataset], [EVERY_TEST, test, *formula])
+
+
+def of_contrast(dataset: Dataset, *, in_mixed_model: bool) -> str:
+    """The label of a summary row that shows both a t-test and the mixed model's test."""
+    ttest, mixed = of_test(dataset, "contrasts"), of_test(dataset, "mixed_model")
+    return f"t-test {ttest}, mixed model {mixed}" if in_mixed_model and ttest != mixed else ttest
+
+
+def of_fit(dataset: Dataset, *, of_half: bool = False) -> str:
+    return _label([dataset], [MODEL, "speed_split"] if of_half else [MODEL])
+
+
+def of_comparison(dataset: Dataset, other: Dataset, *, of_fits: bool = False) -> str:
+    """The label of `dataset` against `other`, which only the former's plan can have planned."""
+    rests_on = [MODEL if of_fits else EVERY_TEST]
+    own = _label([dataset], [*rests_on, COMPARISON.format(other.study_name)])
+    return _label([dataset, other], rests_on) if own == PLANNED else own
+
+
+def of_joint_fit(datasets: Sequence[Dataset]) -> str:
+    names = {dataset.study_name for dataset in datasets}
+    label = _label(datasets, [MODEL, *map(JOINT_FIT.format, names)])
+    asked = any(d.adherence and {d.study_name, *d.plan.joint_fit_with} == names for d in datasets)
+    return EXPLORATORY if label and not asked else label
+
+
+def of_speed_section(dataset: Dataset) -> str:
+    return _of_section(of_test(dataset, "speed_split"), of_fit(dataset, of_half=True))
+
+
+def of_comparison_section(dataset: Dataset, other: Dataset) -> str:
+    return _of_section(of_comparison(dataset, other), of_comparison(dataset, other, of_fits=True))
+
+
+def _of_section(tests: str, fits: str) -> str:
+    """The label of a part of the report that holds both tests and fits of the model."""
+    return tests if tests == fits else f"tests {tests}, model fits {fits}"
+
+
+def with_status(
+    dataset: Dataset, tests: pd.DataFrame, *, main: str = "mixed_model"
+) -> pd.DataFrame:
+    """A table of tests with a `status` for each row. `main` asked for its `mixed_model` rows."""
+    asked_by = _TESTS | {"mixed_model": main}
+    status = [of_test(dataset, asked_by.get(name, name)) for name in tests["analysis"]]
+    return tests.assign(status=pd.array(status, dtype="str"))
+
+
+def _label(datasets: Sequence[Dataset], rests_on: Sequence[str]) -> str:
+    held = [dataset.adherence for dataset in datasets if dataset.adherence]
+    if not held:
+        return ""
+    return EXPLORATORY if any(each.touches(rests_on) for each in held) else PLANNED

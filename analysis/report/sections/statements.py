@@ -1,0 +1,233 @@
+"""Test results as APA sentences and as the report's tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.overlay import Difference, Fit
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Table
+from hunchlab.analysis.stats.likelihood_ratio import Ratio
+from hunchlab.experiments.wording import format_count
+
+ALPHA = 0.05
+_P, _P_HOLM, _T, _DF, _SE, _D = (
+    Markup(html)
+    for html in (
+        "<i>p</i>",
+        "<i>p</i><sub>Holm</sub>",
+        *map("<i>{}</i>".format, ("t", "df", "SE", "d")),
+    )
+)
+
+
+def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
+    """One condition against the baseline, in words. `test` is a row of the t-tests' table."""
+    by_condition = means.set_index("condition")
+    baseline = by_condition.index[0]
+    if np.isnan(test.p):
+        return Markup("No test of {} against {} is possible. {}").format(
+            test.term, baseline, test.note
+        )
+    condition, base = (
+        Markup("{} condition (<i>M</i> = {}, <i>SD</i> = {})").format(
+            name, *map(apa.number, by_condition.loc[name, ["mean", "sd"]])
+        )
+        for name in (test.term, baseline)
+    )
+    if test.p_holm < ALPHA:
+        direction = "higher" if test.estimate > 0 else "lower"
+        claim = Markup("were {} in the {} than in the {}").format(direction, condition, base)
+    else:
+        claim = Markup("did not differ significantly between the {} and the {}")
+        claim = claim.format(condition, base)
+    return Markup("Judgments {}, {}.").format(claim, statistics(test))
+
+
+def term_sentence(test: Any, subject: str) -> Markup:
+    """Any t-test in words, under its term's own name."""
+    subject = f"{subject} “{_shown(test.term)}”"
+    if np.isnan(test.p):
+        return Markup("{} has no test. {}").format(subject, test.note)
+    verdict = "significant" if test.p_holm < ALPHA else "not significant"
+    return Markup("{} was {}, {}.").format(subject, verdict, statistics(test))
+
+
+def difference_sentence(test: Any, subject: str, here: str, there: str) -> Markup:
+    """A test of an effect `here` minus the same effect `there`, in words."""
+    if np.isnan(test.p):
+        return Markup("{} cannot be compared. {}").format(subject, test.note)
+    claim = "was more positive" if test.estimate > 0 else "was more negative"
+    claim = f"{claim} {here} than {there}"
+    if test.p_holm >= ALPHA:
+        claim = f"{here} did not differ significantly from that {there}"
+    return Markup("{} {}, {}.").format(subject, claim, statistics(test))
+
+
+def samples_sentence(difference: Difference, here: str, there: str) -> str:
+    """A difference in the fitted number of samples, claimed only if its interval excludes zero."""
+    low, high = difference.low, difference.high
+    size = f"difference = {apa.number(difference.estimate, 0)}"
+    if low is None or high is None:
+        return (
+            f"The numbers of samples {here} and {there} cannot be compared ({size}, no interval)."
+        )
+    claim = f"The data do not show that the number of samples {here} differs from that {there}"
+    if low > 0 or high < 0:
+        claim = f"The number of samples was {'higher' if low > 0 else 'lower'} {here} than {there}"
+    return f"{claim}, {size}, 95% CI {apa.interval(low, high, 0)}."
+
+
+def statistics(test: Any) -> Markup:
+    """The difference, its test and its effect size, for the end of a sentence."""
+    parts = [
+        f"difference = {apa.number(test.estimate)}",
+        f"95% CI {apa.interval(test.ci_low, test.ci_high)}",
+        apa.t_clause(test.t, test.df, test.p),
+    ]
+    if apa.p_value(test.p_holm) != apa.p_value(test.p):
+        parts.append(apa.p_clause(test.p_holm, "Holm"))
+    if hasattr(test, "d"):
+        symbol = _D + Markup("<sub>z</sub>") if test.test == "paired" else _D
+        parts.append(symbol + f" = {apa.number(test.d)}")
+    return Markup(", ").join(parts)
+
+
+def mixed_sentence(coefficients: pd.DataFrame, conditions: Sequence[str]) -> Markup | None:
+    """The conditions' coefficients in words, or None if the model has none."""
+    rows = coefficients[coefficients["term"].isin(conditions[1:])].dropna(subset="p")
+    if rows.empty or conditions[0] in coefficients["term"].to_numpy():
+        return None
+    clauses = (
+        Markup("for {}, <i>b</i> = {}, <i>SE</i> = {}, {}").format(
+            row.term,
+            apa.number(row.estimate),
+            apa.number(row.se),
+            apa.t_clause(row.t, row.df, row.p),
+        )
+        for row in rows.itertuples()
+    )
+    return Markup("Relative to {}, the coefficients were: {}.").format(
+        conditions[0], Markup("; ").join(clauses)
+    )
+
+
+def fit_clause(fit: Fit) -> str:
+    """`6 hidden objects and 230 samples, 95% CI [150, 340]`."""
+    text = f"{format_count(fit.hidden, 'hidden object')} and {format_count(fit.samples, 'sample')}"
+    if fit.samples_low is None or fit.samples_high is None:
+        return text
+    return f"{text}, 95% CI {apa.interval(fit.samples_low, fit.samples_high, 0)}"
+
+
+def fit_sentence(fit: Fit) -> Markup:
+    cells = len(fit.predictions)
+    text = Markup("The model fitted best with {}. ").format(fit_clause(fit))
+    text += f"Its root mean squared error was {apa.number(fit.rmse)} points"
+    if fit.r is None:
+        return text + "."
+    return text + Markup(
+        ", and its predictions correlated with the {} item-by-condition means at <i>r</i>({}) = {}."
+    ).format(cells, cells - 2, apa.bounded(fit.r))
+
+
+def results_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
+    """Rows of the t-tests' table or of a mixed model's, for display."""
+    shown = {
+        "Term": tests["term"].map(_shown),
+        "Estimate": tests["estimate"],
+        "95% CI": _intervals(tests, "ci"),
+        _SE: tests["se"],
+        _T: tests["t"],
+        _DF: tests["df"],
+        _P: tests["p"],
+        _P_HOLM: tests["p_holm"],
+    }
+    if "d" in tests:
+        del shown[_SE]
+        shown |= {_D: tests["d"], Markup("CI of <i>d</i>"): _intervals(tests, "d")}
+        shown[Markup("<i>n</i>")] = tests["participants"]
+    formats: dict[str, Any] = {_DF: apa.degrees, _P: apa.p_value, _P_HOLM: apa.p_value}
+    formats |= {name: str for name in shown if "CI" in name}
+    return Table(pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)), caption, formats, note)
+
+
+def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
+    """`results_table`, with a footnote on the kind of test and on anyone left out."""
+    kinds = {
+        "paired": "For a paired test, d is the estimate over the SD of the differences.",
+        "welch": "For Welch’s test, d is the estimate over the root of the groups’ mean variance.",
+    }
+    notes = [kinds[kind] for kind in tests["test"].unique()]
+    if len(notes) > 1:
+        unpaired = (f"“{_shown(term)}”" for term in tests["term"][tests["test"] == "welch"])
+        notes.append(f"Welch’s test is used for {apa.series(unpaired)}.")
+    if tests["dropped"].any():
+        dropped = apa.series(f"{count:,}" for count in tests["dropped"])
+        reason = " for lack of an answer to compare"
+        if "welch" in set(tests["test"]):
+            reason += ", or for being in both of two independent groups"
+        notes.append(f"Participants left out{reason}, by row: {dropped}.")
+    notes += [f"“{_shown(t.term)}” has no test. {t.note}" for t in tests.itertuples() if t.note]
+    return results_table(tests, caption, " ".join(notes))
+
+
+def ratios_table(ratios: Sequence[Ratio]) -> Table:
+    shown = pd.DataFrame(
+        [(ratio.term, ratio.full.fixed, ratio.chi2, ratio.df, ratio.p) for ratio in ratios],
+        columns=pd.Index(["Term", "Dropped from", "χ²", _DF, _P], dtype=object),
+    )
+    random = dict.fromkeys(" + ".join(map(str, ratio.full.random)) for ratio in ratios)
+    notes = [f"Random effects: {' or '.join(random)}."] if any(random) else []
+    return Table(
+        shown,
+        "Likelihood-ratio tests, with the models refitted by maximum likelihood.",
+        {_DF: apa.degrees, _P: apa.p_value},
+        " ".join([*notes, *dict.fromkeys(ratio.note for ratio in ratios)]).strip(),
+    )
+
+
+def means_table(found: Findings) -> Table:
+    means, attrition = found.means, found.attrition
+    shown = {
+        "Condition": means["condition"],
+        "Participants": means["participants"],
+        "Mean": means["mean"],
+        "SD": means["sd"],
+        "95% CI": _intervals(means, "ci"),
+        "Model": means["prediction"],
+        "Timeouts": [
+            f"{row.timeouts:,} ({apa.percent(row.timeout_rate)})" if row.trials else None
+            for row in attrition.itertuples()
+        ],
+        "Blank": attrition["missing"],
+        "Drop-outs": attrition["dropouts"],
+    }
+    if means["prediction"].isna().all():
+        del shown["Model"]
+    if not attrition["missing"].any():
+        del shown["Blank"]
+    # Other people's tables may not record what was lost, and zeros would claim that nothing was.
+    if found.dataset.study is None and not attrition[["timeouts", "dropouts"]].any(axis=None):
+        del shown["Timeouts"], shown["Drop-outs"]
+        return Table(pd.DataFrame(shown), "Participants’ mean judgments.", {"95% CI": str})
+    return Table(
+        pd.DataFrame(shown),
+        "Participants’ mean judgments, and the answers lost, by condition.",
+        {"95% CI": str, "Timeouts": str},
+        "Timeouts and drop-outs are counted before exclusions. If they differ between conditions, "
+        "the answers that remain may bias a contrast.",
+    )
+
+
+def _shown(term: str) -> str:
+    return term.replace(" - ", " − ")
+
+
+def _intervals(table: pd.DataFrame, prefix: str) -> pd.Series:
+    ends = table[f"{prefix}_low"], table[f"{prefix}_high"]
+    return pd.Series(list(map(apa.interval, *ends)), index=table.index, dtype=object)

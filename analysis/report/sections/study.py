@@ -1,0 +1,143 @@
+"""The part of the report on one study."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from markupsafe import Markup
+
+from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.preregistration import labels
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Section, Table
+from hunchlab.analysis.report.plots import study_figures
+from hunchlab.analysis.report.plots.loss_figure import draw_loss
+from hunchlab.analysis.report.sections import statements
+from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
+from hunchlab.analysis.report.sections.model_comparison import brief_comparison
+from hunchlab.analysis.report.sections.preregistration import labelled
+from hunchlab.analysis.report.sections.subgroups import cue_set_blocks, speed_blocks
+from hunchlab.analysis.stats.mixed import MixedFit
+
+
+def study_section(found: Findings, others: Sequence[Findings], illustrate: Illustrate) -> Section:
+    """`others` are the studies that this one is compared with."""
+    blocks = list(_method(found))
+    if found.dataset.answers.empty:
+        blocks += [
+            Note("No answers remain after timeouts and exclusions, so nothing can be tested."),
+            statements.means_table(found),
+        ]
+    else:
+        status = partial(labels.of_test, found.dataset)
+        blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
+        blocks += labelled(cue_set_blocks(found, illustrate), status("unpackings"))
+        if found.tests.mixed:
+            mixed = _mixed_model(found.tests.mixed, found.dataset.conditions)
+            blocks += labelled(mixed, status("mixed_model"))
+        if ratios := [r for r in found.tests.ratios if r.analysis == "mixed_model"]:
+            blocks += labelled([statements.ratios_table(ratios)], status("likelihood_ratios"))
+        blocks += labelled(_model_fit(found, illustrate), labels.of_fit(found.dataset))
+        if found.held_out:
+            blocks += brief_comparison(found.held_out)
+        blocks += _response_times(found, illustrate)
+        blocks += labelled(speed_blocks(found, illustrate), labels.of_speed_section(found.dataset))
+    return Section(found.dataset.name, blocks)
+
+
+def _method(found: Findings) -> Iterator[Block]:
+    dataset = found.dataset
+    yield from map(Note, dataset.notes)
+    yield Heading("Method")
+    yield from describe_procedures(dataset)
+    counts = dataset.filtered.counts.drop(columns="rule")
+    if len(counts) <= 1 and not counts["trials"].any():
+        yield f"{describe_participants(dataset)} Nothing was excluded."
+        return
+    yield describe_participants(dataset)
+    yield Table(
+        counts.set_axis(["Rule", "Participants", "Trials"], axis=1),
+        "Exclusions, in the order applied.",
+    )
+
+
+def _judgments(
+    found: Findings, others: Sequence[Findings], illustrate: Illustrate
+) -> Iterator[Block]:
+    yield Heading("Judgments")
+    tests = found.tests.ttests.query("analysis == 'contrasts'")
+    if len(tests):
+        sentences = (statements.contrast_sentence(t, found.means) for t in tests.itertuples())
+        yield Markup(" ").join(sentences)
+    caption = "Mean judgment in each condition, with its 95% interval over participants."
+    if found.fit:
+        caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
+    beside = {
+        other.dataset.name: other.means.set_index("condition").reindex(found.dataset.conditions)
+        for other in others
+    }
+    yield illustrate(study_figures.plot_means({"": found.means}, beside), "means", caption)
+    yield statements.means_table(found)
+    if len(tests):
+        kinds = {"paired": "Paired", "welch": "Welch’s"}
+        kind = " and ".join(name for test, name in kinds.items() if test in set(tests["test"]))
+        baseline = found.dataset.baseline
+        caption = f"{kind} t-tests on participants’ means: each condition minus {baseline}."
+        yield statements.ttests_table(tests, caption)
+
+
+def _mixed_model(fit: MixedFit, conditions: list[str]) -> Iterator[Block]:
+    yield Heading("Mixed model")
+    if fit.optimum:
+        coefficients = fit.coefficients()
+        yield Markup(
+            "We fitted <code>{}</code> by REML, with Satterthwaite’s <i>df</i>. {}"
+        ).format(fit.formula, statements.mixed_sentence(coefficients, conditions) or "")
+        spreads = (
+            f"{group} {apa.number(rows['sd'].iloc[0])}"
+            if group == "residual"
+            else f"{group}: " + ", ".join(f"{r.term} {apa.number(r.sd)}" for r in rows.itertuples())
+            for group, rows in fit.variances().groupby("group", sort=False)
+        )
+        note = f"Standard deviations of the random effects. By {'; by '.join(spreads)}."
+        note = note.replace("by residual", "residual").replace("(Intercept)", "intercept")
+        yield statements.results_table(coefficients, "Fixed effects of the mixed model.", note)
+    yield from map(Note, fit.notes)
+
+
+def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+    if found.fit or found.fit_gap:
+        yield Heading("Sampling model")
+    if found.fit_gap:
+        yield Note(found.fit_gap)
+    if found.fit is None or found.items is None:
+        return
+    yield statements.fit_sentence(found.fit)
+    yield from map(Note, found.fit.notes)
+    yield illustrate(
+        study_figures.plot_items(found.items),
+        "items",
+        "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
+        "the diagonal, the two agree.",
+    )
+    yield illustrate(
+        draw_loss(found.fit),
+        "loss",
+        "The model’s error over the whole grid. The dot is the best fit, and the bar its 95% "
+        "interval. Settings that are as dark as the dot’s fit about as well.",
+    )
+
+
+def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
+    dataset = found.dataset
+    if "rt_ms" not in dataset.answers or dataset.answers["rt_ms"].isna().all():
+        return
+    yield Heading("Response times")
+    medians = dataset.answers.groupby("condition")["rt_ms"].median().dropna()
+    times = (f"{apa.number(ms / 1000)} s in {condition}" for condition, ms in medians.items())
+    yield f"The median answer took {apa.series(times)}."
+    yield illustrate(
+        study_figures.plot_response_times(dataset.filtered.trials, dataset.deadline_ms),
+        "response-times",
+        "The share of trials answered by each moment. A curve that ends below 100% at a deadline "
+        "shows timeouts.",
+    )

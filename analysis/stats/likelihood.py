@@ -1,0 +1,183 @@
+"""Maximising a linear mixed model's likelihood, and Satterthwaite's degrees of freedom.
+
+`mixedlm` evaluates the profiled deviance and its gradient (Bates et al., 2015, section 3.4). The
+search is ours. The deviance depends on each Cholesky factor L only through LL', so it needs no
+bounds, and a singular fit is then an ordinary minimum that L-BFGS reaches in a few dozen steps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from mixedlm.estimation.reml import LMMOptimizer
+from mixedlm.matrices.design import ModelMatrices, RandomEffectStructure
+from numpy.typing import NDArray
+from scipy import optimize, sparse
+
+from hunchlab.analysis.stats.formula import Design, RandomBlock
+
+Array = NDArray[np.float64]
+
+SINGULAR_BELOW = 1e-4  # lme4's isSingular
+# The search has converged when a Newton step would lower the deviance by less than this.
+_REMAINING_DEVIANCE = 1e-4
+_MAX_STEPS = 1000
+_STEP = 1e-5
+_ARBITRARY_SLOPE = 0.01
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """A fitted model. `covariances` has one matrix for each random block of the design."""
+
+    estimates: Array
+    standard_errors: Array
+    df: Array
+    sigma: float
+    covariances: list[Array]
+    deviance: float
+    singular: bool
+    converged: bool
+
+
+def maximise(design: Design, *, reml: bool) -> Optimum | None:
+    """The fit of `lmerTest::lmer`, by REML or by maximum likelihood.
+
+    None if the likelihood has no maximum, as when the model leaves no residual.
+    """
+    try:
+        with np.errstate(invalid="raise", divide="raise", over="raise"):
+            return _optimum(_Surface(design, reml))
+    except (np.linalg.LinAlgError, FloatingPointError):
+        return None
+
+
+def _optimum(surface: "_Surface") -> Optimum:
+    theta = surface.descend(surface.start())
+    curvature, axes = np.linalg.eigh(surface.hessian(theta))
+    if curvature[0] < -1e-6 * curvature[-1]:
+        # A factor's zero diagonal is always stationary, so the search can stall on a saddle.
+        theta = surface.descend(theta + 0.1 * axes[:, 0])
+        curvature, axes = np.linalg.eigh(surface.hessian(theta))
+    curved = curvature > 1e-8 * curvature[-1]
+    inverse_hessian = (axes[:, curved] / curvature[curved]) @ axes[:, curved].T
+    deviance, gradient = surface.deviance(theta)
+    estimates, variances, sigma = surface.fixed_effects(theta)
+    factors = surface.factors(theta)
+    return Optimum(
+        estimates=estimates,
+        standard_errors=np.sqrt(variances),
+        df=surface.satterthwaite(theta, 2 * inverse_hessian, axes[:, ~curved]),
+        sigma=sigma,
+        covariances=[
+            sigma**2 * (factor @ factor.T) / np.outer(scale, scale)
+            for factor, scale in zip(factors, surface.scales, strict=True)
+        ],
+        deviance=deviance,
+        singular=any(np.linalg.svd(factor)[1][-1] < SINGULAR_BELOW for factor in factors),
+        converged=bool(
+            gradient @ inverse_hessian @ gradient / 2 < _REMAINING_DEVIANCE
+            and curvature[0] >= -1e-4 * curvature[-1]
+        ),
+    )
+
+
+class _Surface:
+    """The profiled deviance as a function of theta, the lower triangles of the factors."""
+
+    def __init__(self, design: Design, reml: bool) -> None:
+        n_trials, n_fixed = design.fixed.shape
+        self.reml = reml
+        self.residual_df = n_trials - n_fixed if reml else n_trials
+        self.sizes = [len(block.names) for block in design.random]
+        self.counts = [size * (size + 1) // 2 for size in self.sizes]
+        # A group with more levels pins its theta down more tightly. Measured in these units, the
+        # deviance is about equally curved in all, so the search takes few steps at any size.
+        self.units = np.repeat([block.n_levels**-0.5 for block in design.random], self.counts)
+        # Scaled columns keep theta near 1 whatever a predictor's unit. The model is the same.
+        self.scales = [np.abs(block.values).max(axis=0).clip(1e-300) for block in design.random]
+        random = sparse.hstack(list(map(_indicators, design.random, self.scales)), format="csc")
+        matrices = ModelMatrices(
+            y=design.response,
+            X=design.fixed,
+            Z=random,
+            fixed_names=design.names,
+            random_structures=[
+                RandomEffectStructure(block.group, block.names, block.n_levels, size, True, {})
+                for block, size in zip(design.random, self.sizes, strict=True)
+            ],
+            n_obs=n_trials,
+            n_fixed=n_fixed,
+            n_random=random.shape[1],
+            weights=np.ones(n_trials),
+            offset=np.zeros(n_trials),
+        )
+        # mixedlm has no public name for its gradient, so pyproject.toml pins its exact version.
+        self._model = LMMOptimizer(matrices, REML=reml)
+
+    def start(self) -> Array:
+        return np.concatenate([0.5 * np.eye(size)[np.tril_indices(size)] for size in self.sizes])
+
+    def factors(self, theta: Array) -> list[Array]:
+        factors = [np.zeros((size, size)) for size in self.sizes]
+        ends = np.cumsum(self.counts)
+        for factor, values in zip(factors, np.split(theta, ends[:-1]), strict=True):
+            factor[np.tril_indices_from(factor)] = values
+        return factors
+
+    def deviance(self, theta: Array) -> tuple[float, Array]:
+        value, gradient = self._model._rust_cache.response.deviance_with_gradient(theta, self.reml)
+        return value, np.asarray(gradient)
+
+    def descend(self, theta: Array) -> Array:
+        def in_units(scaled: Array) -> tuple[float, Array]:
+            value, gradient = self.deviance(scaled * self.units)
+            return value, gradient * self.units
+
+        options = {"gtol": 1e-6, "ftol": 1e-14, "maxcor": 40, "maxiter": _MAX_STEPS}
+        start = theta / self.units
+        found = optimize.minimize(in_units, start, jac=True, method="L-BFGS-B", options=options)
+        return np.asarray(found.x * self.units)
+
+    def hessian(self, theta: Array) -> Array:
+        rows = np.array(
+            [self.deviance(theta + h)[1] - self.deviance(theta - h)[1] for h in _steps(theta)]
+        )
+        return np.asarray((rows + rows.T) / (4 * _STEP))
+
+    def fixed_effects(self, theta: Array) -> tuple[Array, Array, float]:
+        """The estimates, their variances and the residual standard deviation."""
+        profile = self._model._evaluate_core(theta)
+        if profile is None:
+            raise np.linalg.LinAlgError("The mixed model's equations have no solution.")
+        variances = profile.sigma**2 * np.diag(np.linalg.inv(profile.fixed_information))
+        return profile.beta, variances, profile.sigma
+
+    def satterthwaite(self, theta: Array, theta_covariance: Array, flat: Array) -> Array:
+        """2 / Var(log v) for each estimate's variance v (Kuznetsova et al., 2017, appendix A).
+
+        Sigma is profiled out here, which moves its share of the variance into the last term.
+        A v that changes along a `flat` axis of the deviance is arbitrary, and gets 0.
+        """
+        slopes = np.array(
+            [
+                np.log(self.fixed_effects(theta + h)[1] / self.fixed_effects(theta - h)[1])
+                for h in _steps(theta)
+            ]
+        ) / (2 * _STEP)
+        from_theta = np.einsum("ik,ij,jk->k", slopes, theta_covariance, slopes)
+        arbitrary = (np.abs(flat.T @ slopes) > _ARBITRARY_SLOPE).any(axis=0)
+        return np.where(arbitrary, 0, 2 / (from_theta + 2 / self.residual_df))
+
+
+def _steps(theta: Array) -> Array:
+    return _STEP * np.eye(len(theta))
+
+
+def _indicators(block: RandomBlock, scale: Array) -> sparse.csc_matrix:
+    """The block's columns of Z: each level's effects side by side."""
+    rows, effects = np.nonzero(block.values)
+    size = len(block.names)
+    return sparse.csc_matrix(
+        ((block.values / scale)[rows, effects], (rows, block.levels[rows] * size + effects)),
+        shape=(len(block.values), block.n_levels * size),
+    )

@@ -1,0 +1,182 @@
+"""Mixed models with crossed participant and item effects: the fit, and simpler fallbacks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from hunchlab.analysis.stats.formula import (
+    GROUPS,
+    Design,
+    Formula,
+    RandomBlock,
+    build_design,
+    complete_rows,
+    still_correlated,
+)
+from hunchlab.analysis.stats.likelihood import Optimum, maximise
+from hunchlab.analysis.stats.ttests import holm, t_inference
+
+COLUMNS = [
+    *("term", "estimate", "se", "df", "t", "p", "p_holm", "ci_low", "ci_high"),
+    *("formula", "trials", "singular", "note"),
+]
+INTERCEPT = "(Intercept)"
+SINGULAR = (
+    "The fit is singular: some combination of the random effects is estimated not to vary. That "
+    "is common with random slopes, and the fit is kept."
+)
+
+T = TypeVar("T")
+
+
+class CannotFit(Exception):
+    """The data hold too little for this model. The message says what is lacking."""
+
+
+class NoOptimum(CannotFit):
+    """The data do not settle this model's variances. They may settle a simpler one's."""
+
+
+@dataclass(frozen=True)
+class MixedFit:
+    """The model that was fitted in the end. Without an `optimum`, the notes say why."""
+
+    formula: Formula
+    notes: list[str]
+    design: Design | None = None
+    optimum: Optimum | None = None
+    gaps: list[str] = field(default_factory=list)
+
+    def coefficients(self) -> pd.DataFrame:
+        """The fixed effects. A term that could not be estimated has a row without numbers."""
+        table = pd.DataFrame({"term": []}, dtype=str)
+        if self.design and (fit := self.optimum):
+            numbers = t_inference(fit.estimates, fit.standard_errors, fit.df)
+            table = pd.DataFrame({"term": self.design.names, **numbers})
+            table["p_holm"] = holm(table["p"].mask(table["term"] == INTERCEPT))
+        table = table.reindex(range(len(table) + len(self.gaps)), columns=COLUMNS)
+        return table.assign(
+            term=[*(self.design.names if self.design else []), *self.gaps],
+            formula=str(self.formula),
+            trials=len(self.design.response) if self.design else 0,
+            singular=bool(self.optimum and self.optimum.singular),
+            note=" ".join(self.notes),
+        )
+
+    def variances(self) -> pd.DataFrame:
+        """The standard deviation of each random effect, and of the residual."""
+        rows = []
+        if self.design and (fit := self.optimum):
+            for block, covariance in zip(self.design.random, fit.covariances, strict=True):
+                sds = np.sqrt(np.diag(covariance))
+                rows += [(block.group, *pair) for pair in zip(block.names, sds, strict=True)]
+            rows.append(("residual", "", fit.sigma))
+        return pd.DataFrame(rows, columns=["group", "term", "sd"])
+
+
+def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = ()) -> MixedFit:
+    """The REML fit of `formula`, or of the next simpler model. `remarks` begin its notes."""
+    conditions = list(answers["condition"].cat.categories)
+    wanted = conditions[1:] if "condition" in formula.columns() else []
+    notes = list(remarks)
+    try:
+        rows = usable_rows(answers, formula, notes)
+        formula, design, optimum = first_to_converge(formula, partial(_reml_fit, rows), notes)
+    except CannotFit as lack:
+        notes.append(f"The model was not fitted: {lack}.")
+        return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
+    if optimum.singular:
+        notes.append(SINGULAR)
+    if design.aliased:
+        notes.append(f"The data cannot separate {', '.join(design.aliased)} from other terms.")
+    absent = [level for level in wanted if level not in rows["condition"].cat.categories]
+    if absent:
+        notes.append(f"There are no answers in {', '.join(absent)}.")
+    return MixedFit(formula, notes, design, optimum, gaps=[*design.aliased, *absent])
+
+
+def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd.DataFrame:
+    """The rows that the model can use. Raises `CannotFit` if they are too few."""
+    if answers["participant"].nunique() < 2:
+        raise CannotFit("fewer than two participants gave answers")
+    if not formula.random:
+        raise CannotFit("neither participants nor items have repeated answers")
+    rows = complete_rows(formula, answers)
+    if left_out := len(answers) - len(rows):
+        notes.append(f"{left_out:,} of the answers lack a value that the formula uses.")
+    if "condition" in rows:
+        baseline = answers["condition"].cat.categories[0]
+        if baseline not in rows["condition"].cat.categories:
+            raise CannotFit(f"there are no answers in the baseline, {baseline}")
+    for name in formula.columns():
+        if rows[name].nunique() < 2:
+            raise CannotFit(f"{name} does not vary")
+    notes += [
+        f"The effects in {term} are correlated: as in lme4, || separates terms, and not the levels "
+        "of a factor."
+        for term in still_correlated(formula, rows)
+    ]
+    return rows
+
+
+def first_to_converge(formula: Formula, attempt: Callable[[Formula], T], notes: list[str]) -> T:
+    """What `attempt` gives for the fullest random effects that the data settle."""
+    for simpler, change in _simplifications(formula):
+        try:
+            return attempt(formula)
+        except NoOptimum as lack:
+            notes.append(f"{formula} was not kept, since {lack}. So {change}.")
+            formula = simpler
+    return attempt(formula)
+
+
+def _simplifications(formula: Formula) -> Iterator[tuple[Formula, str]]:
+    """Ever simpler models. Slopes go last, since a model without them rejects too often."""
+    steps = {
+        Formula.with_equal_slopes: "the {0} slopes became an intercept for each {0} and condition",
+        Formula.without_slopes: "the {0} slopes were dropped",
+    }
+    for simplify, change in steps.items():
+        for group in GROUPS:
+            if (simpler := simplify(formula, group)) != formula:
+                yield simpler, change.format(group)
+                formula = simpler
+
+
+def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum]:
+    design = build_design(formula, rows)
+    return formula, design, converged_fit(design, reml=True)
+
+
+def converged_fit(design: Design, *, reml: bool) -> Optimum:
+    """The optimum. Raises `CannotFit` if there is none to rely on."""
+    n_trials, spread = len(design.response), design.response.std()
+    for block in design.random:
+        if n_trials <= max(block.n_levels * len(block.names), len(design.names)):
+            raise CannotFit(f"there are too few answers per {block.group} for its random effects")
+        if _is_absorbed(block, design):
+            raise CannotFit(
+                f"each {block.group} has a fixed effect of its own, so none can be random"
+            )
+    optimum = maximise(design, reml=reml)
+    if optimum is None or optimum.sigma < 1e-3 * spread:
+        raise CannotFit(
+            "it accounts for the answers exactly, which leaves no error to test against"
+        )
+    if not optimum.converged:
+        raise NoOptimum("it did not converge")
+    if optimum.df.min() < 0.5:
+        raise NoOptimum("there are too few answers to tell its variances apart")
+    return optimum
+
+
+def _is_absorbed(block: RandomBlock, design: Design) -> bool:
+    """Whether the fixed effects span the block. Any variance then fits, with any standard error."""
+    if block.n_levels > len(design.names):
+        return False
+    random = np.hstack([block.values * (block.levels == n)[:, None] for n in range(block.n_levels)])
+    return bool(np.allclose(design.fixed @ np.linalg.lstsq(design.fixed, random)[0], random))

@@ -1,0 +1,126 @@
+"""t-tests on participants' mean judgments, with intervals, effect sizes and Holm's correction."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import optimize, special
+
+from hunchlab.analysis.stats.contrasts import Cell, Contrast
+
+COLUMNS = [
+    *("term", "estimate", "se", "df", "t", "p", "p_holm", "ci_low", "ci_high"),
+    *("d", "d_low", "d_high", "analysis", "test", "participants", "dropped", "note"),
+]
+_NUMBERS = COLUMNS[1:12]
+# Rounding leaves a trace of variance between scores that are equal.
+_NO_SPREAD = 1e-9
+
+
+def t_inference(estimate: ArrayLike, se: ArrayLike, df: ArrayLike) -> dict[str, Any]:
+    """The columns from `estimate` to `ci_high`: a two-sided test and a 95% interval."""
+    t = np.divide(estimate, se)
+    margin = special.stdtrit(df, 0.975) * se
+    return {
+        "estimate": estimate,
+        "se": se,
+        "df": df,
+        "t": t,
+        "p": 2 * special.stdtr(df, -np.abs(t)),
+        "ci_low": estimate - margin,
+        "ci_high": estimate + margin,
+    }
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """Holm's adjusted p-values over the tests that could be run, as R's `p.adjust` gives."""
+    # statsmodels' version runs the garbage collector, which takes longer than a whole mixed model.
+    ranked = p.dropna().sort_values()
+    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1).reindex(p.index)
+
+
+def participant_means(
+    answers: pd.DataFrame, where: Mapping[str, str], of: str = "judgment"
+) -> NDArray[np.float64]:
+    """Each participant's mean over the matching trials, in category order; NaN if none."""
+    chosen = np.ones(len(answers), dtype=bool)
+    for column, value in where.items():
+        chosen &= (answers[column] == value).to_numpy()
+    people = answers["participant"].cat
+    codes, size = people.codes.to_numpy()[chosen], len(people.categories)
+    totals = np.bincount(codes, answers[of].to_numpy()[chosen], minlength=size)
+    counts = np.bincount(codes, minlength=size)
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+
+
+def run_ttests(contrasts: Iterable[Contrast]) -> pd.DataFrame:
+    """One row for each contrast. One that cannot be tested has no numbers, and a note."""
+    table = pd.DataFrame(list(map(_ttest, contrasts)), columns=COLUMNS)
+    table = table.astype(dict.fromkeys(_NUMBERS, float))
+    for _, family in table.groupby("analysis"):
+        table.loc[family.index, "p_holm"] = holm(family["p"])
+    return table
+
+
+def _ttest(contrast: Contrast) -> dict[str, Any]:
+    """R's `t.test`: paired for one sample of scores, and Welch's for independent samples."""
+    samples = list(map(_scores, contrast.samples()))
+    members = set().union(*map(_members, contrast.samples()))
+    sizes = np.array([len(scores) for scores in samples])
+    row = {
+        "term": contrast.term,
+        "analysis": contrast.analysis,
+        "test": "paired" if len(samples) == 1 else "welch",
+        "participants": sizes.sum(),
+        "dropped": len(members) - sizes.sum(),
+        "note": "",
+    }
+    if sizes.min() > 0:
+        row["estimate"] = estimate = sum(scores.mean() for scores in samples)
+    if sizes.min() < 2:
+        return row | {"note": "Fewer than two participants have the answers that it compares."}
+    variances = np.array([scores.var(ddof=1) for scores in samples])
+    sd = np.sqrt(variances.mean())
+    if sd < _NO_SPREAD:
+        return row | {"note": "It does not vary between participants, so there is no error term."}
+    shares = variances / sizes
+    se = np.sqrt(shares.sum())
+    df = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum() if len(samples) > 1 else sizes[0] - 1
+    row |= t_inference(estimate, se, df)
+    low, high = (_noncentrality(estimate / se, df, tail) * se / sd for tail in (0.975, 0.025))
+    return row | {"d": estimate / sd, "d_low": low, "d_high": high}
+
+
+def _scores(cells: Sequence[Cell]) -> NDArray[np.float64]:
+    """The scores of the participants who have every cell."""
+    dataset, apart_from = cells[0].dataset, cells[0].apart_from
+    scores = np.sum(
+        [cell.weight * participant_means(dataset.answers, cell.where) for cell in cells], axis=0
+    )
+    if apart_from:
+        scores = scores[np.isnan(participant_means(dataset.answers, {"condition": apart_from}))]
+    return np.asarray(scores[~np.isnan(scores)])
+
+
+def _members(cells: Sequence[Cell]) -> set[tuple[str, str]]:
+    """The dataset and name of everyone who should have these cells, after exclusions."""
+    first = cells[0]
+    trials = first.dataset.filtered.trials
+    if "cue_set" in first.where:
+        trials = trials[trials["cue_set"] == first.where["cue_set"]]
+    if first.apart_from or first.dataset.study is None:
+        trials = trials[trials["condition"].isin([cell.where["condition"] for cell in cells])]
+    return {(first.dataset.name, person) for person in trials["participant"].unique()}
+
+
+def _noncentrality(t: float, df: float, tail: float) -> float:
+    """The noncentrality at which `t` is the `tail` quantile (Steiger and Fouladi, 1997)."""
+    spread = np.sqrt(1 + t**2 / (2 * df))
+
+    def excess(noncentrality: float) -> float:
+        below = special.nctdtr(df, noncentrality, t)
+        return float((noncentrality < t if np.isnan(below) else below) - tail)
+
+    return float(optimize.brentq(excess, t - 6 * spread, t + 6 * spread))

@@ -1,0 +1,77 @@
+"""What a study offers on a recruiter's site, and whether that is enough."""
+
+from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.study import Study
+from hunchlab.experiments.wording import format_count, format_money
+
+# The least base pay an hour that each recruiter allows. Bonuses do not count towards it.
+MINIMUM_HOURLY_CENTS = {"prolific": {"GBP": 600, "USD": 800}, "connect": {"USD": 750}}
+CURRENCIES = {"prolific": ["GBP", "USD"], "mturk": ["USD"], "connect": ["USD"]}
+
+
+def advertised_minutes(study: Study) -> int:
+    """Recruiters take whole minutes. The consent page rounds in the same way."""
+    return max(1, round(duration_minutes(study)))
+
+
+def describe_study(study: Study) -> str:
+    """What people read before they accept the study."""
+    if study.recruitment.description:
+        return study.recruitment.description.strip()
+    minutes, bonus = format_count(advertised_minutes(study), "minute"), max_bonus_cents(study)
+    text = f"Judge how likely things are, in {format_count(study.n_trials, 'question')}. "
+    text += f"It takes about {minutes}."
+    if bonus:
+        text += f" You can earn a bonus of up to {format_money(bonus, study.pay.currency)}."
+    return text
+
+
+def underpayment(
+    study: Study, service: str, *, minimum_cents: int | None = None, minutes: int | None = None
+) -> str | None:
+    """Why the base pay is too low for `service`, with the pay that would do; or else None.
+
+    `minimum_cents` is the hourly minimum that the recruiter states today, and `minutes` the length
+    on its listing, if they are known.
+    """
+    pay, name = study.pay, SERVICE_NAMES[service]
+    minimum = minimum_cents or MINIMUM_HOURLY_CENTS.get(service, {}).get(pay.currency, 0)
+    minutes = minutes or advertised_minutes(study)
+    enough = -(-minimum * minutes // 60)
+    if pay.base_cents >= enough:
+        return None
+    base, rate, least, needed = (
+        format_money(cents, pay.currency)
+        for cents in (pay.base_cents, hourly_cents(pay.base_cents, minutes), minimum, enough)
+    )
+    return (
+        f"Base pay of {base} for {format_count(minutes, 'minute')} is {rate} an hour, below "
+        f"{name}'s minimum of {least}; bonuses do not count. {needed} would meet it: set "
+        f"pay.base_cents to {enough} or more."
+    )
+
+
+def pay_advice(study: Study) -> list[str]:
+    """What would stop a recruiter from taking this study."""
+    service, currency = study.recruitment.service, study.pay.currency
+    if currency not in CURRENCIES.get(service, [currency]):
+        known = " or ".join(CURRENCIES[service])
+        return [f"{SERVICE_NAMES[service]} pays in {known}, not {currency}. Set pay.currency."]
+    # A paid study with no recruiter yet is held to the one that it will most likely use.
+    if service == "link" and study.pay.base_cents:
+        service = "prolific"
+    return list(filter(None, [underpayment(study, service)]))
+
+
+def spending_cap_cents(study: Study, places: int) -> int:
+    """The most that may be paid in all, before fees, once `places` have been ordered.
+
+    By default that is the best possible pay for every place, and for a quarter as many again,
+    because people who finish after timing out are paid on top.
+    """
+    if study.recruitment.spending_cap_cents is not None:
+        return study.recruitment.spending_cap_cents
+    people = max(places, study.recruitment.participants)
+    return (people + -(-people // 4)) * (study.pay.base_cents + max_bonus_cents(study))

@@ -1,0 +1,229 @@
+"""Read a table's cells as text, from CSV, TSV, xlsx or Parquet as people really save them."""
+
+import csv
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from hunchlab.errors import TableError
+from hunchlab.workbooks import Place, Sheet, read_sheets
+
+SEPARATORS = ",;\t|"
+MAX_ROWS_ABOVE_HEADER = 50
+MAX_BYTES = 500_000_000
+
+# What R, pandas, MATLAB and spreadsheets write in place of a value.
+NO_VALUE = frozenset({"NA", "<NA>", "NaN", "#N/A"})
+NO_VALUE |= {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+
+Rows = list[list[str]]
+# A cell's row number and header.
+Address = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows.
+
+    `separator` is empty unless the file is text. `shown`, `literal` and `uncalculated` are as in
+    `Sheet`. `other_sheets` names a workbook's sheets that hold something, and were not read.
+    """
+
+    path: Path
+    header: list[str]
+    rows: Rows
+    row_numbers: list[int]
+    separator: str
+    shown: dict[Address, str | None]
+    literal: set[Address]
+    uncalculated: set[Address]
+    other_sheets: list[str]
+
+    def is_gap(self, cell: str, address: Address) -> bool:
+        """Whether the cell is a program's mark for a gap, such as R's unquoted `NA`."""
+        typed = self.path.suffix.lower() == ".parquet"
+        return cell in NO_VALUE and not typed and address not in self.literal
+
+    def uncalculated_row(self, column: str) -> int | None:
+        """The first row at which the column has a formula with no result."""
+        return min((row for row, name in self.uncalculated if name == column), default=None)
+
+
+def no_value_error(source: str, row: int, column: str, cell: str) -> TableError:
+    return TableError(
+        f"{source}, row {row}: {column} is {cell}, which marks a missing value. Fill it in, or "
+        "remove the row. If you mean that text, put it in quotes in a CSV file, or format its "
+        "cell as Text in a workbook."
+    )
+
+
+def uncalculated_error(source: str, row: int, column: str) -> TableError:
+    return TableError(
+        f"{source}, row {row}: {column} is a formula that was never calculated. Open the workbook "
+        "in a spreadsheet program, recalculate it and save it."
+    )
+
+
+def fold(name: str) -> str:
+    """A header or label without its letter case, stray spaces and choice of Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def read_table(path: Path, *, expected: Collection[str], required: Collection[str]) -> Table:
+    """The table whose header is the row that holds the most of the `expected` names.
+
+    A second sheet with all the `required` names is an error, since its rows would be lost.
+    """
+    wanted = {fold(name) for name in expected}
+    _check_size(path, path.stat().st_size)
+    suffix, separator = path.suffix.lower(), ""
+    if suffix in (".xls", ".ods", ".sav", ".rds"):
+        raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
+    other_sheets: list[str] = []
+    if suffix == ".xlsx":
+        sheet, other_sheets = _workbook_sheet(path, wanted, {fold(name) for name in required})
+    elif suffix == ".parquet":
+        sheet = Sheet(_parquet_lines(path))
+    else:
+        sheet, separator = _text_sheet(path, wanted)
+    rank, above = _find_header(sheet.lines, wanted)
+    if rank == (0, 0):
+        raise TableError(f"{path} is empty.")
+    header, rows, row_numbers = _tabulate(path, sheet.lines[above:], first_row=above + 1)
+    names = dict(enumerate(map(fold, sheet.lines[above]), start=1))
+
+    def address(place: Place) -> Address:
+        return place[0], names.get(place[1], "") if place[0] > above + 1 else ""
+
+    shown = {address(place): text for place, text in sheet.shown.items()}
+    marks = set(map(address, sheet.literal)), set(map(address, sheet.uncalculated))
+    return Table(path, header, rows, row_numbers, separator, shown, *marks, other_sheets)
+
+
+def _check_size(path: Path, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise TableError(f"{path} holds over {MAX_BYTES:,} bytes, the most for a table. Split it.")
+
+
+def _find_header(lines: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
+    """The best header's counts of wanted names and of all names, and the rows above it."""
+    names = [{fold(cell) for cell in row} - {""} for row in islice(lines, MAX_ROWS_ABOVE_HEADER)]
+    ranks = [(len(row & wanted), len(row)) for row in names] or [(0, 0)]
+    return max(ranks), ranks.index(max(ranks))
+
+
+def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
+    """The rows under the separator that gives the best header, and that separator."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        _check_size(path, len(content))
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TableError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _damaged(path, error) from error
+
+    def split(text: str, separator: str, *, strict: bool) -> Iterable[list[str]]:
+        stream = io.StringIO(text, newline=None)
+        return csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=strict)
+
+    top = text[: csv.field_size_limit()]
+    separator = max(SEPARATORS, key=lambda s: _find_header(split(top, s, strict=False), wanted)[0])
+    lines: Rows = []
+    try:
+        # Unless it is strict, the reader lets an unclosed quote swallow the rows that follow.
+        lines.extend(split(text, separator, strict=True))
+    except csv.Error as error:
+        raise TableError(
+            f"{path}, row {len(lines) + 1} cannot be read ({error}). Look for a quotation mark "
+            "that is not closed, or that has more text after it."
+        ) from error
+    literal = set()
+    if quoted := [mark for mark in NO_VALUE if f'"{mark}"' in text]:
+        # The reader does not say which cells had quotes, so see which a change inside them alters.
+        probe = re.sub(f'"({"|".join(map(re.escape, quoted))})"', r'"\1 "', text)
+        pairs = zip(lines, split(probe, separator, strict=False), strict=False)
+        literal = {
+            (row, column)
+            for row, pair in enumerate(pairs, start=1)
+            for column, (cell, probed) in enumerate(zip(*pair, strict=False), start=1)
+            if cell != probed
+        }
+    return Sheet(lines, literal=literal), separator
+
+
+def _workbook_sheet(path: Path, wanted: set[str], required: set[str]) -> tuple[Sheet, list[str]]:
+    """The sheet with the best header, and the titles of the others that are not empty."""
+    try:
+        with path.open("rb") as file:
+            _check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
+            sheets = read_sheets(file)
+    except (BadZipFile, KeyError, SyntaxError, ValueError, zlib.error) as error:
+        raise _damaged(path, error) from error
+    ranks = {title: _find_header(sheet.lines, wanted)[0] for title, sheet in sheets.items()}
+    best = max(ranks, key=ranks.__getitem__)
+    others = [title for title in sheets if title != best and ranks[title] > (0, 0)]
+    for title in others:
+        has_required = _find_header(sheets[title].lines, required)[0][0] == len(required)
+        if has_required or ranks[title][0] == ranks[best][0] > 0:
+            raise TableError(
+                f"{path} has such a table in both sheets {best!r} and {title!r}. "
+                "Put all the rows in one sheet, or save the sheet that you mean by itself."
+            )
+    width = max(map(len, sheets[best].lines[:MAX_ROWS_ABOVE_HEADER]), default=0)
+    for line in filter(None, sheets[best].lines):
+        line += [""] * (width - len(line))
+    return sheets[best], others
+
+
+def _parquet_lines(path: Path) -> Rows:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        table = parquet.ParquetFile(path).read()
+    except ArrowException as error:
+        raise _damaged(path, error) from error
+    _check_size(path, table.nbytes)
+    columns = (column.to_pylist() for column in table.columns)
+    return _as_text([table.column_names, *zip(*columns, strict=True)])
+
+
+def _damaged(path: Path, error: Exception) -> TableError:
+    reason = str(error).rstrip(".")
+    return TableError(f"{path} is not a readable {path.suffix} file: {reason}. Save it again.")
+
+
+def _as_text(rows: Iterable[Sequence[object]]) -> Rows:
+    # NaN alone differs from itself.
+    return [["" if cell is None or cell != cell else str(cell) for cell in row] for row in rows]
+
+
+def _tabulate(path: Path, lines: Rows, *, first_row: int) -> tuple[list[str], Rows, list[int]]:
+    header = [fold(cell) for cell in lines[0]]
+    named = [index for index, name in enumerate(header) if name]
+    names = [header[index] for index in named]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise TableError(f"{path} has two columns named {repeated!r}. Rename one.")
+    rows, row_numbers = [], []
+    header_again = list(map(str.strip, lines[0]))  # As where two files were joined.
+    for number, line in enumerate(lines[1:], start=first_row + 1):
+        cells = list(map(str.strip, line))
+        if not any(cells) or cells == header_again:
+            continue
+        if len(cells) <= named[-1] or any(cells[len(header) :]):
+            raise TableError(
+                f"{path}, row {number} has {len(cells)} cells under a header of {len(header)}. "
+                "Put quotes round any text that holds the separator, or remove the row."
+            )
+        rows.append(cells if len(cells) == len(named) else [cells[index] for index in named])
+        row_numbers.append(number)
+    return names, rows, row_numbers

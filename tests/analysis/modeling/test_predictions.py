@@ -1,0 +1,170 @@
+import io
+import subprocess
+import sys
+from dataclasses import fields
+from typing import get_type_hints
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hunchlab
+from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
+from hunchlab.analysis.modeling.scene_items import (
+    corpus_name,
+    corpus_notes,
+    item_queries,
+    with_model,
+)
+from hunchlab.errors import StudyError
+from hunchlab.experiments.schema.simulation import ModelSettings
+from hunchlab.model.cache import KeptArrays
+from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options
+from hunchlab.model.scenes.topics import shipped_scene_model
+
+EXP1, EXP2 = hunchlab.load_study("exp1"), hunchlab.load_study("exp2")
+
+
+def with_first_item(study, **changes):
+    return study.revised(items=[study.items[0] | changes, *study.items[1:]])
+
+
+def condition_means(table):
+    return table.groupby("condition").prediction.mean()
+
+
+def test_typical_examples_raise_the_judgment_and_atypical_ones_lower_it(cli):
+    table = pd.read_csv(io.StringIO(cli("predict", "exp1", "--hidden", 6, "--samples", 230).stdout))
+    assert list(table) == ["item", "condition", "prediction"]
+    assert len(table) == 36
+    means = condition_means(table)
+    assert 100 > means.typical > means.packed > means.atypical > 1
+    np.testing.assert_allclose(table.prediction, prediction_grid(EXP1)[:, 5, 229], atol=1e-8)
+
+
+def test_the_cue_decides_which_unpacking_is_judged_likelier():
+    table = hunchlab.predict(EXP2).assign(
+        cue_set=[q.cue_set for q in EXP2.questions], unpacking=[q.unpacking for q in EXP2.questions]
+    )
+    means = table.groupby(["cue_set", "unpacking"]).prediction.mean()
+    assert means["cue1", "unpacking1"] > means["cue1", "unpacking2"]
+    assert means["cue2", "unpacking1"] < means["cue2", "unpacking2"]
+
+
+def test_superadditivity_needs_packed_chains_to_start_in_the_focal_set():
+    means = condition_means(hunchlab.predict(with_model(EXP1, packed_start="prior")))
+    assert means.atypical > means.packed - 1
+
+
+def test_exact_bayes_ignores_the_wording():
+    table = hunchlab.predict(with_model(EXP1, sampler="bayes"), hidden=4).set_index("item")
+    scenes = shipped_scene_model()
+    given = dict(zip(scenes.objects, scenes.given("rug"), strict=False))
+    chance = sum(p for name, p in given.items() if name.startswith("b"))
+    np.testing.assert_allclose(table.prediction["rug"], 100 * (1 - (1 - chance) ** 4))
+
+
+def test_a_sampled_option_predicts_the_same_alone_and_in_the_grid():
+    study = with_model(EXP2, sampler="mcmc_global", hidden=2, samples=30)
+    alone = hunchlab.predict(study).prediction
+    np.testing.assert_allclose(alone, prediction_grid(study, [1, 2], 40)[:, 1, 29])
+    assert not np.allclose(alone, prediction_grid(EXP2, [1, 2], 40)[:, 1, 29], atol=1)
+
+
+def test_a_packed_question_runs_as_many_chains_as_its_twin():
+    for study, n_chains in ((EXP1, 3), (EXP2, 2)):
+        (item,) = item_queries(study, study.questions[:1])
+        assert item.queries[study.questions[0]].n_packed_chains == n_chains
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("An  Alarm clock", "alarm clock"),
+        ("some shelves", "shelf"),
+        ("airplane", "airplane"),
+        ("a cafe\u0301", "caf\u00e9"),
+    ],
+)
+def test_articles_and_case_are_dropped_before_spellings_apply(text, name):
+    assert corpus_name(EXP1, text) == name
+
+
+def test_notes_name_absent_misranked_and_off_letter_examples():
+    study = with_first_item(EXP1, cue="a bed", letter="P", typical="a palm", atypical="a pillow")
+    notes = corpus_notes(with_model(study, spellings={"a canoe": "boat"}))
+    assert "end table" in notes[0]
+    assert "shelves" in notes[0]
+    assert any("typical palm less likely than the atypical pillow" in note for note in notes)
+    assert any("'boat' does not start with C" in note for note in notes)
+    assert not any("Item rug" in note for note in notes)
+    assert corpus_notes(EXP1.revised(model=None)) == []
+
+
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [
+        (
+            with_first_item(EXP1, cue="a pilow"),
+            "item 'pillow'.*'pilow'.*nearest names are 'pillow'",
+        ),
+        (EXP1.revised(model=None), r"has no \[model\] section"),
+        (with_model(EXP1, scenes="nowhere.npz"), "nowhere.npz, which does not exist"),
+    ],
+)
+def test_a_study_that_cannot_be_predicted_says_why(study, message):
+    with pytest.raises(StudyError, match=message):
+        hunchlab.predict(study)
+
+
+def test_study_files_offer_exactly_what_the_model_accepts(cli):
+    offered, accepted = get_type_hints(ModelSettings), get_type_hints(Options)
+    for option in fields(Options):
+        assert offered[option.name] == accepted[option.name]
+        assert ModelSettings.model_fields[option.name].default == option.default
+    for flag, most in (("--hidden", MAX_HIDDEN), ("--samples", MAX_SAMPLES)):
+        assert f"{most:,} or less" in cli("predict", "exp2", flag, most + 1, ok=False).output
+    assert hunchlab.predict(EXP2, MAX_HIDDEN, MAX_SAMPLES).prediction.between(0, 100).all()
+
+
+def test_checking_needs_no_pandas_and_fitting_no_numba():
+    script = """
+import sys, hunchlab
+from hunchlab.analysis.modeling.scene_items import corpus_notes
+study = hunchlab.load_study("exp2")
+corpus_notes(study)
+assert "pandas" not in sys.modules
+from hunchlab.analysis.overlay import fit_model
+trials = hunchlab.predict(study).rename(columns={"prediction": "judgment"})
+fit = fit_model(trials.assign(study="exp2", participant="p"), study)
+assert (fit.hidden, fit.samples) == (6, 230)
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_reused_simulations_give_what_fresh_ones_do():
+    variants = [
+        with_model(EXP2, sampler="mcmc_global", packed_start=start, decision=decision, fill=fill)
+        for start in ("focal", "prior")
+        for decision in ("share", "maximise")
+        for fill in ("prior", "uniform")
+    ]
+    reused = [prediction_grid(study, [2], 9) for study in variants]
+    assert len({grid.tobytes() for grid in reused}) == len(variants)
+    for study, grid in zip(variants, reused, strict=True):
+        forget_grids()
+        np.testing.assert_array_equal(prediction_grid(study, [2], 9), grid)
+
+
+def test_kept_arrays_stay_within_their_limit():
+    kept = KeptArrays(max_bytes=160)
+    first, second, _ = (kept.get(key, lambda: np.zeros(10)) for key in "abc")
+    assert kept.get("b", lambda: np.ones(10)) is second
+    assert kept.get("a", lambda: np.ones(10)) is not first
+
+
+def test_predict_reports_its_progress_item_by_item():
+    ticks = []
+    hunchlab.predict("exp2", progress=lambda *tick: ticks.append(tick))
+    assert ticks == [(done, 18) for done in range(3, 19, 3)]

@@ -1,0 +1,124 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import hunchlab
+from hunchlab import HunchlabError, load_study
+from hunchlab.analysis.simulation.pilot import estimate_simulation
+from hunchlab.experiments.loading import dump_study
+
+ON_A_CLUSTER = """
+import sys
+from distributed import LocalCluster
+from hunchlab.cli import main
+
+options = dict(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None)
+with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
+    main([*sys.argv[1:], "--scheduler", cluster.scheduler_address], standalone_mode=False)
+"""
+
+
+def stated(tests=("contrasts",), typical=56, **sds):
+    return load_study("exp1").revised(
+        analysis={"tests": list(tests)},
+        simulation={"means": {"packed": 50, "typical": typical, "atypical": 50}, **sds},
+    )
+
+
+def test_power_matches_the_noncentral_t_and_the_null_holds_its_level():
+    table = hunchlab.power(stated(residual_sd=15), 20, simulations=300, jobs=1).set_index("term")
+    # A participant's difference is between two means of three trials.
+    shift = 6 / (15 * np.sqrt(2 / 3)) * np.sqrt(20)
+    critical = stats.t.ppf(0.975, 19)
+    exact = stats.nct.sf(critical, 19, shift) + stats.nct.cdf(-critical, 19, shift)
+    assert table["power"]["typical"] == pytest.approx(exact, abs=3 * table["se"]["typical"])
+    assert table["se"]["typical"] == pytest.approx(np.sqrt(exact * (1 - exact) / 300), rel=0.05)
+    assert table["ci_low"]["atypical"] < 0.05 < table["ci_high"]["atypical"]
+    assert table["power_holm"]["typical"] < table["power"]["typical"]
+
+
+def test_a_seed_gives_one_result_on_one_core_on_two_and_on_a_cluster(cli, tmp_path):
+    args = ["power", "exp1", "--participants", "12,24", "--simulations", "12", "--out"]
+    cli(*args, tmp_path / "one", "--jobs", 1)
+    for name, command in [("two", ["-m", "hunchlab"]), ("cluster", ["-c", ON_A_CLUSTER])]:
+        run = [sys.executable, *command, *args, tmp_path / name, "--jobs", "2"]
+        subprocess.run(run, check=True, capture_output=True)
+        assert (tmp_path / name / "power.csv").read_text() == (
+            tmp_path / "one/power.csv"
+        ).read_text()
+    table = pd.read_csv(tmp_path / "one" / "power.csv")
+    assert len(table) == 2 * 2 * 2
+    assert table["power"].between(0, 1, inclusive="neither").any()
+    assert set(table["cost_cents"]) == {12 * 190, 24 * 190}
+    assert (tmp_path / "one" / "power.pdf").exists()
+
+
+def test_a_large_pilot_gives_back_the_values_that_made_it():
+    study = stated(participant_sd=8, participant_slope_sd=5, residual_sd=10, same_items=True)
+    estimated = estimate_simulation(study, hunchlab.simulate(study, 1000))
+    assert estimated.means == pytest.approx(study.simulation.means, abs=1)
+    sds = estimated.model_dump(exclude={"means"})
+    assert sds == pytest.approx(study.simulation.model_dump(exclude={"means"}), abs=1)
+
+
+def test_power_from_a_pilot_follows_the_pilot_and_not_the_study_file():
+    pilot = hunchlab.simulate(stated(typical=80), 30)
+    table = hunchlab.power(stated(typical=50), 20, simulations=10, pilot=pilot).set_index("term")
+    assert table["power"]["typical"] == 1
+
+
+def test_a_test_that_cannot_run_is_counted_and_never_rejects():
+    table = hunchlab.power(stated(residual_sd=0, participant_sd=0), 5, simulations=3)
+    assert (set(table["power"]), set(table["untestable"])) == ({0}, {3})
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "message"),
+    [
+        (load_study("exp1").revised(model=None), {}, "does not say what effect to expect"),
+        (stated(tests=[]), {}, "plans no test"),
+        (stated(), {"simulations": 0}, "from 1 to"),
+        (stated(), {"pilot": hunchlab.simulate(stated(), 1)}, "too thin"),
+    ],
+)
+def test_power_says_what_it_lacks(study, options, message):
+    with pytest.raises(HunchlabError, match=message):
+        hunchlab.power(study, 10, **{"simulations": 2} | options)
+
+
+def test_a_pilots_items_keep_their_mean_effect():
+    pilot = hunchlab.simulate(stated(item_slope_sd=12, residual_sd=8), 48)
+    by_condition = pilot["judgment"].astype(float).groupby(pilot["condition"])
+    pilot["judgment"] = (pilot["judgment"] - by_condition.transform("mean") + 50).clip(0, 100)
+    # These items have no effect on average, and the study will use the same ones.
+    table = hunchlab.power(stated(), 400, simulations=10, pilot=pilot)
+    assert table["power"].max() <= 0.2
+    assert table["source"][0].startswith("the pilot")
+
+
+def one_question():
+    study = stated(["contrasts", "mixed_model"], participant_sd=0, residual_sd=10)
+    return study.revised(items=study.items[:1], design={"assignment": "between"})
+
+
+def test_a_pilot_with_one_answer_each_is_enough():
+    estimated = estimate_simulation(one_question(), hunchlab.simulate(one_question(), 900))
+    assert estimated.means == pytest.approx(one_question().simulation.means, abs=2)
+    assert (estimated.participant_sd, estimated.residual_sd) == pytest.approx((0, 10), abs=1)
+
+
+def test_the_command_shows_holms_power_and_tests_that_cannot_run(cli, tmp_path):
+    study = tmp_path / "one.toml"
+    study.write_text(dump_study(one_question()), encoding="utf-8")
+    output = cli("power", study, "--participants", 9, "--simulations", 2, "--out", tmp_path).output
+    assert "power_holm" in output
+    assert "untestable" in output
+
+
+def test_power_takes_the_formulas_that_analyze_takes():
+    study = stated().revised(analysis={"formula": "Judgment ~ Condition + trial + (1|participant)"})
+    assert hunchlab.power(study, 10, simulations=1)["untestable"].max() == 0

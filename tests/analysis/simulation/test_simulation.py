@@ -1,0 +1,140 @@
+from random import Random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hunchlab
+from hunchlab.analysis.simulation.responses import respond
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.columns import TRIAL_COLUMNS
+from hunchlab.experiments.scoring import score
+from hunchlab.experiments.timeline import Trial, make_timeline
+from tests.support.sampling import MAX_STANDARD_ERRORS
+
+EXP1 = hunchlab.load_study("exp1")
+MEANS = {"packed": 50, "typical": 56, "atypical": 45}
+
+
+def stated(**settings):
+    quiet = {"participant_sd": 0, "residual_sd": 0}
+    return EXP1.revised(model=None, simulation={"means": MEANS} | quiet | settings)
+
+
+def test_the_command_writes_marked_trials_that_a_seed_repeats(cli, tmp_path):
+    paths = [tmp_path / "new" / f"{name}.csv" for name in "abc"]
+    for path, seed in zip(paths, (1, 1, 2), strict=True):
+        cli("simulate", "exp2", "--participants", 12, "--seed", seed, "--out", path)
+    assert paths[0].read_bytes() == paths[1].read_bytes() != paths[2].read_bytes()
+    trials = pd.read_csv(paths[0])
+    assert list(trials) == [column.name for column in TRIAL_COLUMNS]
+    assert trials.simulated.tolist() == [True] * 36
+    assert (trials.groupby("participant").cue_set.nunique() == 1).all()
+    assert trials.unpacking.isna().equals(trials.condition == "packed")
+
+
+def test_cells_are_level_and_orders_differ():
+    trials = hunchlab.simulate(EXP1, 60)
+    assert set(trials.groupby(["item", "condition"]).size()) == {15}
+    assert set(trials.groupby("participant").item.nunique()) == {9}
+    assert set(trials.groupby(["participant", "condition"]).size()) == {3}
+    assert trials[trials.trial == 1].condition.nunique() == 3
+
+
+@pytest.mark.parametrize("name", ["exp3", "exp4"])
+def test_each_row_is_scored_as_the_server_would_score_it(name):
+    study = hunchlab.load_study(name)
+    trials = hunchlab.simulate(study, 200)
+    assert 0 < trials.timed_out.mean() < 0.15 or name == "exp4"
+    for row in trials.astype(object).where(trials.notna(), None).itertuples():
+        digits = tuple(map(int, (row.digits or "").split()))
+        trial = Trial(row.trial, study.questions[0], digits, row.probe)
+        due = score(
+            study, trial, judgment=row.judgment, rt_ms=row.rt_ms, probe_answer=row.probe_answer
+        )
+        got = (row.judgment, row.timed_out, row.probe_correct, row.bonus_cents)
+        assert got == (due.judgment, due.timed_out, due.probe_correct, due.bonus_cents)
+
+
+def test_judgments_scatter_round_the_exact_predictions():
+    trials = hunchlab.simulate(EXP1, 4_000, hidden=3, samples=170)
+    cells = trials.groupby(["item", "condition"]).judgment.agg(["mean", "sem"])
+    predicted = hunchlab.predict(EXP1, 3, 170).set_index(["item", "condition"]).prediction
+    assert ((cells["mean"] - predicted).abs() < MAX_STANDARD_ERRORS * cells["sem"]).all()
+
+
+def test_stated_means_are_used_unless_the_sampler_is_asked_for():
+    study = stated().revised(model={})
+    trials = hunchlab.simulate(study, 8).dropna(subset="judgment")
+    assert trials.judgment.tolist() == trials.condition.map(MEANS).tolist()
+    assert hunchlab.simulate(study, 8, samples=50).judgment.nunique() > 3
+
+
+@pytest.mark.parametrize(
+    ("setting", "constant_within", "varies_in"),
+    [
+        ("participant_sd", ["participant"], "packed"),
+        ("participant_slope_sd", ["participant", "condition"], "typical"),
+        ("item_sd", ["item"], "packed"),
+        ("item_slope_sd", ["item", "condition"], "typical"),
+        ("residual_sd", ["participant", "trial"], "packed"),
+    ],
+)
+def test_each_stated_deviation_acts_at_its_own_level(setting, constant_within, varies_in):
+    items = [EXP1.items[0] | {"name": f"item{i}"} for i in range(300)]
+    trials = hunchlab.simulate(stated(**{setting: 8}).revised(items=items), 300)
+    trials["offset"] = trials.judgment - trials.condition.map(MEANS)
+    assert trials.groupby(constant_within).offset.nunique().max() == 1
+    spread = trials.groupby("condition").offset.std()
+    assert spread[varies_in] == pytest.approx(8, rel=0.17)  # Four standard errors for 300.
+    assert (spread.packed == 0) == ("slope" in setting)
+
+
+@pytest.mark.parametrize(
+    ("study", "participants", "message"),
+    [
+        (EXP1, 0, "participants is 0"),
+        (EXP1, 10**9, "from 1 to 2,222,222"),
+    ],
+)
+def test_an_impossible_simulation_is_refused(study, participants, message):
+    with pytest.raises(HunchlabError, match=message):
+        hunchlab.simulate(study, participants)
+
+
+def test_one_participant_answers_a_timeline_with_its_practice():
+    study = hunchlab.load_study("exp3").revised(trial={"deadline_ms": 500})
+    questions = [trial.question for trial in make_timeline(study, 0, seed=0, rng=Random(0))]
+    people = [respond(study, questions, participant=i) for i in range(5)]
+    assert people[0] == respond(study, questions, participant=0) != people[1]
+    responses = np.ravel(people)
+    assert len(responses) == 50
+    assert {r.judgment is None for r in responses} == {True, False}
+    assert all(r.judgment is r.rt_ms is None or r.rt_ms <= 500 for r in responses)
+
+
+def test_parameters_may_come_straight_from_a_table():
+    from_numpy = hunchlab.predict(EXP1, np.int64(2), np.int64(20))
+    pd.testing.assert_frame_equal(from_numpy, hunchlab.predict(EXP1, 2, 20))
+
+
+def test_simulate_spells_booleans_as_an_export_does(cli, tmp_path):
+    cli("simulate", "exp4", "--participants", 9, "--out", tmp_path / "trials.csv")
+    text = pd.read_csv(tmp_path / "trials.csv", dtype=str)
+    assert {*text["simulated"], *text["probe_answer"]} == {"TRUE", "FALSE"}
+
+
+def test_simulate_replaces_only_simulated_trials(cli, tmp_path):
+    path = tmp_path / "trials.csv"
+    for _ in range(2):
+        cli("simulate", "exp1", "--participants", 2, "--out", path)
+    real = path.read_text().replace("simulated-", "person-")
+    path.write_text(real)
+    refusal = cli("simulate", "exp1", "--participants", 2, "--out", path, ok=False).output
+    assert "holds something other than simulated trials" in refusal
+    assert path.read_text() == real
+
+
+def test_simulate_does_not_write_csv_under_another_formats_name(cli, tmp_path):
+    out = tmp_path / "trials.xlsx"
+    assert ".csv" in cli("simulate", "exp1", "--participants", 2, "--out", out, ok=False).output

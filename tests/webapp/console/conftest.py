@@ -1,0 +1,16 @@
+import pytest
+from tests.server.conftest import lab, postgres, sqlite_lab, workspace
+
+from tests.support.console import logged_in
+
+__all__ = ["lab", "postgres", "sqlite_lab", "workspace"]
+
+
+@pytest.fixture
+def researcher(lab):
+    return logged_in(lab.http, lab.store)
+
+
+@pytest.fixture
+def sqlite_researcher(sqlite_lab):
+    return logged_in(sqlite_lab.http, sqlite_lab.store)

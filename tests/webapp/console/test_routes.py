@@ -1,0 +1,112 @@
+"""Every route, walked as someone who must not get in."""
+
+import json
+import re
+
+import httpx
+import pytest
+
+from hunchlab.webapp.protocol import Signed
+from hunchlab.webapp.server.api import STEPS
+from hunchlab.webapp.store.schema import participants, study_controls, trials
+from tests.support.console import Researcher, logged_in
+from tests.support.databases import all_rows
+from tests.support.participants import answer, begin, right_answers, take_part
+
+SECRET_COMMENT = "a remark for the researcher alone"
+
+
+def routes(lab):
+    """Each method and path of the app, with a real value for each part that varies."""
+    for rule in lab.app.url_map.iter_rules():
+        path = re.sub(r"<any\((\w+)[^>]*>", r"\1", rule.rule.replace("<name>", "exp1"))
+        path = re.sub(r"<[^>]*>", "main.js", path)
+        yield from ((method, path) for method in sorted(rule.methods))
+
+
+def console_routes(lab):
+    found = [route for route in routes(lab) if route[1].startswith("/console")]
+    assert ("POST", "/console/studies/exp1/download") in found
+    return [(method, path) for method, path in found if path != "/console/login"]
+
+
+def test_no_console_route_answers_without_a_login(sqlite_lab):
+    lab, tab = sqlite_lab, sqlite_lab.open(id="ann")
+    take_part(tab, comments=SECRET_COMMENT)
+    researcher = logged_in(lab.http, lab.store)
+    ((cookie, ended_key),) = lab.http.cookies.items()
+    researcher.post("/console/logout")
+    before = all_rows(lab.workspace)
+
+    for key in (None, "made-up", ended_key, tab.token, tab.boot.ticket):
+        transport = httpx.WSGITransport(lab.app)
+        headers = {"Cookie": f"{cookie}={key}"} if key else {}
+        http = httpx.Client(transport=transport, base_url="http://127.0.0.1", headers=headers)
+        form = {"csrf": Researcher(http).token(), "cap": "1", "job": "id-map"}
+        for method, path in [*console_routes(lab), ("GET", "/console/")]:
+            response = http.request(method, path, data=form)
+            assert (response.status_code, response.content) == (303, b""), (method, path)
+            assert response.headers["Location"].startswith("/console/login")
+        assert "exp1" not in http.get("/console/login").text
+    assert all_rows(lab.workspace) == before
+
+
+def test_no_console_form_but_logout_works_without_its_own_token(sqlite_lab, sqlite_researcher):
+    lab = sqlite_lab
+    stranger = httpx.Client(transport=httpx.WSGITransport(lab.app), base_url="http://127.0.0.1")
+    tokens = [{}, {"csrf": "é"}, {"csrf": Researcher(stranger).token()}]
+    for method, path in console_routes(lab):
+        for token in tokens if method == "POST" and path != "/console/logout" else []:
+            response = lab.http.post(path, data={"cap": "1", "job": "csv", **token})
+            assert response.status_code == 403, path
+    assert sqlite_researcher.is_logged_in()
+    assert not lab.rows(study_controls)
+
+
+@pytest.mark.parametrize("path", ["", "/login", "/studies/exp1", "/studies/exp1/ethics", "/none"])
+def test_console_pages_are_neither_framed_nor_cached(sqlite_lab, sqlite_researcher, path):
+    headers = sqlite_lab.http.get(f"/console{path}").headers
+    assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+    assert headers["Cache-Control"] == "no-store"
+
+
+def test_no_route_lets_one_participants_token_reach_anothers_data(sqlite_lab):
+    lab = sqlite_lab
+    ann, bob, eve = (lab.open(id=name) for name in ("ann-4711", "bob-4712", "eve"))
+    code = take_part(ann, comments=SECRET_COMMENT, age=87).exit.code
+    bob.save([answer(begin(bob).trials[0])])
+    shown = begin(eve).trials
+    pseudonyms = [tab.token.split(".")[0] for tab in (ann, bob)]
+    private = [*pseudonyms, "ann-4711", "bob-4712", SECRET_COMMENT, code]
+
+    def others_rows():
+        answers = [row for row in lab.rows(trials) if row.participant_id in (1, 2)]
+        return lab.rows(participants)[:2], answers
+
+    before, replies = others_rows(), []
+    assert len(before[1]) == 10
+    query = {"token": eve.token, "participant": pseudonyms[0], "id": "eve"}
+    for method, path in routes(lab):
+        replies.append(lab.http.request(method, path, params=query, data=query).text)
+
+    responses = [json.loads(answer(trial).model_dump_json()) for trial in shown]
+    extras = {
+        "/api/check": {"attempt": 1, "answers": right_answers()},
+        "/api/save": {"responses": responses},
+    }
+    for path, (model, _) in STEPS.items():
+        if issubclass(model, Signed):
+            own = {"token": eve.token, **extras.get(path, {})}
+            borrowed = [{"token": name + eve.token[eve.token.index(".") :]} for name in pseudonyms]
+        else:
+            own = {"ticket": eve.boot.ticket, "tab": eve.name}
+            signature = eve.boot.ticket.rpartition(".")[2]
+            borrowed = [{"ticket": f"{bob.boot.ticket.rpartition('.')[0]}.{signature}"}]
+        attempts = [own | change for change in [*borrowed, {"participant": pseudonyms[1]}]]
+        answered = [lab.http.post(path, json=body) for body in [*attempts, own]]
+        assert [each.status_code for each in answered] == [401] * len(borrowed) + [400, 200], path
+        replies += [each.text for each in answered]
+
+    assert lab.rows(participants)[2].stage == "withdrawn"
+    assert others_rows() == before
+    assert not [text for text in private if text in "".join(replies)]

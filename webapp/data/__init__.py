@@ -1,0 +1,1 @@
+"""Data that leave the database: exports, backups and erasure."""

@@ -1,0 +1,270 @@
+"""Export a study from one snapshot of the database, for the command line and the console."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, and_, select
+from sqlalchemy.exc import OperationalError
+
+from hunchlab.errors import HunchlabError, StudyError
+from hunchlab.experiments.columns import (
+    CODEBOOK_COLUMNS,
+    ID_MAP_COLUMNS,
+    MEASURED_COLUMNS,
+    PARTICIPANT_COLUMNS,
+    TRIAL_COLUMNS,
+)
+from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.preregistration import plan_file_name, write_plan
+from hunchlab.experiments.section import suggest
+from hunchlab.progress import Progress, no_progress
+from hunchlab.webapp.data import psych_ds, records
+from hunchlab.webapp.data.records import Batch, person
+from hunchlab.webapp.data.redaction import Redactor
+from hunchlab.webapp.data.replay import catch_up
+from hunchlab.webapp.data.study_files import read_versions, write_study_file
+from hunchlab.webapp.data.writers import write_csv, write_parquet
+from hunchlab.webapp.gitignore import ignore_file
+from hunchlab.webapp.recruiters.returns import refresh_returns
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.copies import Kind, listing_copy, now_ms
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.store.history import DELETIONS
+from hunchlab.webapp.store.migrate import open_to_copy
+from hunchlab.webapp.store.plans import plan_texts
+from hunchlab.webapp.store.schema import study_versions
+from hunchlab.webapp.workspace import Workspace
+
+Format = Literal["csv", "parquet", "psych-ds", "id-map"]
+
+TABLES = {"trials": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants": PARTICIPANT_COLUMNS}
+ID_MAP_FILE = "id-map.csv"
+CODEBOOK_FILE = "codebook.csv"
+UNCHECKED_FILE = "RETURNS-NOT-CHECKED.txt"
+
+
+@dataclass(frozen=True)
+class Exported:
+    study: str
+    participants: int
+    trials: int
+    versions: list[str]
+    bots_left_out: int = 0
+    returned_left_out: int = 0
+    unchecked_returns: str | None = None  # Why some returns may have been missed.
+
+
+def export_study(
+    workspace: Workspace,
+    study: str,
+    out: Path,
+    *,
+    format: Format = "csv",
+    include_simulated: bool = False,
+    include_returned: bool = False,
+    note: str | None = None,
+    progress: Progress = no_progress,
+) -> Exported:
+    """Write a study's data into the folder `out`, or into one archive if `out` ends in `.zip`.
+
+    Only the ID map holds recruiter IDs and withdrawn people, and previews are in no format.
+    Returning a submission can withdraw consent, so those who did are left out unless asked for.
+    Earlier files are replaced only once all the new ones are whole. Erasure receipts list the
+    export under `note`, or else under its path.
+    """
+    _keep_ids_apart(out, format)
+    earlier = psych_ds.earlier_description(out) if format == "psych-ds" else {}
+    # One folder can hold several formats, and making one again leaves the others as they were.
+    place = f"{out.resolve()} ({format})" if format in ("parquet", "psych-ds") else out.resolve()
+    kind: Kind = "ID map" if format == "id-map" else "export"
+    with open_to_copy(workspace) as store:
+        catch_up(store, workspace.folder, *DELETIONS)
+        with store.reading() as db:
+            name = _study_name(db, workspace, study)
+        unchecked = None if format == "id-map" else _check_returns(store, workspace, name)
+        with (
+            listing_copy(store, workspace.folder, kind, note or place, name),
+            _staging(out, private=format == "id-map") as folder,
+            store.reading() as db,
+        ):
+            export = _Export(db, workspace, name, folder, progress)
+            if format == "id-map":
+                ignore_file(out if _is_archive(out) else out / ID_MAP_FILE, workspace.folder)
+                return export.write_id_map()
+            done = export.write_dataset(
+                format,
+                earlier,
+                include_simulated=include_simulated,
+                include_returned=include_returned,
+            )
+            if unchecked:  # A download from the console has nowhere else to say it.
+                (folder / UNCHECKED_FILE).write_text(f"{unchecked}\n", encoding="utf-8")
+    if not unchecked and out.is_dir():
+        (out / UNCHECKED_FILE).unlink(missing_ok=True)
+    return replace(done, unchecked_returns=unchecked)
+
+
+def _check_returns(store: Store, workspace: Workspace, study: str) -> str | None:
+    try:
+        return refresh_returns(store, Signatures(workspace.secrets), study)
+    except OperationalError as error:  # Such as a full disk, which must not stop an export.
+        return (
+            "New returns could not be stored, so these data may hold someone who has withdrawn "
+            f"their consent on Prolific. The database failed: {error.orig}."
+        )
+
+
+class _Export:
+    def __init__(
+        self, db: Connection, workspace: Workspace, study: str, folder: Path, progress: Progress
+    ) -> None:
+        self.db = db
+        self.workspace = workspace
+        self.study = study
+        self.folder = folder
+        self.progress = progress
+        self.idle_since = now_ms() - workspace.settings.dropout_ms
+        self.rows_written = 0
+
+    def write_id_map(self) -> Exported:
+        people = and_(person.study == self.study, person.kind == "person")
+        count = records.count_participants(self.db, people)
+        batches = records.id_map_batches(self.db, people, idle_since=self.idle_since)
+        (self.folder / ID_MAP_FILE).touch(mode=0o600)
+        write_csv(self.folder / ID_MAP_FILE, ID_MAP_COLUMNS, self._reported(batches, count))
+        return Exported(self.study, count, trials=0, versions=[])
+
+    def write_dataset(
+        self,
+        format: Format,
+        earlier: dict[str, Any],
+        *,
+        include_simulated: bool,
+        include_returned: bool,
+    ) -> Exported:
+        chosen = self._remaining(["person", "bot"] if include_simulated else ["person"])
+        returned = records.count_participants(self.db, chosen & person.returned_at.is_not(None))
+        if not include_returned:
+            chosen &= records.IS_EXPORTED
+        bots = records.count_participants(self.db, self._remaining(["bot"]))
+        versions = read_versions(self.db, self.workspace.folder, self.study, chosen)
+        done = Exported(
+            self.study,
+            records.count_participants(self.db, chosen),
+            records.count_trials(self.db, chosen),
+            list(versions),
+            bots_left_out=0 if include_simulated else bots,
+            returned_left_out=0 if include_returned else returned,
+        )
+        files, materials = {table: f"{table}.{format}" for table in TABLES}, self.folder
+        if format == "psych-ds":
+            files = {table: psych_ds.data_file(self.study, table) for table in TABLES}
+            materials = self.folder / psych_ds.MATERIALS
+            materials.mkdir()
+            bots -= done.bots_left_out
+            people = done.participants - bots
+            psych_ds.describe_dataset(
+                self.folder, self.study, TABLES, earlier, people=people, bots=bots
+            )
+        self._write_tables(files, chosen, total=done.trials + done.participants)
+        _write_codebook(materials / CODEBOOK_FILE, files)
+        for version, study in versions.items():
+            write_study_file(materials, version, study)
+        for plan_hash, text in plan_texts(self.db, self.study).items():
+            write_plan(text, materials / plan_file_name(plan_hash))
+        return done
+
+    def _remaining(self, kinds: list[str]) -> ColumnElement[bool]:
+        return and_(person.study == self.study, person.kind.in_(kinds), person.stage != "withdrawn")
+
+    def _write_tables(self, files: dict[str, str], chosen: ColumnElement[bool], total: int) -> None:
+        redactor = Redactor(self.db, Signatures(self.workspace.secrets))
+        batches = {
+            "trials": records.trial_batches(self.db, chosen),
+            "participants": records.participant_batches(
+                self.db, chosen, redactor, idle_since=self.idle_since
+            ),
+        }
+        for table, columns in TABLES.items():
+            path = self.folder / files[table]
+            path.parent.mkdir(exist_ok=True)
+            write = write_parquet if path.suffix == ".parquet" else write_csv
+            write(path, columns, self._reported(batches[table], total))
+
+    def _reported(self, batches: Iterable[Batch], total: int) -> Iterator[Batch]:
+        for batch in batches:
+            yield batch
+            self.rows_written += len(batch["participant"])
+            self.progress(self.rows_written, total)
+
+
+def _keep_ids_apart(out: Path, format: Format) -> None:
+    """A folder of data gets shared whole, so the ID map never goes into one."""
+    if format == "id-map":
+        clash = (out / CODEBOOK_FILE).exists() or (out / psych_ds.DESCRIPTION_FILE).exists()
+    else:
+        clash = (out / ID_MAP_FILE).exists()
+    if clash:
+        raise HunchlabError(
+            f"{out} would hold both the data and the ID map, and sharing it would expose "
+            "everyone. Give each its own folder."
+        )
+
+
+def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
+    """Data can be exported even when the study's file is broken or gone."""
+    served = db.scalars(select(study_versions.c.study).distinct()).all()
+    if study in served:
+        return study
+    try:
+        return load_study(study, workspace.folder).name
+    except StudyError:
+        if not served or study.lower().endswith(".toml"):
+            raise
+        raise HunchlabError(
+            f"No study {study!r} has been served. {suggest(study, served)}"
+        ) from None
+
+
+def _is_archive(out: Path) -> bool:
+    return out.suffix.lower() == ".zip" and not out.is_dir()
+
+
+@contextmanager
+def _staging(out: Path, *, private: bool) -> Iterator[Path]:
+    """An empty folder whose files go to `out` if the block succeeds."""
+    is_archive = _is_archive(out)
+    home = out.parent if is_archive else out
+    home.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=home, prefix=".export-") as scratch:
+        folder = Path(scratch) / "files"
+        folder.mkdir()
+        yield folder
+        if is_archive:
+            archive = Path(shutil.make_archive(str(folder), "zip", folder))
+            if private:
+                archive.chmod(0o600)
+            archive.replace(out)
+            return
+        for path in [path for path in folder.rglob("*") if path.is_file()]:
+            target = out / path.relative_to(folder)
+            target.parent.mkdir(exist_ok=True)
+            path.replace(target)
+
+
+def _write_codebook(path: Path, files: dict[str, str]) -> None:
+    batches: Iterable[Batch] = (
+        {
+            "file": [files[table]] * len(columns),
+            "column": [column.name for column in columns],
+            "type": [column.type for column in columns],
+            "description": [column.description for column in columns],
+        }
+        for table, columns in TABLES.items()
+    )
+    write_csv(path, CODEBOOK_COLUMNS, batches)

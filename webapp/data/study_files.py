@@ -1,0 +1,52 @@
+"""The study files that go with exported data, without what is private to the researcher."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from hunchlab.errors import StudyError
+from hunchlab.experiments.loading import dump_study, load_study, parse_study
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.store.schema import participants, study_versions
+
+
+def read_versions(
+    db: Connection, workspace: Path, name: str, chosen: ColumnElement[bool]
+) -> dict[str, Study]:
+    """Each version that a chosen participant took, in the order in which they were last served."""
+    stored = study_versions.c
+    ran = stored.version.in_(select(participants.c.version).where(chosen))
+    query = select(stored.version, stored.toml).where(stored.study == name, ran)
+    rows = db.execute(query.order_by(stored.loaded_at))
+    studies = {row.version: parse_study(row.toml) for row in rows}
+    with suppress(StudyError):
+        current = load_study(name, workspace)
+        # The analysis plan and the model may have been edited without making a new version.
+        if current.version in studies:
+            studies[current.version] = current
+    return studies
+
+
+def write_study_file(folder: Path, version: str, study: Study) -> None:
+    text = dump_study(shareable_study(study, folder))
+    (folder / f"study-{version}.toml").write_text(text, encoding="utf-8")
+
+
+def shareable_study(study: Study, folder: Path) -> Study:
+    """The study without its recruiter's settings, and with its scene model copied to `folder`."""
+    sections = {"recruitment": study.recruitment.shareable()}
+    if study.model and study.model.scenes:
+        scenes = _copy_scenes(Path(study.model.scenes), folder)
+        sections["model"] = study.model.model_dump() | {"scenes": scenes}
+    return study.revised(**sections)
+
+
+def _copy_scenes(source: Path, folder: Path) -> str:
+    if not source.is_file():
+        return source.name  # The data matter more, and the analysis will name what is missing.
+    content = source.read_bytes()
+    name = f"scenes-{hashlib.sha256(content).hexdigest()[:12]}.npz"
+    (folder / name).write_bytes(content)
+    return name

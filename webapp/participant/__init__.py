@@ -1,0 +1,1 @@
+"""A participant's run, from the entry link to the receipt."""

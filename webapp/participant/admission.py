@@ -1,0 +1,76 @@
+"""Who may enter a study. The page asks before consent, and enrolment asks again under a lock."""
+
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, select
+
+from hunchlab.webapp.errors import Refusal
+from hunchlab.webapp.participant.context import Context
+from hunchlab.webapp.signing import Ticket
+from hunchlab.webapp.store.controls import Controls
+from hunchlab.webapp.store.prepared import fetch
+from hunchlab.webapp.store.schema import debts, erased_identities, participants
+from hunchlab.webapp.store.slots import count_places_taken
+from hunchlab.webapp.studies.versions import StudyVersion
+
+_HISTORY = select(*participants.c["study", "version", "stage", "started_at"]).where(
+    participants.c.identity == bindparam("identity")
+)
+_ERASED = select(erased_identities).where(erased_identities.c.identity == bindparam("identity"))
+_EARNED = select(debts.c.identity).where(
+    debts.c.study == bindparam("study"), debts.c.identity == bindparam("identity")
+)
+
+
+def is_enrolled(db: Connection, ticket: Ticket) -> bool:
+    history = fetch(db, _HISTORY, {"identity": ticket.identity})
+    return any(study == ticket.study for study, *_ in history)
+
+
+def has_anonymous_people(db: Connection, study: str) -> bool:
+    anonymous = select(participants.c.id).filter_by(study=study, kind="person", recruiter_id=None)
+    return db.scalar(anonymous.limit(1)) is not None
+
+
+def admit(
+    context: Context,
+    db: Connection,
+    ticket: Ticket,
+    current: StudyVersion | None,
+    controls: Controls,
+) -> None:
+    """Raise a `Refusal` unless this newcomer may enrol in `current`, the study as it is now."""
+    if current is None:
+        raise Refusal("no_study")
+    if fetch(db, _ERASED, {"identity": ticket.identity}):
+        raise Refusal("took_part")
+    if ticket.kind != "person":
+        return
+    # A restore can lose someone's run and keep their pay, which a second run would not add to.
+    if fetch(db, _EARNED, {"study": ticket.study, "identity": ticket.identity}):
+        raise Refusal("took_part")
+    if _has_met_its_questions(context, db, ticket, current):
+        raise Refusal("took_part")
+    if controls.paused:
+        raise Refusal("paused")
+    if controls.cap is not None:
+        idle_since = context.now() - context.workspace.settings.dropout_ms
+        if count_places_taken(db, ticket.study, idle_since=idle_since) >= controls.cap:
+            raise Refusal("full")
+
+
+def _has_met_its_questions(
+    context: Context, db: Connection, ticket: Ticket, served: StudyVersion
+) -> bool:
+    return any(
+        _overlap(served, context.catalog.version(db, study, version))
+        for study, version, stage, started_at in fetch(db, _HISTORY, {"identity": ticket.identity})
+        # Someone who left at the check saw no question. Someone still at it is about to.
+        if started_at is not None or stage == "check"
+        if study not in served.study.recruitment.allow_previous
+    )
+
+
+@lru_cache(maxsize=256)
+def _overlap(served: StudyVersion, other: StudyVersion) -> bool:
+    return served.study.overlaps(other.study)

@@ -1,0 +1,101 @@
+"""Where a participant stands, and how much of that their browser is told."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from hunchlab.webapp.participant.context import Context
+from hunchlab.webapp.participant.ownership import may_withdraw, receipt_key
+from hunchlab.webapp.protocol import Design, Exit, Receipt, Run, TrialView
+from hunchlab.webapp.recruiters.interface import Entry, Outcome
+from hunchlab.webapp.signing import Token
+from hunchlab.webapp.store.participants import Participant, stored_trials
+from hunchlab.webapp.studies.versions import StudyVersion
+
+# No vowels, so no words, and nothing that a spreadsheet would read as a number.
+_LETTERS = "BCDFGHJKMNPQRSTVWXZ"
+
+
+@dataclass(frozen=True)
+class RunState:
+    participant: Participant
+    served: StudyVersion
+    stored: list[int]
+    token: Token  # For the tab that asked, which need not own the run.
+    is_returning: bool  # Their page may hold a newer version than the one that they began.
+
+
+def read_state(
+    context: Context,
+    db: Connection,
+    participant: Participant,
+    token: Token,
+    *,
+    is_returning: bool = False,
+) -> RunState:
+    served = context.catalog.version(db, participant.study, participant.version)
+    stored = [] if participant.stage == "check" else stored_trials(db, participant)
+    return RunState(participant, served, stored, token, is_returning)
+
+
+def describe(context: Context, state: RunState) -> Run:
+    """The reply to the browser. Call it once the transaction has ended."""
+    participant = state.participant
+    base, bonus = participant.base_cents, participant.bonus_cents
+    receipt = Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus)
+    return Run(
+        token=context.signatures.sign_token(state.token),
+        key=storage_key(participant.study, participant.identity),
+        stage=participant.stage,
+        attempts_used=participant.check_attempts,
+        may_withdraw=may_withdraw(participant, state.token),
+        receipt_key=receipt_key(participant),
+        study=state.served.view if state.is_returning else None,
+        trials=_show_trials(state) if participant.stage == "trials" else [],
+        stored=state.stored,
+        begun=None if participant.begun in state.stored else participant.begun,
+        bonus_cents=0 if state.token.is_guest else bonus,
+        receipt=None if participant.finished_at is None else receipt,
+        debrief=state.served.debrief if participant.stage == "finished" else [],
+        exit=_exit(context, state),
+    )
+
+
+def storage_key(study: str, identity: str) -> str:
+    return hashlib.sha256(f"{study}/{identity}".encode()).hexdigest()[:16]
+
+
+def random_letters(count: int) -> str:
+    number = secrets.randbelow(len(_LETTERS) ** count)
+    return "".join(_LETTERS[number // len(_LETTERS) ** i % len(_LETTERS)] for i in range(count))
+
+
+def _show_trials(state: RunState) -> list[TrialView]:
+    participant, views = state.participant, []
+    for number, (item, condition, *_) in enumerate(participant.timeline, start=1):
+        design = None
+        if participant.kind != "person":
+            design = Design(slot=participant.slot, item=item, condition=condition)
+        trial = state.served.trial(participant.timeline, number)
+        views.append(state.served.show_trial(trial, design))
+    return views
+
+
+def _exit(context: Context, state: RunState) -> Exit | None:
+    participant = state.participant
+    if participant.stage == "check" or participant.stage == "trials":
+        return None
+    if participant.kind != "person":
+        return Exit()
+    # Withdrawing one's answers after the finish does not give up the pay.
+    outcome: Outcome = participant.stage if participant.finished_at is None else "finished"
+    # The recruiter's settings may have been mended since this person began.
+    study = (context.catalog.current(participant.study) or state.served).study
+    if study.recruitment.service != participant.recruiter:
+        study = state.served.study
+    entry = Entry(participant.recruiter_id, participant.recruiter_details)
+    return context.recruiters[participant.recruiter].exit(
+        study, entry, outcome, participant.completion_code
+    )

@@ -1,0 +1,72 @@
+"""Build the Flask app."""
+
+from collections.abc import Callable
+
+from flask import Flask, Response
+from werkzeug.exceptions import HTTPException
+
+from hunchlab.webapp.console.views import add_console
+from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal, without_database
+from hunchlab.webapp.participant.context import Context
+from hunchlab.webapp.protocol import MAX_BODY_BYTES
+from hunchlab.webapp.server import views
+from hunchlab.webapp.server.api import with_api
+from hunchlab.webapp.server.assets import add_static_files
+from hunchlab.webapp.server.proxies import behind_proxies
+from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.workspace import Workspace
+
+# There is no `frame-ancestors` or `form-action`: recruiters frame the page, and it posts to them.
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'"
+)
+PROTECTIVE_HEADERS = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # An entry link holds the participant's ID.
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(
+    workspace: Workspace, store: Store, *, clock: Callable[[], float] | None = None
+) -> Flask:
+    """The app for a workspace, over a store that `open_store` has migrated."""
+    app = Flask("hunchlab.webapp.server", static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    context = app.extensions["hunchlab"] = Context(workspace, store, clock)
+    add_static_files(app)
+    app.register_blueprint(views.blueprint)
+    add_console(app)
+    app.after_request(add_protective_headers)
+    app.register_error_handler(Refusal, refuse)
+    app.register_error_handler(HTTPException, refuse_bad_request)
+    for failure in DATABASE_FAILURES:
+        app.register_error_handler(failure, lambda error: refuse(without_database(error)))
+    whole = with_api(context, app.wsgi_app)
+    app.wsgi_app = behind_proxies(whole, workspace.trusted_proxies)  # type: ignore[method-assign,assignment]
+    return app
+
+
+def add_protective_headers(response: Response) -> Response:
+    """A view that needs another value for one of these sets its own."""
+    for name, value in PROTECTIVE_HEADERS.items():
+        if name not in response.headers:
+            response.headers.add(name, value)
+    return response
+
+
+def refuse(refusal: Refusal) -> Response:
+    response = views.notice(refusal.title, refusal.failure.message)
+    response.status_code = refusal.status
+    response.headers.extend(refusal.headers)
+    return response
+
+
+def refuse_bad_request(error: HTTPException) -> Response:
+    if error.code == 500:
+        return refuse(Refusal("unavailable", status=500))
+    if error.code == 404:
+        return refuse(Refusal("no_study"))
+    return refuse(Refusal("malformed", error.description, status=error.code))

@@ -1,0 +1,1 @@
+"""The studies being served, and their versions."""

@@ -1,63 +1,59 @@
-"""The columns of the exported tables. The simulator writes `TRIAL_COLUMNS` too."""
+"""The columns that every export has. Each question adds its own: see `codebook`."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+ColumnType = Literal["text", "integer", "number", "boolean", "time"]
+StoredAnswer = Mapping[str, Any]
+# A cell, from a question's stored answer (empty if it has none) and what was drawn for it.
+Reader = Callable[[StoredAnswer, Any], Any]
+
+SHORT_NAMES = {
+    "judgment_rt_ms": "rt_ms",
+    "judgment_timed_out": "timed_out",
+    "judgment_at_timeout": "slider_at_timeout",
+    "judgment_input": "input",
+    "judgment_ms": "question_ms",
+    "digits_ms": "digit_ms",
+}
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column of an exported table, as the codebook describes it."""
+    """One column of an exported table. Only a real browser or server fills one that `is_measured`."""
 
     name: str
-    type: Literal["text", "integer", "number", "boolean", "time"]
-    description: str
+    type: ColumnType
+    description: str = field(compare=False)
+    is_measured: bool = False
+    question: str | None = None
+    read: Reader | None = field(default=None, compare=False)
 
 
-TRIAL_COLUMNS = (
+_PERSON = (
     Column("study", "text", "The study's name."),
     Column("version", "text", "A hash of the study as this participant saw it."),
     Column("participant", "text", "A pseudonym."),
     Column("simulated", "boolean", "Whether a program, not a person, gave the responses."),
     Column("finished", "boolean", "Whether the participant reached the end."),
-    Column("trial", "integer", "The position in this participant's order, from 1."),
-    Column("item", "text", "The item's name, followed by the cue set if the study has them."),
-    Column("condition", "text", "The wording of the question."),
-    Column("cue_set", "text", "The participant's cue set, if the study has them."),
-    Column("unpacking", "text", "The item field that supplied the examples, with cue sets."),
-    Column("judgment", "integer", "The answer, from 0 to 100. Empty unless it came in time."),
-    Column("rt_ms", "number", "Milliseconds from the painted question to the answer."),
-    Column(
-        "timed_out",
-        "boolean",
-        "Whether the deadline passed without an answer. A trial that was cut short has no judgment "
-        "and did not time out.",
-    ),
-    Column("slider_at_timeout", "integer", "Where the slider stood, if moved, when time ran out."),
-    Column("digits", "text", "The digits to remember, separated by spaces."),
-    Column("probe", "integer", "The digit that was asked about."),
-    Column("probe_answer", "boolean", "Whether the participant said that it was among them."),
-    Column(
-        "probe_correct",
-        "boolean",
-        "Whether that answer was right. Empty if the probe was not answered.",
-    ),
-    Column("bonus_cents", "integer", "The trial's bonus, in hundredths of the currency."),
-    Column("flags", "text", "Doubts about the trial, separated by spaces."),
 )
-
-# What only a real browser and server can supply.
-MEASURED_COLUMNS = (
-    Column("input", "text", "What set the slider: mouse, touch, pen or keyboard."),
-    Column("cue_ms", "number", "How long the cue was on the screen."),
-    Column("question_ms", "number", "How long the question was on the screen."),
-    Column("digit_ms", "text", "How long each digit was on the screen, separated by spaces."),
-    Column("probe_rt_ms", "number", "Milliseconds from the painted probe to its answer."),
-    Column("frame_ms", "number", "The time between the screen's frames."),
-    Column("received_at", "time", "When the server stored the trial, in UTC."),
+TRIAL_HEAD = (
+    *_PERSON,
+    Column("trial", "integer", "The position in this participant's order, from 1."),
+    Column("block", "text", "The block's name."),
+    Column("repetition", "integer", "The pass through the block's items, from 1."),
+    Column("item", "text", "The item's name, followed by the cue set if the study has them."),
+)
+TRIAL_TAIL = (
+    Column("bonus_cents", "integer", "The trial's bonus, in hundredths of the currency."),
+    Column("flags", "text", "Quality flags on the trial, separated by spaces."),
+    Column("frame_ms", "number", "The time between the screen's frames.", is_measured=True),
+    Column("received_at", "time", "When the server stored the trial, in UTC.", is_measured=True),
 )
 
 PARTICIPANT_COLUMNS = (
-    *TRIAL_COLUMNS[:5],
+    *_PERSON,
     Column("status", "text", "One of finished, active, dropped_out, failed_check and returned."),
     Column("recruiter", "text", "The service that sent the participant."),
     Column("slot", "integer", "The place in the design, which decides items and conditions."),
@@ -69,10 +65,7 @@ PARTICIPANT_COLUMNS = (
     Column("currency", "text", "The currency of the pay."),
     Column("base_cents", "integer", "The base pay earned, in hundredths: 0 unless finished."),
     Column("bonus_cents", "integer", "The sum of the trials' bonuses."),
-    Column("flags", "text", "Doubts about the whole run, separated by spaces."),
-    Column("age", "integer", "Age in years, if given."),
-    Column("gender", "text", "Gender, if given."),
-    Column("comments", "text", "Comments, if given."),
+    Column("flags", "text", "Quality flags on the whole run, separated by spaces."),
     Column("consented_at", "time", "When the participant consented, in UTC."),
     Column("finished_at", "time", "When the participant finished, in UTC."),
     Column(

@@ -1,6 +1,7 @@
 """What a study offers on a recruiter's site, and whether that is enough."""
 
-from hunchlab.experiments.costs import duration_minutes, hourly_cents
+import math
+
 from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study
@@ -11,17 +12,25 @@ MINIMUM_HOURLY_CENTS = {"prolific": {"GBP": 600, "USD": 800}, "connect": {"USD":
 CURRENCIES = {"prolific": ["GBP", "USD"], "mturk": ["USD"], "connect": ["USD"]}
 
 
+def hourly_cents(cents: int, minutes: float) -> int:
+    """The hourly rate of `cents` for `minutes`, rounded down."""
+    return math.floor(cents * 60 / minutes)
+
+
 def advertised_minutes(study: Study) -> int:
     """Recruiters take whole minutes. The consent page rounds in the same way."""
-    return max(1, round(duration_minutes(study)))
+    return max(1, round(study.minutes))
 
 
 def describe_study(study: Study) -> str:
     """What people read before they accept the study."""
     if study.recruitment.description:
         return study.recruitment.description.strip()
-    minutes, bonus = format_count(advertised_minutes(study), "minute"), max_bonus_cents(study)
-    text = f"Judge how likely things are, in {format_count(study.n_trials, 'question')}. "
+    minutes, bonus = (
+        format_count(advertised_minutes(study), "minute"),
+        max_bonus_cents(study.timeline),
+    )
+    text = f"Judge how likely things are, in {format_count(study.timeline.n_trials, 'question')}. "
     text += f"It takes about {minutes}."
     if bonus:
         text += f" You can earn a bonus of up to {format_money(bonus, study.pay.currency)}."
@@ -74,4 +83,4 @@ def spending_cap_cents(study: Study, places: int) -> int:
     if study.recruitment.spending_cap_cents is not None:
         return study.recruitment.spending_cap_cents
     people = max(places, study.recruitment.participants)
-    return (people + -(-people // 4)) * (study.pay.base_cents + max_bonus_cents(study))
+    return (people + -(-people // 4)) * (study.pay.base_cents + max_bonus_cents(study.timeline))

@@ -3,52 +3,52 @@
 Pages are plain text: a blank line ends a paragraph, and "- " starts a list item.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from hunchlab.experiments.costs import duration_minutes
+from hunchlab.experiments.responses.digits import Digits
+from hunchlab.experiments.responses.probe import Probe
+from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.responses.slider import Slider
+from hunchlab.experiments.schema.short_form import Pay
+from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.timeline import Timeline
 from hunchlab.experiments.wording import fill, format_count, format_money
 
-if TYPE_CHECKING:
-    from hunchlab.experiments.study import Study
 
-
-@dataclass(frozen=True)
-class Pages:
+class Pages(NamedTuple):
     consent: str
     instructions: str
     debrief: str
 
 
-def placeholders(study: "Study") -> dict[str, str]:
+def placeholders(
+    timeline: Timeline, outcome: Question, pay: Pay, text: Text, minutes: float
+) -> dict[str, str]:
     """What a page may quote. Without a deadline or digits, no page can promise them."""
-    pay = study.pay
+    questions = [question for block in timeline.analysed for question in block.questions]
     amounts = {
         "base_pay": pay.base_cents,
-        "in_time_bonus": pay.in_time_cents,
-        "speed_bonus": pay.speed_cents,
-        "probe_bonus": pay.probe_cents,
-        "max_bonus": max_bonus_cents(study),
+        "in_time_bonus": outcome.in_time_cents,
+        "speed_bonus": outcome.speed_cents,
+        "probe_bonus": next((q.cents for q in questions if isinstance(q, Probe)), 0),
+        "max_bonus": max_bonus_cents(timeline),
     }
     values = {name: format_money(cents, pay.currency) for name, cents in amounts.items()}
-    values["contact"] = study.text.contact
-    values["trials"] = str(study.n_trials)
-    values["duration"] = format_count(max(1, round(duration_minutes(study))), "minute")
-    values["low_label"] = study.scale.low_label
-    values["high_label"] = study.scale.high_label
-    if study.trial.deadline_ms:
-        values["deadline"] = format_count(study.trial.deadline_ms / 1000, "second")
-    if study.digit_load:
-        values["digits"] = format_count(study.digit_load.length, "digit")
+    values["contact"] = text.contact
+    values["trials"] = str(timeline.n_trials)
+    values["duration"] = format_count(max(1, round(minutes)), "minute")
+    if isinstance(outcome, Slider):
+        values |= {"low_label": outcome.low_label, "high_label": outcome.high_label}
+    if outcome.deadline_ms:
+        values["deadline"] = format_count(outcome.deadline_ms / 1000, "second")
+    if digits := next((q for q in questions if isinstance(q, Digits)), None):
+        values["digits"] = format_count(digits.length, "digit")
     return values
 
 
-def fill_pages(study: "Study") -> Pages:
-    values = placeholders(study)
-    return Pages(
-        *(
-            fill(getattr(study.text, page), values, key=f"text.{page}", source="this study")
-            for page in ("consent", "instructions", "debrief")
-        )
+def fill_pages(text: Text, values: dict[str, str]) -> Pages:
+    return Pages._make(
+        fill(getattr(text, page), values, key=f"text.{page}", source="this study")
+        for page in Pages._fields
     )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
-from hunchlab.experiments.pages import placeholders
+from hunchlab.experiments.schema.blocks import Item
 from hunchlab.experiments.section import Problem, suggest
-from hunchlab.experiments.study import Item, Study
+from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import PLACEHOLDER
 from hunchlab.tables import fold
 
@@ -25,7 +25,7 @@ def proofread(study: Study) -> None:
             for item in items:
                 if name not in item:
                     raise Problem(key, f"uses {{{name}}}, which item {item['name']!r} lacks.")
-    quotable = placeholders(study)
+    quotable = study.placeholders
     for page in ("consent", "instructions", "debrief"):
         _check(f"text.{page}", getattr(study.text, page), quotable, "this study lacks")
     for key, text in _fixed_texts(study):
@@ -56,7 +56,7 @@ def _item_texts(study: Study) -> Iterator[tuple[str, str, list[Item]]]:
     practice = [study.practice.item] if study.practice else []
     yield "trial.cue", study.trial.cue or "", items + practice
     for name, condition in study.conditions.items():
-        practised = study.practice_question and study.practice_question.condition == name
+        practised = study.practice and (study.practice.condition or study.baseline) == name
         key = f"conditions.{name}.question"
         yield key, condition.question, items + practice if practised else items
 

@@ -1,65 +1,70 @@
-"""What a response counts as, and the bonus that it earns."""
+"""What an answer counts as, and the bonus that it earns."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from hunchlab.experiments.study import Study
-    from hunchlab.experiments.timeline import Trial
+from pydantic import BaseModel, ConfigDict, JsonValue
 
-
-@dataclass(frozen=True)
-class Score:
-    """`judgment` is None unless it came in time; `probe_correct`, unless a probe was answered."""
-
-    judgment: int | None
-    timed_out: bool
-    probe_correct: bool | None
-    bonus_cents: int
+from hunchlab.experiments.responses.question import Milliseconds, Question, Shown
+from hunchlab.experiments.timeline import Timeline
 
 
-def score(
-    study: "Study",
-    trial: "Trial",
-    *,
-    judgment: int | None,
-    rt_ms: float | None,
-    timed_out: bool = False,
-    probe_answer: bool | None = None,
-) -> Score:
-    """The outcome of one trial. An answer at the deadline itself is in time.
+class Answer(BaseModel):
+    """One question as the browser measured it.
 
-    A trial with no answer and no `timed_out` was cut short: it is missing, and not late.
-    `probe_answer` is whether the participant said that the probe was among the digits.
+    An answer has `value` and `rt_ms`. With `timed_out`, `value` is what stood there unsubmitted.
+    A question that was skipped or cut short has neither.
     """
-    is_late = timed_out or (rt_ms or 0) > (study.trial.deadline_ms or math.inf)
-    in_time, cents = False, 0
-    if judgment is not None and rt_ms is not None and not is_late:
-        in_time, cents = True, study.pay.in_time_cents + _speed_cents(study, rt_ms)
-    probe_correct = None
-    if trial.probe is not None and probe_answer is not None:
-        probe_correct = probe_answer is (trial.probe in trial.digits)
-    if probe_correct:
-        cents += study.pay.probe_cents
-    return Score(
-        judgment=judgment if in_time else None,
-        timed_out=is_late,
-        probe_correct=probe_correct,
-        bonus_cents=0 if trial.is_practice else cents,
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+    value: JsonValue = None
+    rt_ms: Milliseconds | None = None
+    shown_ms: Milliseconds | None = None
+    timed_out: bool = False
+    input: Literal["mouse", "touch", "pen", "keyboard"] | None = None
+
+
+def score(question: Question, answer: Answer, shown: Shown) -> dict[str, Any]:
+    """The answer as it is stored. One at the deadline itself is in time.
+
+    It has only the keys that apply: `value`, `rt_ms` and `correct`, or else `timed_out` and
+    `at_timeout`; `shown_ms`; `input`; and `cents`. A value that the question cannot give raises
+    ValueError.
+    """
+    value = None if answer.value is None else question.check(answer.value, shown)
+    stored: dict[str, Any] = {"shown_ms": answer.shown_ms, "input": answer.input}
+    if not question.is_answered:
+        stored["value"] = value
+    elif answer.timed_out or (answer.rt_ms or 0) > (question.deadline_ms or math.inf):
+        stored |= {"timed_out": True, "at_timeout": value}
+    elif value is not None and answer.rt_ms is not None:
+        correct = question.is_correct(value, shown)
+        cents = question.in_time_cents + _speed_cents(question, answer.rt_ms)
+        cents += question.cents if correct else 0
+        stored |= {
+            "value": value,
+            "rt_ms": answer.rt_ms,
+            "correct": correct,
+            "cents": cents or None,
+        }
+    return {key: value for key, value in stored.items() if value is not None}
+
+
+def max_bonus_cents(timeline: Timeline) -> int:
+    """The most that one participant can earn beyond the base pay."""
+    return sum(
+        timeline.trials_in(block) * (question.cents + question.in_time_cents + question.speed_cents)
+        for block in timeline.blocks.values()
+        for question in block.questions
+        if not block.practice
     )
 
 
-def max_bonus_cents(study: "Study") -> int:
-    """The most that one participant can earn beyond the base pay."""
-    pay = study.pay
-    return study.n_trials * (pay.in_time_cents + pay.speed_cents + pay.probe_cents)
-
-
-def _speed_cents(study: "Study", rt_ms: float) -> int:
-    if not (study.pay.speed_cents and study.trial.deadline_ms):
+def _speed_cents(question: Question, rt_ms: float) -> int:
+    if not (question.speed_cents and question.deadline_ms):
         return 0
     # Exact arithmetic: in floats, 10 * (1 - 4750 / 5000) can land on either side of a half.
-    left = 1 - Fraction(str(max(rt_ms, 0))) / study.trial.deadline_ms
-    return math.floor(study.pay.speed_cents * left + Fraction(1, 2))
+    left = 1 - Fraction(str(rt_ms)) / question.deadline_ms
+    return math.floor(question.speed_cents * left + Fraction(1, 2))

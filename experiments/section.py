@@ -1,5 +1,6 @@
 """What every section of a study file shares: strict types, known keys and located problems."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=64)]
 Line = Annotated[str, Field(min_length=1, max_length=2_000)]
 Prose = Annotated[str, Field(min_length=1, max_length=50_000)]
+Cents = Annotated[int, Field(ge=0, le=100_000)]
 
 
 class Problem(ValueError):
@@ -18,6 +20,15 @@ class Problem(ValueError):
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
+
+    def under(self, parent: str) -> "Problem":
+        return Problem(f"{parent}.{self.key}", str(self))
+
+
+def require_distinct(key: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise Problem(key, f"has {count} {key} named {name!r}. Give each its own name.")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

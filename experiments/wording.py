@@ -21,6 +21,10 @@ def fill(template: str, values: Mapping[str, str], *, key: str, source: str) -> 
             re.fullmatch(r"[\w-]+", name) or fold(name) in map(fold, values)
         ):
             raise Problem(key, f"uses {{{name}}}, which {source} lacks. {suggest(name, values)}")
+    return substitute(template, values)
+
+
+def substitute(template: str, values: Mapping[str, str]) -> str:
     return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template).strip()
 
 

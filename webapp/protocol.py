@@ -10,20 +10,22 @@ of JSON, with its credential in the body, so that no cookie or header is needed:
 | `/api/resume`   | `Entering` | `Run`   |
 | `/api/check`    | `Checking` | `Run`   |
 | `/api/save`     | `Saving`   | `Saved` |
-| `/api/finish`   | `Ending`   | `Run`   |
+| `/api/finish`   | `Signed`   | `Run`   |
 | `/api/withdraw` | `Signed`   | `Run`   |
 
 Each may be repeated safely, and a 200 means that the change is on disk. Any other status carries
 a `Failure`. After a 429, a 5xx or no reply, send the same request again later.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
+
+from hunchlab.experiments.responses.question import Milliseconds
+from hunchlab.experiments.scoring import Answer
 
 MAX_BODY_BYTES = 256 * 1024
 MAX_BATCH = 100
-MAX_COMMENT_CHARS = 5000
 
 Stage = Literal["check", "trials", "finished", "failed", "withdrawn"]
 Kind = Literal["person", "preview", "bot"]
@@ -47,14 +49,8 @@ ErrorCode = Literal[
 ]
 
 
-def _without_nul(text: str) -> str:
-    # PostgreSQL cannot store this character, and a pasted one must not block the finish.
-    return text.replace("\0", "")
-
-
 Credential = Annotated[str, Field(max_length=2000)]
-Milliseconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
-SliderValue = Annotated[int, Field(ge=0, le=100)]
+BrowserFlag = Literal["hidden", "reloaded", "altered_text", "stalled", "clock_changed"]
 TrialNumber = Annotated[int, Field(ge=1, le=100_000)]
 
 
@@ -84,49 +80,25 @@ class Checking(Signed):
 
 
 class Response(Body):
-    """One trial as the browser measured it.
-
-    An answer has `judgment` and `rt_ms`. A missed deadline has `timed_out` and neither. A trial
-    that a reload cut short has `reloaded` and none of the three. The server treats an `rt_ms`
-    above the deadline as a missed deadline.
-    """
+    """One trial as the browser measured it. A question that was never reached has no answer."""
 
     trial: TrialNumber
-    judgment: SliderValue | None = None
-    rt_ms: Milliseconds | None = None
-    timed_out: bool = False
-    slider_at_timeout: SliderValue | None = None
-    input: Literal["mouse", "touch", "pen", "keyboard"] | None = None
-    cue_ms: Milliseconds | None = None
-    question_ms: Milliseconds | None = None
-    digit_ms: list[Milliseconds] = Field(default_factory=list, max_length=100)
-    probe_answer: bool | None = None
-    probe_rt_ms: Milliseconds | None = None
+    answers: dict[str, Answer] = {}  # By question name.
     frame_ms: Milliseconds | None = None
-    hidden: bool = False
-    reloaded: bool = False
-    altered_text: bool = False
-    stalled: bool = False
-    clock_changed: bool = False
+    flags: list[BrowserFlag] = []
 
 
 class Saving(Signed):
     """The outbox. The first response to a trial is kept, even from a stale tab.
 
-    A response with a probe is sent twice: once judged, and again with the probe's answer.
+    A trial can be sent after each of its screens: a response that only adds answers is kept too.
 
-    `begun` names a trial whose digits or question have been shown but not answered. Send it with
+    `begun` names a trial that must not be shown again, and that has no response yet. Send it with
     `sendBeacon` as the page closes (any content type is read as JSON); `Run.begun` returns it.
     """
 
     responses: Annotated[list[Response], Field(max_length=MAX_BATCH)] = []
     begun: TrialNumber | None = None
-
-
-class Ending(Signed):
-    age: Annotated[int, Field(ge=1, le=120)] | None = None
-    gender: Annotated[str, Field(max_length=100), AfterValidator(_without_nul)] = ""
-    comments: Annotated[str, Field(max_length=MAX_COMMENT_CHARS), AfterValidator(_without_nul)] = ""
 
 
 class Exit(BaseModel):
@@ -138,23 +110,29 @@ class Exit(BaseModel):
     recruiter: str | None = None  # The name for "Return to ...".
 
 
-class Design(BaseModel):
+class Assigned(BaseModel):
     slot: int
     item: str
-    condition: str
+    levels: dict[str, str]
 
 
 class TrialView(BaseModel):
-    """One trial as shown. The practice trial is number 0 and is never saved."""
+    """One trial as shown. A practice trial has the number 0, and is never saved.
+
+    Each screen lists its questions: their public settings, and as `shown` what was drawn for them.
+    """
 
     trial: int
-    cue: str
-    question: str
-    deadline_ms: int | None
-    digits: list[int] = []
-    digit_ms: int | None = None
-    probe: int | None = None
-    design: Design | None = None  # Never sent to people.
+    screens: list[list[dict[str, Any]]]
+    assigned: Assigned | None = None  # Never sent to people.
+
+
+class BlockView(BaseModel):
+    name: str
+    title: str | None
+    practice: bool
+    has_items: bool  # Otherwise it is asked once, and is not counted as a round.
+    trials: list[TrialView]
 
 
 class CheckQuestion(BaseModel):
@@ -176,11 +154,7 @@ class StudyView(BaseModel):
     if_unfinished: str  # What someone who does not finish is paid, and what they should do.
     check: list[CheckQuestion]
     check_attempts: int
-    cue_intro: str
-    scale_low: str
-    scale_high: str
-    practice: TrialView | None
-    survey: list[Literal["age", "gender", "comments"]]
+    types: list[str]  # The response types that it uses.
     n_trials: int
     currency: str
 
@@ -230,7 +204,7 @@ class Run(BaseModel):
     may_withdraw: bool
     receipt_key: str | None = None
     study: StudyView | None = None  # On a return: the version that this person began.
-    trials: list[TrialView] = []  # At stage "trials": the whole timeline.
+    blocks: list[BlockView] = []  # At stage "trials": the whole timeline.
     stored: list[int] = []
     begun: int | None = None
     bonus_cents: int = 0

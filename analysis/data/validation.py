@@ -153,7 +153,7 @@ def _check_finished(
     rows: pd.DataFrame, source: Source, versions: Mapping[str, Study | None]
 ) -> Iterator[str]:
     """Without the column everyone counts as finished, which a short run puts in doubt."""
-    planned = {version: study.n_trials for version, study in versions.items() if study}
+    planned = {version: study.timeline.n_trials for version, study in versions.items() if study}
     short = rows.groupby("participant")["judgment"].transform("size") < rows["version"].map(planned)
     if short.any() and "version" in source.roles:
         raise lacks_column("finished", "unfinished", source.name)

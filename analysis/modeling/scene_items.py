@@ -8,8 +8,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from hunchlab.errors import StudyError
 from hunchlab.experiments.questions import Question
+
+from hunchlab.errors import StudyError
 from hunchlab.experiments.schema.simulation import ModelSettings
 from hunchlab.experiments.study import Study
 from hunchlab.model.chains import Query

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from hunchlab.experiments.questions import Question
 
 from hunchlab.analysis.modeling.scene_items import item_queries, model_settings
 from hunchlab.analysis.seeding import named_rng
-from hunchlab.experiments.questions import Question
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Flags, Floats, Integers
 from hunchlab.model.chains import sample_judgments

@@ -39,7 +39,7 @@ def simulate(
     otherwise from the sampler. Giving `hidden` or `samples` always selects the sampler.
     """
     study = choose_source(load_study(study), hidden=hidden, samples=samples)
-    most = MAX_TRIALS // study.n_trials
+    most = MAX_TRIALS // study.timeline.n_trials
     if not 1 <= participants <= most:
         raise HunchlabError(f"participants is {participants:,}. Use a number from 1 to {most:,}.")
     rng = named_rng(study.name, seed)

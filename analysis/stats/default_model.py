@@ -51,7 +51,9 @@ def default_model(answers: pd.DataFrame) -> DefaultModel:
 
 def planned_formula(study: Study) -> Formula:
     """The default formula if everyone in the planned sample answers every question."""
-    slots = range(min(study.recruitment.participants, MAX_PLANNED_TRIALS // study.n_trials))
+    slots = range(
+        min(study.recruitment.participants, MAX_PLANNED_TRIALS // study.timeline.n_trials)
+    )
     dealt = [(slot, q.item, q.condition) for slot in slots for q in assign(study, slot, seed=0)]
     design = pd.DataFrame(dealt, columns=[*GROUPS, "condition"], dtype="category")
     return default_model(design).formula

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from hunchlab.experiments.columns import MEASURED_COLUMNS, TRIAL_COLUMNS
-from hunchlab.experiments.cost import pay_advice
-from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.cost import hourly_cents, pay_advice
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study, Text
@@ -18,12 +17,12 @@ def describe(study: Study) -> dict[str, str]:
         amounts = dict.fromkeys(format_money(cents, study.pay.currency) for cents in (least, most))
         return " to ".join(amounts)
 
-    minutes, people = duration_minutes(study), study.recruitment.participants
+    minutes, people = study.minutes, study.recruitment.participants
     least = study.pay.base_cents
-    most = least + max_bonus_cents(study)
+    most = least + max_bonus_cents(study.timeline)
     deadline_ms = study.trial.deadline_ms
     return {
-        "Design": f"{format_count(study.n_trials, 'trial')} each, from "
+        "Design": f"{format_count(study.timeline.n_trials, 'trial')} each, from "
         f"{format_count(len(study.items), 'item')}",
         "Conditions": f"{', '.join(study.conditions)} ({study.design.assignment} participants)",
         "Deadline": format_count(deadline_ms / 1000, "second") if deadline_ms else "none",

@@ -33,7 +33,7 @@ def test_cells_stay_level_after_every_arrival(study, seed):
     one_arm = len(study.cue_sets) < 2 and study.design.assignment == "within"
     for slot in range(60):
         questions = assign(study, slot, seed=seed)
-        assert len({q.item for q in questions}) == study.n_trials
+        assert len({q.item for q in questions}) == study.timeline.n_trials
         assert len({q.cue_set for q in questions}) == 1
         assert set(Counter(q.condition for q in questions).values()) == {study.trials_per_condition}
         cells.update(questions)
@@ -59,7 +59,7 @@ def test_no_condition_favours_a_place_in_the_order():
 def test_practice_comes_first_on_an_item_of_its_own(name):
     study = load_study(name)
     timeline = make_timeline(study, 0, seed=0, rng=Random(0))
-    assert [trial.trial for trial in timeline] == list(range(study.n_trials + 1))
+    assert [trial.trial for trial in timeline] == list(range(study.timeline.n_trials + 1))
     assert timeline[0].question.cue not in {question.cue for question in study.questions}
     assert {len(trial.digits) for trial in timeline} == {3 if name == "exp4" else 0}
 

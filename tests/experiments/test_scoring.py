@@ -24,7 +24,7 @@ def test_a_perfect_run_earns_the_most_that_the_consent_page_promises(name, most)
         score(study, t, judgment=50, rt_ms=0, probe_answer=t.probe in t.digits).bonus_cents
         for t in timeline
     )
-    assert earned == max_bonus_cents(study)
+    assert earned == max_bonus_cents(study.timeline)
     assert format_money(earned, "USD") == most
     assert f"up to {most}" in study.pages.consent
 

@@ -40,7 +40,7 @@ def edited(tmp_path, old, new):
 )
 def test_built_in_studies_follow_the_paper(name, cells, trials, deadline_ms, base_cents):
     study = load_study(name)
-    assert (len(study.questions), study.n_trials) == (cells, trials)
+    assert (len(study.questions), study.timeline.n_trials) == (cells, trials)
     assert (study.trial.deadline_ms, study.pay.base_cents) == (deadline_ms, base_cents)
     assert parse_study(dump_study(study)) == study
     for question in study.questions:

@@ -45,7 +45,7 @@ def tour(lab, person):
     yield person.wait_for("ready")
     person.press("Start")
     page.context.set_offline(True)
-    for _ in range(study.n_trials):
+    for _ in range(study.timeline.n_trials):
         person.trial(study)
     yield person.wait_for("survey")
     person.press("Finish")

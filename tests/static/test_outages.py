@@ -95,7 +95,7 @@ def test_a_stopped_database_costs_no_answer(browser, tmp_path):
         person.begin(study)
         postgres.stop()
         try:
-            for _ in range(study.n_trials):
+            for _ in range(study.timeline.n_trials):
                 person.trial(study)
             person.press("Finish")
             person.wait_for("saving")

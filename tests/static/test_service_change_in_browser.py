@@ -12,7 +12,7 @@ def test_they_reload_and_finish_while_newcomers_are_told_what_is_missing(lab, en
     person.begin(study)
     recruit_through(workspace, "moving", "prolific")
     person.page.reload()
-    for _ in range(study.n_trials):
+    for _ in range(study.timeline.n_trials):
         person.trial(study)
     person.finish(study)
     assert [row["status"] for row in lab.exported("moving", "participants.csv")] == ["finished"]

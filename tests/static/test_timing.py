@@ -15,7 +15,7 @@ addEventListener("keydown", ({ key, target, timeStamp }) => {
 
 
 def finish_after(person, done):
-    for _ in range(person.study.n_trials - done):
+    for _ in range(person.study.timeline.n_trials - done):
         person.trial(person.study)
     person.finish(person.study)
 

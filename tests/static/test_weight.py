@@ -33,4 +33,4 @@ def test_a_run_makes_one_request_a_trial_and_none_to_another_host(lab, enter):
     actions = [urlsplit(url).path.removeprefix("/api/") for url in requests]
     assert actions[:2] + actions[-1:] == ["consent", "check", "finish"]
     assert set(actions[2:-1]) == {"save"}
-    assert len(actions) <= 3 + person.study.n_trials
+    assert len(actions) <= 3 + person.study.timeline.n_trials

@@ -280,7 +280,7 @@ class Participant:
     def complete(self, study, **survey):
         """The whole study, with every answer in time. Returns the answers."""
         self.begin(study)
-        answers = [self.trial(study, (17 * n + 5) % 101) for n in range(study.n_trials)]
+        answers = [self.trial(study, (17 * n + 5) % 101) for n in range(study.timeline.n_trials)]
         self.finish(study, **survey)
         return answers
 

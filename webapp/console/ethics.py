@@ -4,8 +4,7 @@ import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from hunchlab.experiments.cost import describe_study
-from hunchlab.experiments.costs import duration_minutes, hourly_cents
+from hunchlab.experiments.cost import describe_study, hourly_cents
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.console.fields import FLAGS, stored_fields
@@ -19,8 +18,8 @@ _REFUSALS: list[ErrorCode] = ["took_part", "full", "paused", "bad_id", "stale_ta
 
 def ethics_page(study: Study) -> str:
     """HTML that needs no other file. The texts are those that the server sends to a browser."""
-    minutes, least = duration_minutes(study), study.pay.base_cents
-    pay = least, least + max_bonus_cents(study)
+    minutes, least = study.minutes, study.pay.base_cents
+    pay = least, least + max_bonus_cents(study.timeline)
     served = StudyVersion(study.version, study)
     return render(
         "ethics.html",

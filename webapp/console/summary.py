@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from hunchlab.experiments.costs import hourly_cents
+from hunchlab.experiments.cost import hourly_cents
 from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.counts import Counts
 from hunchlab.webapp.console.studies import Listed

@@ -14,5 +14,4 @@ def withdraw_run(db: Connection, participant: Participant) -> Participant:
     release_slot(db, participant.id)
     if participant.kind == "person" and participant.stage != "withdrawn":
         note_deletion(db)
-    cleared = dict.fromkeys(["age", "gender", "comments", "begun"])
-    return change_participant(db, participant, stage="withdrawn", timeline=[], flags="", **cleared)
+    return change_participant(db, participant, stage="withdrawn", timeline=[], flags="", begun=None)

@@ -73,4 +73,4 @@ def _has_met_its_questions(
 
 @lru_cache(maxsize=256)
 def _overlap(served: StudyVersion, other: StudyVersion) -> bool:
-    return served.study.overlaps(other.study)
+    return served.study.timeline.overlaps(other.study.timeline)

@@ -171,6 +171,6 @@ def _asked_slot(query: Mapping[str, str]) -> int | None:
 
 def _asked_condition(served: StudyVersion, query: Mapping[str, str]) -> str | None:
     condition = query.get("condition")
-    if condition is not None and condition not in served.study.conditions:
+    if condition is not None and condition not in served.study.condition_names:
         raise Refusal("malformed", "In this link, `condition` names none of the study's.")
     return condition

@@ -1,4 +1,4 @@
-"""Where a participant stands, and how much of that their browser is told."""
+"""The state of a run, and how much of it the browser is told."""
 
 import hashlib
 import secrets
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw, receipt_key
-from hunchlab.webapp.protocol import Design, Exit, Receipt, Run, TrialView
+from hunchlab.webapp.protocol import BlockView, Exit, Receipt, Run
 from hunchlab.webapp.recruiters.interface import Entry, Outcome
 from hunchlab.webapp.signing import Token
 from hunchlab.webapp.store.participants import Participant, stored_trials
@@ -53,7 +54,7 @@ def describe(context: Context, state: RunState) -> Run:
         may_withdraw=may_withdraw(participant, state.token),
         receipt_key=receipt_key(participant),
         study=state.served.view if state.is_returning else None,
-        trials=_show_trials(state) if participant.stage == "trials" else [],
+        blocks=_show_blocks(state) if participant.stage == "trials" else [],
         stored=state.stored,
         begun=None if participant.begun in state.stored else participant.begun,
         bonus_cents=0 if state.token.is_guest else bonus,
@@ -72,15 +73,10 @@ def random_letters(count: int) -> str:
     return "".join(_LETTERS[number // len(_LETTERS) ** i % len(_LETTERS)] for i in range(count))
 
 
-def _show_trials(state: RunState) -> list[TrialView]:
-    participant, views = state.participant, []
-    for number, (item, condition, *_) in enumerate(participant.timeline, start=1):
-        design = None
-        if participant.kind != "person":
-            design = Design(slot=participant.slot, item=item, condition=condition)
-        trial = state.served.trial(participant.timeline, number)
-        views.append(state.served.show_trial(trial, design))
-    return views
+def _show_blocks(state: RunState) -> list[BlockView]:
+    participant = state.participant
+    trials = [Trial(*stored) for stored in participant.timeline]
+    return state.served.show_blocks(trials, participant.slot, reveal=participant.kind != "person")
 
 
 def _exit(context: Context, state: RunState) -> Exit | None:

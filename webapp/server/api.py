@@ -17,7 +17,7 @@ from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal, without_database
 from hunchlab.webapp.participant import enrolment, runs
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.replies import RunState, describe
-from hunchlab.webapp.protocol import MAX_BODY_BYTES, Checking, Ending, Entering, Saving, Signed
+from hunchlab.webapp.protocol import MAX_BODY_BYTES, Checking, Entering, Saving, Signed
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ STEPS: dict[str, tuple[type[BaseModel], Callable[[Context, Any], BaseModel | Run
     "/api/resume": (Entering, enrolment.resume),
     "/api/check": (Checking, runs.check),
     "/api/save": (Saving, runs.save),
-    "/api/finish": (Ending, runs.finish),
+    "/api/finish": (Signed, runs.finish),
     "/api/withdraw": (Signed, runs.withdraw),
 }
 _HEADERS = [

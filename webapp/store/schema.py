@@ -63,7 +63,7 @@ participants = Table(
     Column("recruiter_details", JSON, nullable=False),  # Such as a submission's ID.
     Column("plan_hash", Text),
     Column("slot", Integer, nullable=False),
-    Column("timeline", JSON, nullable=False),  # [item, condition, digits, probe] for each trial.
+    Column("timeline", JSON, nullable=False),  # Each trial's fields, as a list.
     Column("stage", Text, nullable=False),
     Column("check_attempts", Integer, nullable=False),
     Column("tab", Text, nullable=False),
@@ -74,9 +74,6 @@ participants = Table(
     Column("bonus_cents", Integer, nullable=False),  # Outlasts the trials after a withdrawal.
     Column("completion_code", Text),
     Column("flags", Text, nullable=False),
-    Column("age", Integer),
-    Column("gender", Text),
-    Column("comments", Text),
     Column("consented_at", BigInteger, nullable=False),
     Column("started_at", BigInteger),  # When the trials were first sent to the browser.
     Column("last_seen_at", BigInteger, nullable=False),
@@ -130,28 +127,16 @@ trials = Table(
         primary_key=True,
     ),
     Column("trial", Integer, primary_key=True),
-    Column("item", Text, nullable=False),
-    Column("condition", Text, nullable=False),
-    Column("cue_set", Text, nullable=False),
-    Column("unpacking", Text, nullable=False),
-    Column("judgment", Integer),
-    Column("rt_ms", Double),
-    Column("timed_out", Boolean, nullable=False),
-    Column("slider_at_timeout", Integer),
-    Column("digits", Text, nullable=False),
-    Column("probe", Integer),
-    Column("probe_answer", Boolean),
-    Column("probe_correct", Boolean),
+    Column("block", Text, nullable=False),
+    Column("item", Text, nullable=False),  # Empty in a block without items.
+    Column("repetition", Integer, nullable=False),
+    Column("levels", JSON, nullable=False),  # By factor.
+    Column("shown", JSON, nullable=False),  # What was drawn at random, by question.
+    Column("answers", JSON, nullable=False),  # By question, as `scoring.score` gives them.
     Column("bonus_cents", Integer, nullable=False),
     Column("flags", Text, nullable=False),
-    Column("input", Text),
-    Column("cue_ms", Double),
-    Column("question_ms", Double),
-    Column("digit_ms", Text, nullable=False),
-    Column("probe_rt_ms", Double),
     Column("frame_ms", Double),
     Column("received_at", BigInteger, nullable=False),
-    CheckConstraint("NOT (timed_out AND judgment IS NOT NULL)", name="trials_answer_or_timeout"),
     sqlite_with_rowid=False,
 )
 

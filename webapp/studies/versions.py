@@ -4,17 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any
 
+from hunchlab.experiments.assignment import draw_trials
 from hunchlab.experiments.loading import dump_study
-from hunchlab.experiments.questions import Question
 from hunchlab.experiments.schema.recruitment import Service
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.timeline import Trial, make_timeline
-from hunchlab.webapp.protocol import CheckQuestion, Design, StudyView, TrialView
-
-# A trial as stored with its participant: item, condition, digits and probe.
-StoredTrial = list[Any]
+from hunchlab.experiments.timeline import Trial
+from hunchlab.webapp.protocol import Assigned, BlockView, CheckQuestion, StudyView, TrialView
 
 _UNPAID = "You will get no payment, bonus or credit for this study."
 _WAYS_OUT: dict[Service, str] = {
@@ -37,40 +33,58 @@ class StudyVersion:
     def name(self) -> str:
         return self.study.name
 
-    def draw_timeline(
-        self, slot: int, rng: Random, condition: str | None = None
-    ) -> list[StoredTrial]:
-        """The paid trials of `slot`. They are stored, so no later change can reorder them.
+    def draw_timeline(self, slot: int, rng: Random, condition: str | None = None) -> list[Trial]:
+        """The trials of `slot` but for practice. They are stored, so nothing can reorder them.
 
         A preview may ask for all of them in one `condition`.
         """
+        timeline, factor = self.study.timeline, self.study.main_factor
+        trials = [
+            trial
+            for block in timeline.blocks.values()
+            if not block.practice
+            for trial in draw_trials(timeline, block, slot, seed=self.version, rng=rng)
+        ]
         return [
-            [trial.question.item, condition or trial.question.condition, trial.digits, trial.probe]
-            for trial in make_timeline(self.study, slot, seed=self.version, rng=rng)
-            if not trial.is_practice
+            trial._replace(levels={**trial.levels, factor: condition})
+            if condition and factor in trial.levels
+            else trial
+            for trial in trials
         ]
 
-    def trial(self, timeline: list[StoredTrial], number: int) -> Trial:
-        item, condition, digits, probe = timeline[number - 1]
-        return Trial(number, self._questions[item, condition], tuple(digits), probe)
+    def show_blocks(self, stored: list[Trial], slot: int, *, reveal: bool) -> list[BlockView]:
+        """With `reveal`, each trial says what it was assigned."""
+        timeline, views = self.study.timeline, []
+        for block in timeline.blocks.values():
+            if block.practice:
+                rng = Random(f"{self.version}/{block.name}")
+                drawn = draw_trials(timeline, block, slot, seed=self.version, rng=rng)
+                numbered = [(0, trial) for trial in drawn]
+            else:
+                numbered = [each for each in enumerate(stored, 1) if each[1].block == block.name]
+            views.append(
+                BlockView(
+                    name=block.name,
+                    title=block.title,
+                    practice=block.practice,
+                    has_items=bool(block.items),
+                    trials=[self._show(*each, slot if reveal else None) for each in numbered],
+                )
+            )
+        return views
 
-    def show_trial(self, trial: Trial, design: Design | None = None) -> TrialView:
-        load = self.study.digit_load
-        return TrialView(
-            trial=trial.trial,
-            cue=trial.question.cue_text,
-            question=trial.question.text,
-            deadline_ms=self.study.trial.deadline_ms,
-            digits=list(trial.digits),
-            digit_ms=load.digit_ms if load else None,
-            probe=trial.probe,
-            design=design,
-        )
+    def _show(self, number: int, trial: Trial, slot: int | None) -> TrialView:
+        cell = self.study.timeline.cell(trial)
+        screens = [[cell.view(q, trial.shown) for q in screen] for screen in cell.block.screens]
+        if slot is None:
+            return TrialView(trial=number, screens=screens)
+        assigned = Assigned(slot=slot, item=trial.item, levels=dict(trial.levels))
+        return TrialView(trial=number, screens=screens, assigned=assigned)
 
     @cached_property
     def view(self) -> StudyView:
         study = self.study
-        first = make_timeline(study, 0, seed=self.version, rng=Random(self.version))[0]
+        blocks = study.timeline.blocks.values()
         return StudyView(
             version=self.version,
             title=study.title,
@@ -83,12 +97,8 @@ class StudyVersion:
                 for question in study.comprehension.questions
             ],
             check_attempts=study.comprehension.attempts,
-            cue_intro=study.trial.cue_intro or "",
-            scale_low=study.scale.low_label,
-            scale_high=study.scale.high_label,
-            practice=self.show_trial(first) if first.is_practice else None,
-            survey=study.questionnaire,
-            n_trials=study.n_trials,
+            types=sorted({question.type for block in blocks for question in block.questions}),
+            n_trials=study.timeline.n_trials,
             currency=study.pay.currency,
         )
 
@@ -104,10 +114,6 @@ class StudyVersion:
     def file_for_bots(self) -> str:
         """Anyone can enter as a bot, so this has no check answers and no completion codes."""
         return dump_study(self.study.revised(comprehension={}, recruitment={}, analysis={}))
-
-    @cached_property
-    def _questions(self) -> dict[tuple[str, str], Question]:
-        return {(question.item, question.condition): question for question in self.study.questions}
 
 
 def _paragraphs(text: str) -> list[str]:

@@ -98,9 +98,11 @@ def _wordings(study: Study) -> dict[str, set[tuple[str, str]]]:
 
 def _design(study: Study) -> Iterator[str]:
     conditions, items = apa.series(study.conditions), len(study.items)
-    drawn = f"{study.n_trials} of {items} items" if study.n_trials < items else None
+    drawn = (
+        f"{study.timeline.n_trials} of {items} items" if study.timeline.n_trials < items else None
+    )
     judged = f"judged {drawn or format_count(items, 'item')}"
-    order = ", in random order" if study.n_trials > 1 else ""
+    order = ", in random order" if study.timeline.n_trials > 1 else ""
     if study.design.assignment == "between":
         yield f"Each participant was assigned to one condition ({conditions}) and {judged}{order}."
     else:

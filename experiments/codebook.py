@@ -1,0 +1,87 @@
+"""The columns of one study's exported tables."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.schema.short_form import (
+    QUESTIONNAIRE,
+    DigitLoad,
+    ShortForm,
+    TrialSettings,
+    trial_questions,
+)
+from hunchlab.experiments.section import Problem
+from hunchlab.experiments.timeline import Timeline
+
+# Every study in the short form has these columns, in this order, whether or not it fills them.
+_SHORT_FORM_TRIALS = """
+    study version participant simulated finished trial item condition cue_set unpacking judgment
+    rt_ms timed_out slider_at_timeout digits probe probe_answer probe_correct bonus_cents flags input
+    cue_ms question_ms digit_ms probe_rt_ms frame_ms received_at block repetition
+"""
+_SHORT_FORM_LABELS = [
+    Column("condition", "text", "The wording of the question."),
+    Column("cue_set", "text", "The participant's cue set, if the study has them."),
+    Column("unpacking", "text", "The item field that supplied the examples, with cue sets."),
+]
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """A trial's column that has no `question`, and is not the store's own, is one of its labels."""
+
+    trials: list[Column]
+    participants: list[Column]
+
+
+def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
+    if is_short_form:
+        return _short_form_codebook()
+    labels = [Column(name, "text", f"The level of {name}.") for name in timeline.factors]
+    labels += [
+        Column(name, "text", "A label that the study file gives the trial.")
+        for name in dict.fromkeys(name for block in timeline.analysed for name in block.columns)
+    ]
+    repeated = [question for block in timeline.analysed for question in block.questions]
+    once = [q for b in timeline.blocks.values() if not (b.items or b.practice) for q in b.questions]
+    book = Codebook(
+        [*TRIAL_HEAD, *labels, *_columns(repeated), *TRIAL_TAIL],
+        [*PARTICIPANT_COLUMNS, *(column for question in once for column in question.columns())],
+    )
+    # An analysis joins the two tables, so a participant's answers need names of their own in both.
+    _refuse_collisions([*book.trials, *book.participants[len(PARTICIPANT_COLUMNS) :]])
+    _refuse_collisions(book.participants)
+    return book
+
+
+def _columns(questions: Iterable[Question]) -> Iterator[Column]:
+    """Blocks that ask a question of the same name share its columns."""
+    yield from dict.fromkeys(column for question in questions for column in question.columns())
+
+
+def _refuse_collisions(columns: list[Column]) -> None:
+    seen = set()
+    for column in columns:
+        if column.name.casefold() in seen:
+            raise Problem(
+                "blocks",
+                f"would give the export two columns named {column.name!r}. "
+                "Rename the question or the factor.",
+            )
+        seen.add(column.name.casefold())
+
+
+@cache
+def _short_form_codebook() -> Codebook:
+    fullest = ShortForm(trial=TrialSettings(deadline_ms=1000), digit_load=DigitLoad())
+    columns = [*TRIAL_HEAD, *_SHORT_FORM_LABELS, *_columns(trial_questions(fullest)), *TRIAL_TAIL]
+    by_name = {column.name: column for column in columns}
+    answers = [column for question in QUESTIONNAIRE.values() for column in question.value_columns()]
+    place = [column.name for column in PARTICIPANT_COLUMNS].index("consented_at")
+    return Codebook(
+        [by_name[name] for name in _SHORT_FORM_TRIALS.split()],
+        [*PARTICIPANT_COLUMNS[:place], *answers, *PARTICIPANT_COLUMNS[place:]],
+    )

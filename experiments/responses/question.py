@@ -1,0 +1,120 @@
+"""What every response type shares, and what each must say."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from hunchlab.experiments.columns import SHORT_NAMES, Column, ColumnType, Reader, StoredAnswer
+from hunchlab.experiments.section import Cents, Name, Problem, Prose, Section
+from hunchlab.experiments.wording import format_count
+
+SECONDS_PER_CLICK = 2
+SECONDS_TO_DECIDE = 4
+SECONDS_TO_TYPE = 6
+
+# What was drawn at random for one trial, by question name.
+Shown = Mapping[str, Any]
+Milliseconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
+
+
+class Question(Section):
+    """One question of a block. A response type is a subclass, whose fields are its settings."""
+
+    # The settings that may quote a trial's fields, and those that no browser is sent.
+    templates: ClassVar[tuple[str, ...]] = ("text",)
+    private: ClassVar[set[str]] = {"cents", "in_time_cents", "speed_cents"}
+    # Whether it takes an answer, and whether that is text in which someone could name themselves.
+    is_answered: ClassVar[bool] = True
+    is_free_text: ClassVar[bool] = False
+    value_type: ClassVar[ColumnType] = "text"
+
+    name: Name
+    type: str
+    text: Prose
+    deadline_ms: int | None = Field(None, ge=500, le=3_600_000)
+    optional: bool = False
+    same_screen: bool = False
+    cents: Cents = 0
+    in_time_cents: Cents = 0
+    speed_cents: Cents = 0
+
+    def check(self, value: Any, shown: Shown) -> Any:
+        """The value to store for what a browser sent. Raise ValueError if it is no answer."""
+        raise ValueError("this question takes no answer")
+
+    def simulate(self, rng: Random, shown: Shown) -> Any:
+        """A value that a participant might send. Only a type that `is_answered` needs one."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """This question's sentence in a method section."""
+        raise NotImplementedError
+
+    def draw(self, rng: Random, shown: Shown) -> Any:
+        """What is random about this question in one trial, as JSON, or None.
+
+        It is stored, and the browser gets it as `shown`. `shown` has the earlier questions' draws.
+        """
+        return None
+
+    def is_correct(self, value: Any, shown: Shown) -> bool | None:
+        """None if no answer is the right one."""
+        return None
+
+    def check_place(self, earlier: Mapping[str, "Question"]) -> None:
+        """Raise a `Problem` if this question needs another before it in its block."""
+
+    def seconds(self, reading_s: float) -> float:
+        """How long it takes, given how long its text takes to read."""
+        return reading_s + SECONDS_TO_DECIDE
+
+    def columns(self) -> list[Column]:
+        """Its columns in an export."""
+        columns = [
+            *self.value_columns(),
+            self.column(
+                "_rt_ms", "number", "Milliseconds from the painted question to the answer."
+            ),
+        ]
+        if self.deadline_ms:
+            late = "Whether time ran out before an answer. A trial that was cut short did not."
+            columns.append(self.column("_timed_out", "boolean", late, _timed_out))
+        return columns
+
+    def value_columns(self) -> list[Column]:
+        return [self.column("", self.value_type, "The answer, if one came in time.", "value")]
+
+    def column(
+        self,
+        suffix: str,
+        type: ColumnType,
+        description: str,
+        read: str | Reader | None = None,
+        *,
+        is_measured: bool = False,
+    ) -> Column:
+        """The column `NAME + suffix`. `read` is a key of the stored answer, by default `suffix`."""
+        name, key = self.name + suffix, read if isinstance(read, str) else suffix[1:]
+        reader = read if callable(read) else lambda answer, _: answer.get(key)
+        return Column(
+            SHORT_NAMES.get(name, name), type, description, is_measured, self.name, reader
+        )
+
+    @property
+    def time_limit(self) -> str:
+        """For a method section."""
+        if self.deadline_ms is None:
+            return "at leisure"
+        return f"within {format_count(self.deadline_ms / 1000, 'second')}"
+
+    @model_validator(mode="after")
+    def _speed_has_a_deadline(self) -> Self:
+        if self.speed_cents and self.deadline_ms is None:
+            raise Problem("speed_cents", "needs a deadline. Set deadline_ms, or remove it.")
+        return self
+
+
+def _timed_out(answer: StoredAnswer, shown: Any) -> bool:
+    return "timed_out" in answer

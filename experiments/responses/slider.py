@@ -1,0 +1,44 @@
+"""A slider with no starting value, since a starting value is an anchor."""
+
+from random import Random
+from typing import Any
+
+from hunchlab.experiments.columns import Column
+from hunchlab.experiments.responses.question import Question, Shown
+from hunchlab.experiments.section import Line
+
+LOWEST, HIGHEST = 0, 100
+
+
+class Slider(Question):
+    value_type = "integer"
+
+    low_label: Line = "Not at all likely"
+    high_label: Line = "Certain"
+
+    def check(self, value: Any, shown: Shown) -> int:
+        if type(value) is not int or not LOWEST <= value <= HIGHEST:
+            raise ValueError(f"a slider gives a whole number from {LOWEST} to {HIGHEST}")
+        return value
+
+    def simulate(self, rng: Random, shown: Shown) -> int:
+        return rng.randint(LOWEST, HIGHEST)
+
+    def describe(self) -> str:
+        return (
+            f"The question was answered {self.time_limit} on a slider from {LOWEST} "
+            f"(“{self.low_label}”) to {HIGHEST} (“{self.high_label}”), which had no starting value."
+        )
+
+    def columns(self) -> list[Column]:
+        columns = super().columns()
+        if self.deadline_ms:
+            stood = "Where the slider stood, if moved, when time ran out."
+            columns.append(self.column("_at_timeout", self.value_type, stood))
+        device = "What set the slider: mouse, touch, pen or keyboard."
+        shown = "How long the question was on the screen."
+        return [
+            *columns,
+            self.column("_input", "text", device, is_measured=True),
+            self.column("_ms", "number", shown, "shown_ms", is_measured=True),
+        ]

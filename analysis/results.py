@@ -22,7 +22,7 @@ from hunchlab.experiments.columns import spreadsheet_text
 FILES = {
     "ttests": "ttests.csv",
     "mixed": "mixed.csv",
-    "likelihood_ratios": "likelihood-likelihood_ratio.csv",
+    "likelihood_ratios": "likelihood-ratios.csv",
     "variances": "variances.csv",
     "fit": "fit.csv",
     "fit_differences": "fit-differences.csv",
@@ -30,7 +30,7 @@ FILES = {
     "item_means": "item-means.csv",
     "exclusions": "exclusions.csv",
     "attrition": "attrition.csv",
-    "comparison": "cross_validation.csv",
+    "comparison": "comparison.csv",
     "deviations": "deviations.csv",
     "frozen_predictions": "frozen-predictions.csv",
 }

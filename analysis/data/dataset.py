@@ -54,7 +54,7 @@ class Dataset:
     def deadline_ms(self) -> int | None:
         """The deadline, if everyone is known to have had the same one."""
         studies = self.pooled.values() or [self.study]
-        deadlines = {study.trial.deadline_ms if study else None for study in studies}
+        deadlines = {study.outcome.deadline_ms if study else None for study in studies}
         return deadlines.pop() if len(deadlines) == 1 else None
 
     @property
@@ -80,7 +80,7 @@ class Dataset:
     def is_between(self) -> bool:
         """Whether each participant has one condition. Missing answers never change this."""
         if self.study is not None:
-            return self.study.design.assignment == "between"
+            return self.study.main_factor in self.study.timeline.between
         return bool(self.trials.groupby("participant")["condition"].nunique().max() == 1)
 
 
@@ -100,7 +100,7 @@ def make_dataset(
     """
     plan = plan or (study.analysis if study else Plan())
     if study is not None:
-        conditions = list(study.conditions)
+        conditions = study.condition_names
     else:
         found = trials["condition"].unique()
         conditions = sorted(found, key=lambda c: (c.casefold() != "packed", natural_key(c)))
@@ -110,8 +110,10 @@ def make_dataset(
         condition=pd.Categorical(trials["condition"], categories=conditions),
         judgment=trials["judgment"].astype(float),
     )
-    if study and study.cue_sets and "cue_set" not in trials and "item" in trials:
-        trials["cue_set"] = trials["item"].map({q.item: q.cue_set for q in study.questions})
+    for factor in study.timeline.between if study and "item" in trials else ():
+        levels = {(cell.item, cell.levels[factor]) for cell in study.timeline.cells}
+        if factor not in trials and len(dict(levels)) == len(levels):  # The item gives it away.
+            trials[factor] = trials["item"].map(dict(levels))
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
     name = name or (study.name if study else "data")

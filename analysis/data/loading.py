@@ -148,9 +148,9 @@ def _study_beside(inputs: Mapping[int, Source], version: str) -> Study | None:
 
 
 def _known_labels(*studies: Study | None) -> dict[str, list[str]]:
-    questions = [question for study in studies if study for question in study.questions]
+    cells = [cell for study in studies if study for cell in study.timeline.cells]
     return {
-        role: list(dict.fromkeys(getattr(question, role) for question in questions))
+        role: list(dict.fromkeys(cell.labels.get(role, "") for cell in cells))
         for role in ("condition", "item", "cue_set", "unpacking")
     }
 
@@ -245,21 +245,21 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
                 f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME."
             )
         return conditions
-    if (strange := ~rows["condition"].isin(list(study.conditions))).any():
+    if (strange := ~rows["condition"].isin(study.condition_names)).any():
         index, row = strange.idxmax()
         found = rows["condition"][strange].iloc[0]
         raise TableError(
             f"{inputs[index].name}, row {row}: {found!r} is not a condition of {study.name}. "
-            f"{suggest(found, study.conditions)}"
+            f"{suggest(found, study.condition_names)}"
         )
-    if study.design.assignment == "between":
+    if study.main_factor in study.timeline.between:
         seen = rows.groupby("participant")["condition"].nunique()
         if seen.max() > 1:
             raise TableError(
                 f"Participant {seen.idxmax()!r} has several conditions, but {study.name} gives "
                 "each participant one. Check the participant column and the study file."
             )
-    return list(study.conditions)
+    return study.condition_names
 
 
 def _bind_formula(

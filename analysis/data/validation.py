@@ -110,7 +110,7 @@ def check_rule_columns(
     people: pd.DataFrame | None,
 ) -> Iterator[str]:
     """Refuse a rule that any input cannot answer, and note where the default rule could not run."""
-    has_probe = any(study is None or study.digit_load for study in versions.values())
+    has_probe = any(study is None or _fills(study, "probe_correct") for study in versions.values())
     for index, source in inputs.items():
         own = rows.loc[index]
         done = own[own["finished"] & own["judgment"].notna()]
@@ -124,6 +124,11 @@ def check_rule_columns(
             _check_flags(own, source, rules.flags, people)
         if rules.unfinished and "finished" not in source.roles and people is None:
             yield from _check_finished(own, source, versions)
+
+
+def _fills(study: Study, column: str) -> bool:
+    questions = (question for block in study.timeline.analysed for question in block.questions)
+    return any(each.name == column for question in questions for each in question.columns())
 
 
 def _is_blank(rows: pd.DataFrame, column: str) -> bool:

@@ -67,10 +67,11 @@ def unpacked_conditions(dataset: Dataset) -> dict[str, dict[str, str]]:
     study = dataset.study
     if not (study and "unpackings" in dataset.plan.tests and "cue_set" in dataset.trials):
         return {}
-    conditions: dict[str, dict[str, str]] = {cue_set: {} for cue_set in study.cue_sets}
-    for question in study.questions:
-        if question.unpacking:
-            conditions[question.cue_set][question.unpacking] = question.condition
+    conditions: dict[str, dict[str, str]] = {}
+    for labels in (cell.labels for cell in study.timeline.cells if "cue_set" in cell.labels):
+        own = conditions.setdefault(labels["cue_set"], {})
+        if labels.get("unpacking"):
+            own[labels["unpacking"]] = labels["condition"]
     return conditions
 
 

@@ -1,6 +1,7 @@
 """The default mixed model: every random effect that the pattern of answers can identify."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -51,11 +52,14 @@ def default_model(answers: pd.DataFrame) -> DefaultModel:
 
 def planned_formula(study: Study) -> Formula:
     """The default formula if everyone in the planned sample answers every question."""
-    slots = range(
-        min(study.recruitment.participants, MAX_PLANNED_TRIALS // study.timeline.n_trials)
-    )
-    dealt = [(slot, q.item, q.condition) for slot in slots for q in assign(study, slot, seed=0)]
-    design = pd.DataFrame(dealt, columns=[*GROUPS, "condition"], dtype="category")
+    timeline = study.timeline
+    slots = range(min(study.recruitment.participants, MAX_PLANNED_TRIALS // timeline.n_trials))
+    assigned = [
+        (slot, cell.item, cell.levels["condition"])
+        for slot, block in product(slots, timeline.analysed)
+        for cell in assign(timeline, block, slot, seed=0)
+    ]
+    design = pd.DataFrame(assigned, columns=[*GROUPS, "condition"], dtype="category")
     return default_model(design).formula
 
 

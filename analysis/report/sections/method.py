@@ -6,7 +6,9 @@ from itertools import islice
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.report import apa
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Timeline
 from hunchlab.experiments.wording import format_count, format_money
 
 
@@ -70,7 +72,9 @@ def describe_procedures(dataset: Dataset) -> Iterator[str]:
 
 def describe_procedure(study: Study) -> str:
     """A methods paragraph, from the study file alone."""
-    return " ".join([*_design(study), *_trial(study), *_pay(study)])
+    timeline = study.timeline
+    blocks = (sentence for block in timeline.analysed for sentence in _block(timeline, block))
+    return " ".join([*_assignment(study), *_preparation(study), *blocks, *_pay(study)])
 
 
 def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
@@ -88,64 +92,57 @@ def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
             yield f"Against version {name}, it had {apa.series(changes)}."
 
 
-def _wordings(study: Study) -> dict[str, set[tuple[str, str]]]:
+def _wordings(study: Study) -> dict[str, set[tuple[str, ...]]]:
     wordings = defaultdict(set)
-    for question in study.questions:
-        item = question.item.removesuffix(f"-{question.cue_set}" if question.cue_set else "")
-        wordings[item].add((question.cue_text, question.text))
+    for cell in study.timeline.cells:
+        wordings[cell.fields["name"]].add(tuple(filter(None, cell.texts)))
     return wordings
 
 
-def _design(study: Study) -> Iterator[str]:
-    conditions, items = apa.series(study.conditions), len(study.items)
-    drawn = (
-        f"{study.timeline.n_trials} of {items} items" if study.timeline.n_trials < items else None
-    )
-    judged = f"judged {drawn or format_count(items, 'item')}"
-    order = ", in random order" if study.timeline.n_trials > 1 else ""
-    if study.design.assignment == "between":
-        yield f"Each participant was assigned to one condition ({conditions}) and {judged}{order}."
-    else:
-        each = f"{study.trials_per_condition} in each condition ({conditions})"
-        yield f"Each participant {judged}{order}, {each}."
-    if len(study.cue_sets) > 1:
-        yield f"Each kept one of {len(study.cue_sets)} cue sets throughout."
+def _assignment(study: Study) -> Iterator[str]:
+    timeline = study.timeline
+    for name in timeline.between:
+        if len(levels := timeline.factors[name].levels) > 1 or name == study.main_factor:
+            factor = name.replace("_", " ")
+            yield f"Each participant was assigned to one {factor} ({apa.series(levels)})."
     yield "Assignment was random, and balanced across participants."
+
+
+def _preparation(study: Study) -> Iterator[str]:
     if checks := len(study.comprehension.questions):
         yield (
             f"The instructions were followed by {format_count(checks, 'comprehension question')}, "
             f"with {format_count(study.comprehension.attempts, 'attempt')} to pass."
         )
-    if study.practice:
-        yield "One unpaid practice trial came first."
+    timeline = study.timeline
+    if n_trials := sum(timeline.trials_in(b) for b in timeline.blocks.values() if b.practice):
+        yield f"Participants had {format_count(n_trials, 'unpaid practice trial')}."
 
 
-def _trial(study: Study) -> Iterator[str]:
-    if study.trial.cue:
-        yield "Each trial began with a cue, which stayed until the participant went on."
-    if load := study.digit_load:
-        yield (
-            f"Before the question, {format_count(load.length, 'digit')} appeared for "
-            f"{load.digit_ms:,} ms each. After it, the participant said whether a probe digit had "
-            f"been shown, as it had with probability {apa.bounded(load.probe_match_rate)}."
-        )
-    deadline_ms = study.trial.deadline_ms
-    limit = f"within {format_count(deadline_ms / 1000, 'second')}" if deadline_ms else "at leisure"
-    yield (
-        f"The question was answered {limit} on a slider from 0 (“{study.scale.low_label}”) to "
-        f"100 (“{study.scale.high_label}”), which had no starting value."
+def _block(timeline: Timeline, block: Block) -> Iterator[str]:
+    n_trials, n_items = timeline.trials_in(block), len(block.items)
+    items = (
+        f"{n_trials} of {n_items} items" if n_trials < n_items else format_count(n_items, "item")
     )
+    parts = [f"participant judged {items}", *["in random order"] * (n_trials > 1)]
+    for name in block.factors:
+        levels = timeline.factors[name].levels
+        each = f"{'about ' * bool(n_trials % len(levels))}{round(n_trials / len(levels))}"
+        parts.append(f"{each} in each {name.replace('_', ' ')} ({apa.series(levels)})")
+    opening = f"In the block “{block.name}”, each" if len(timeline.analysed) > 1 else "Each"
+    yield f"{opening} {', '.join(parts)}."
+    yield from filter(None, (question.describe() for question in block.questions))
 
 
 def _pay(study: Study) -> Iterator[str]:
-    pay = study.pay
-    amounts = [
-        (pay.base_cents, "{} for finishing"),
-        (pay.in_time_cents, "{} for each answer given in time"),
-        (pay.speed_cents, "up to {} a trial for speed"),
-        (pay.probe_cents, "{} for each correct probe"),
-    ]
-    if parts := [
-        text.format(format_money(cents, pay.currency)) for cents, text in amounts if cents
-    ]:
-        yield f"The pay was {apa.series(parts)}."
+    paid = (block for block in study.timeline.blocks.values() if not block.practice)
+    amounts = [(study.pay.base_cents, "{} for finishing")]
+    for question in (question for block in paid for question in block.questions):
+        amounts += [
+            (question.in_time_cents, f"{{}} for each {question.name} given in time"),
+            (question.speed_cents, f"up to {{}} for the speed of each {question.name}"),
+            (question.cents, f"{{}} for each correct {question.name}"),
+        ]
+    currency = study.pay.currency
+    if parts := [text.format(format_money(cents, currency)) for cents, text in amounts if cents]:
+        yield f"The pay was {apa.series(dict.fromkeys(parts))}."

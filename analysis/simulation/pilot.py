@@ -44,7 +44,7 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
     return Simulation(
         means={
             name: float(np.clip(effects[INTERCEPT] + effects.get(name, 0), 0, 100))
-            for name in study.conditions
+            for name in study.condition_names
         },
         participant_sd=sd("participant"),
         participant_slope_sd=slope_sd("participant"),

@@ -110,7 +110,7 @@ def _with_source(
     if study.model is None and not study.simulation.means:
         raise HunchlabError(
             f"{study.name} does not say what effect to expect. Give a pilot's trials, or add "
-            f"[simulation] with means = {{ {', '.join(f'{c} = 50' for c in study.conditions)} }} "
+            f"[simulation] with means = {{ {', '.join(f'{c} = 50' for c in study.condition_names)} }} "
             "and change those numbers."
         )
     return study

@@ -1,5 +1,7 @@
 """A study's `trials.csv`, filled by simulated participants without a server."""
 
+import csv
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -12,16 +14,20 @@ from hunchlab.analysis.modeling.scene_items import with_model
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.responses import Responses, draw_responses
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.assignment import assign
-from hunchlab.experiments.columns import TRIAL_COLUMNS, spreadsheet_text
+from hunchlab.experiments.assignment import assign, draw_shown
+from hunchlab.experiments.columns import Column, spreadsheet_text
 from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.responses.question import Shown
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.scoring import score
-from hunchlab.experiments.study import DigitLoad, Study
-from hunchlab.experiments.timeline import Trial, draw_digits
-from hunchlab.model.arrays import Flags, Integers
+from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Cell
+from hunchlab.model.arrays import Integers
 
 MAX_TRIALS = 20_000_000
-MAX_DIGIT_LISTS = 10_000
+# What is shown at random has no effect on a simulated outcome, so a large study reuses its draws.
+MAX_DRAWS = 10_000
+PREFIX = "simulated-"
 DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
 
 
@@ -35,23 +41,45 @@ def simulate(
 ) -> pd.DataFrame:
     """Trials of simulated participants, assigned and scored as the server would.
 
-    Judgments come from `[simulation]` if it states means or the study has no `[model]`, and
-    otherwise from the sampler. Giving `hidden` or `samples` always selects the sampler.
+    The outcome comes from `[simulation]` if it states means or the study has no `[model]`, and
+    otherwise from the sampler. Giving `hidden` or `samples` always selects the sampler. In a study
+    with `[[blocks]]`, the answers that a participant gives once are repeated on each of their rows.
     """
     study = choose_source(load_study(study), hidden=hidden, samples=samples)
-    most = MAX_TRIALS // study.timeline.n_trials
+    timeline, rng = study.timeline, named_rng(study.name, seed)
+    most = MAX_TRIALS // timeline.n_trials
     if not 1 <= participants <= most:
         raise HunchlabError(f"participants is {participants:,}. Use a number from 1 to {most:,}.")
-    rng = named_rng(study.name, seed)
-    asked = rng.permuted(_assignments(study, participants, seed), axis=1)
-    responses = draw_responses(study, study.questions, asked, rng, seed=seed)
-    columns = _design_columns(study, asked) | _score_columns(study, responses)
-    if study.digit_load:
-        columns |= _probe_columns(study.digit_load, responses.remembers.ravel(), rng)
-    index = pd.RangeIndex(asked.size)
-    return pd.DataFrame(
-        {c.name: pd.Series(columns.get(c.name), index, DTYPES[c.type]) for c in TRIAL_COLUMNS}
-    )
+    once = [b for b in timeline.blocks.values() if study.blocks and not (b.items or b.practice)]
+    cells = [*timeline.cells, *(cell for block in once for cell in timeline.cells_of(block))]
+    asked = {
+        block.name: rng.permuted(_assignments(study, block, cells, participants, seed), axis=1)
+        for block in [*timeline.analysed, *once]
+    }
+    responses = draw_responses(study, cells, asked, rng, seed=seed)
+    source = Random(int(rng.integers(2**63)))
+    people = {"participant": pd.array([f"{PREFIX}{n:06}" for n in range(1, participants + 1)])}
+    for block in once:
+        people |= _answers(block, responses[block.name], participants, source)[0]
+    columns = [*study.codebook.trials, *(c for c in study.codebook.participants if c.question)]
+    columns = [
+        c for c in columns if not c.is_measured and (c.name in people or c in study.codebook.trials)
+    ]
+    constants = {"study": study.name, "version": study.version, "simulated": True, "finished": True}
+    tables, before = [], 0
+    for block in timeline.analysed:
+        own = asked[block.name]
+        person, place = np.indices(own.shape).reshape(2, -1)
+        found, cents = _answers(block, responses[block.name], own.size, source)
+        found |= constants | {"trial": before + place + 1, "repetition": 1, "bonus_cents": cents}
+        found |= {name: values.take(person) for name, values in people.items()}
+        for name in cells[own[0, 0]].labels:
+            found[name] = _take([cell.labels.get(name) for cell in cells], "text", own.ravel())
+        index = pd.Index(person * timeline.n_trials + before + place)
+        series = {c.name: pd.Series(found.get(c.name), index, DTYPES[c.type]) for c in columns}
+        tables.append(pd.DataFrame(series, copy=False))
+        before += own.shape[1]
+    return pd.concat(tables).sort_index(ignore_index=True)
 
 
 def choose_source(study: Study, *, hidden: int | None, samples: int | None) -> Study:
@@ -70,10 +98,10 @@ def write_trials(trials: pd.DataFrame, path: Path) -> None:
             f"{path} holds something other than simulated trials. Name another file."
         )
     which, items = pd.factorize(trials["item"])
-    safe = trials.assign(item=_texts([spreadsheet_text(item) for item in items], which))
+    safe = trials.assign(item=_take([spreadsheet_text(item) for item in items], "text", which))
     for name in trials.select_dtypes("boolean"):
-        safe[name] = _texts(
-            ["FALSE", "TRUE", ""], trials[name].astype("Int8").fillna(2).to_numpy(int)
+        safe[name] = _take(
+            ["FALSE", "TRUE", ""], "text", trials[name].astype("Int8").fillna(2).to_numpy(int)
         )
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
@@ -82,67 +110,75 @@ def write_trials(trials: pd.DataFrame, path: Path) -> None:
 
 
 def _holds_simulated_trials(path: Path) -> bool:
-    """An export has more columns, so the header and one row tell."""
-    with path.open(encoding="utf-8", errors="replace") as file:
-        header, row = (file.readline(10_000).rstrip() for _ in range(2))
-    return header == ",".join(column.name for column in TRIAL_COLUMNS) and '"simulated-' in row
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        first = next(csv.DictReader(file.read(100_000).splitlines()), {})
+    return first.get("simulated") == "TRUE" and (first.get("participant") or "").startswith(PREFIX)
 
 
-def _assignments(study: Study, participants: int, seed: int) -> Integers:
-    """Positions in `study.questions`, as [participant, trial]."""
-    position = {id(question): i for i, question in enumerate(study.questions)}
-    dealt = (
-        position[id(q)] for slot in range(participants) for q in assign(study, slot, seed=seed)
-    )
-    return np.fromiter(dealt, np.int64).reshape(participants, -1)
+def _assignments(
+    study: Study, block: Block, cells: Sequence[Cell], participants: int, seed: int
+) -> Integers:
+    """Positions in `cells`, as [participant, trial]."""
+    position = {cell: i for i, cell in enumerate(cells)}
+    slots = (assign(study.timeline, block, slot, seed=seed) for slot in range(participants))
+    positions = (position[cell] for assigned in slots for cell in assigned)
+    return np.fromiter(positions, np.int64).reshape(participants, -1)
 
 
-def _design_columns(study: Study, asked: Integers) -> dict[str, Any]:
-    n_people, n_trials = asked.shape
-    names = [f"simulated-{number:06}" for number in range(1, n_people + 1)]
+def _answers(
+    block: Block, responses: list[Responses], n_rows: int, rng: Random
+) -> tuple[dict[str, Any], Integers]:
+    """The columns of a block's questions, and the bonus of each row."""
+    draws = [draw_shown(block, rng) for _ in range(min(n_rows, MAX_DRAWS))]
+    draw = np.arange(n_rows) % len(draws)
+    found, cents = {}, np.zeros(n_rows, np.int64)
+    for question in block.questions:
+        if not question.is_answered:
+            found |= _read(question.columns(), [({}, shown) for shown in draws], draw)
+    for each in responses:
+        for columns, alike in _alike(each, draws[0], draw):
+            which, kinds = pd.factorize(alike)
+            rows = np.empty(len(kinds), np.int64)
+            rows[which] = np.arange(n_rows)
+            shown = {row: draws[row % len(draws)] for row in rows.tolist()}
+            stored = [
+                (score(each.question, each.answer(r, s, rng), s), s) for r, s in shown.items()
+            ]
+            found |= _read(columns, stored, which)
+        cents += np.array([answer.get("cents", 0) for answer, _ in stored])[which]
+    return found, cents
+
+
+def _alike(
+    responses: Responses, shown: Shown, draw: Integers
+) -> Iterator[tuple[list[Column], Integers]]:
+    """Columns, and a key that rows share where they agree in them. The last decides the bonus.
+
+    One row of each key is scored, which is what makes a large simulation quick.
+    """
+    question, values = responses.question, responses.values
+    if values is None:
+        yield question.columns(), draw
+    elif question.name in shown or question.is_correct(int(values[0]), shown) is not None:
+        yield question.columns(), np.arange(len(draw))
+    else:
+        is_late, of_value = (
+            responses.rt_ms > (question.deadline_ms or np.inf),
+            question.value_columns(),
+        )
+        yield of_value, 2 * values + is_late
+        yield [column for column in question.columns() if column not in of_value], responses.rt_ms
+
+
+def _read(
+    columns: list[Column], stored: list[tuple[dict[str, Any], Shown]], which: Integers
+) -> dict[str, Any]:
     return {
-        "study": study.name,
-        "version": study.version,
-        "participant": _texts(names, np.arange(n_people).repeat(n_trials)),
-        "simulated": True,
-        "finished": True,
-        "trial": np.tile(np.arange(1, n_trials + 1), n_people),
-    } | {
-        field: _texts([getattr(question, field) for question in study.questions], asked.ravel())
-        for field in ("item", "condition", "cue_set", "unpacking")
+        c.name: _take([c.read(a, shown.get(c.question)) for a, shown in stored], c.type, which)
+        for c in columns
+        if c.read and c.question and not c.is_measured
     }
 
 
-def _score_columns(study: Study, responses: Responses) -> dict[str, Any]:
-    """A score depends on the time and the probe alone, so each such pair is scored once."""
-    pairs, which = np.unique(2 * responses.rt_ms + responses.remembers, return_inverse=True)
-    trial = Trial(1, study.questions[0], *(((0,), 0) if study.digit_load else ()))
-    scores = [
-        score(study, trial, judgment=0, rt_ms=pair // 2, probe_answer=bool(pair % 2))
-        for pair in pairs.tolist()
-    ]
-    late = np.array([outcome.timed_out for outcome in scores])[which.ravel()]
-    return {
-        "judgment": pd.arrays.IntegerArray(responses.judgment.ravel(), late),
-        "rt_ms": np.where(late, np.nan, responses.rt_ms.ravel()),
-        "timed_out": late.copy(),
-        "bonus_cents": np.array([outcome.bonus_cents for outcome in scores])[which.ravel()],
-    }
-
-
-def _probe_columns(load: DigitLoad, remembers: Flags, rng: np.random.Generator) -> dict[str, Any]:
-    """Digits have no effect on simulated judgments, so a large study reuses its lists."""
-    source = Random(int(rng.integers(2**63)))
-    lists = [draw_digits(load, source) for _ in range(min(len(remembers), MAX_DIGIT_LISTS))]
-    which = np.arange(len(remembers)) % len(lists)
-    present = np.array([probe in digits for digits, probe in lists])[which]
-    return {
-        "digits": _texts([" ".join(map(str, digits)) for digits, _ in lists], which),
-        "probe": np.array([probe for _, probe in lists])[which],
-        "probe_answer": present == remembers,
-        "probe_correct": remembers,
-    }
-
-
-def _texts(values: list[str], which: Integers) -> Any:
-    return pd.array([value or None for value in values], dtype="str").take(which)
+def _take(values: list[Any], type: str, which: Integers) -> Any:
+    return pd.array([None if v == "" else v for v in values], dtype=DTYPES[type]).take(which)

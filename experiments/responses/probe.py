@@ -16,6 +16,7 @@ SIMULATED_ACCURACY = 0.9
 
 class Probe(Question):
     private = Question.private | {"match_rate"}
+    example = ({"type": "digits"}, {"type": "probe"})
 
     text: str = ""
     of: Name = "digits"

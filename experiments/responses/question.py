@@ -29,6 +29,8 @@ class Question(Section):
     is_answered: ClassVar[bool] = True
     is_free_text: ClassVar[bool] = False
     value_type: ClassVar[ColumnType] = "text"
+    # For the contract tests, if its defaults are not enough: questions that end in one of its own.
+    example: ClassVar[tuple[dict[str, Any], ...]] = ()
 
     name: Name
     type: str

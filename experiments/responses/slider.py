@@ -1,28 +1,19 @@
 """A slider with no starting value, since a starting value is an anchor."""
 
-from random import Random
-from typing import Any
-
 from hunchlab.experiments.columns import Column
-from hunchlab.experiments.responses.question import Question, Shown
+from hunchlab.experiments.responses.scale import ScaleQuestion
 from hunchlab.experiments.section import Line
 
 LOWEST, HIGHEST = 0, 100
 
 
-class Slider(Question):
-    value_type = "integer"
-
+class Slider(ScaleQuestion):
     low_label: Line = "Not at all likely"
     high_label: Line = "Certain"
 
-    def check(self, value: Any, shown: Shown) -> int:
-        if type(value) is not int or not LOWEST <= value <= HIGHEST:
-            raise ValueError(f"a slider gives a whole number from {LOWEST} to {HIGHEST}")
-        return value
-
-    def simulate(self, rng: Random, shown: Shown) -> int:
-        return rng.randint(LOWEST, HIGHEST)
+    @property
+    def ends(self) -> tuple[int, int]:
+        return LOWEST, HIGHEST
 
     def describe(self) -> str:
         return (

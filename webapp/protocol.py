@@ -126,6 +126,10 @@ class TrialView(BaseModel):
     screens: list[list[dict[str, Any]]]
     assigned: Assigned | None = None  # Never sent to people.
 
+    @property
+    def questions(self) -> dict[str, dict[str, Any]]:
+        return {question["name"]: question for screen in self.screens for question in screen}
+
 
 class BlockView(BaseModel):
     name: str
@@ -211,6 +215,11 @@ class Run(BaseModel):
     receipt: Receipt | None = None  # Once finished.
     debrief: list[str] = []  # Once finished: it may give the hypothesis away.
     exit: Exit | None = None  # Once finished, failed or withdrawn.
+
+    @property
+    def trials(self) -> list[TrialView]:
+        """Those that are about an item, and are not practice."""
+        return [t for b in self.blocks if b.has_items and not b.practice for t in b.trials]
 
 
 class Saved(BaseModel):

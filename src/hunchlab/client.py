@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.scoring import Answer
 from hunchlab.webapp.protocol import Boot, Failure, Response, Run, Saved, TrialView
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -38,6 +39,8 @@ class Tab:
         self.patience_s = patience_s
         self.name = secrets.token_urlsafe(9)
         self.token = ""
+        self._forms: dict[int, list[str]] = {}  # The questions of each trial without an item.
+        self._saved: set[int] = set()
         page = self._send("GET", httpx.URL(url))
         self.url = page.url
         self.boot = _read_boot(page)
@@ -49,14 +52,25 @@ class Tab:
         return self._enter("resume")
 
     def check(self, answers: Sequence[int], *, attempt: int = 1) -> Run:
-        return self._post("check", Run, token=self.token, attempt=attempt, answers=answers)
+        return self._run("check", token=self.token, attempt=attempt, answers=answers)
 
     def save(self, responses: Iterable[Response], *, begun: int | None = None) -> Saved:
         outbox = [response.model_dump(exclude_defaults=True) for response in responses]
-        return self._post("save", Saved, token=self.token, responses=outbox, begun=begun)
+        saved = self._post("save", Saved, token=self.token, responses=outbox, begun=begun)
+        self._saved |= {response["trial"] for response in outbox}
+        return saved
 
-    def finish(self, **questionnaire: int | str) -> Run:
-        return self._post("finish", Run, token=self.token, **questionnaire)
+    def finish(self, **values: JsonValue) -> Run:
+        """First submit what is left of the blocks without items, with `values` by question name."""
+        given = {name: Answer(value=value, rt_ms=0.0) for name, value in values.items()}
+        forms = [
+            Response(trial=number, answers={name: given[name] for name in names if name in given})
+            for number, names in self._forms.items()
+            if given or number not in self._saved
+        ]
+        if forms:
+            self.save(forms)
+        return self._post("finish", Run, token=self.token)
 
     def withdraw(self) -> Run:
         return self._post("withdraw", Run, token=self.token)
@@ -66,21 +80,34 @@ class Tab:
         respond: Callable[[list[TrialView]], Iterable[Response]],
         *,
         answers: Sequence[int],
-        **questionnaire: int | str,
     ) -> Run:
-        """Go from consent to the end. `answers` holds the option chosen in each check question."""
+        """Go from consent to the end. `answers` holds the option chosen in each check question.
+
+        `respond` gets every trial that is left, with or without an item, but no practice.
+        """
         run = self.consent()
         while run.stage == "check":
             run = self.check(answers, attempt=run.attempts_used + 1)
         if run.stage != "trials":
             return run
-        for response in respond([trial for trial in run.trials if trial.trial not in run.stored]):
+        trials = [trial for block in run.blocks if not block.practice for trial in block.trials]
+        for response in respond([trial for trial in trials if trial.trial not in run.stored]):
             self.save([response])
-        return self.finish(**questionnaire)
+        return self.finish()
 
     def _enter(self, step: str) -> Run:
-        run = self._post(step, Run, ticket=self.boot.ticket, tab=self.name)
+        run = self._run(step, ticket=self.boot.ticket, tab=self.name)
         self.token = run.token
+        return run
+
+    def _run(self, step: str, **body: Any) -> Run:
+        run = self._post(step, Run, **body)
+        self._forms |= {
+            trial.trial: list(trial.questions)
+            for block in run.blocks
+            if not (block.has_items or block.practice)
+            for trial in block.trials
+        }
         return run
 
     def _post(self, step: str, reply: type[Reply], **body: Any) -> Reply:

@@ -18,16 +18,16 @@ def add_history(workspace, store, name, count, *, until, spread_ms):
 
     Most finish, and the rest drop out, fail the check or withdraw. The earlier half are paid.
     """
-    edition, rng = Catalog(workspace, store).current(name), Random(count)
+    served, rng = Catalog(workspace, store).current(name), Random(count)
     signatures = Signatures(workspace.secrets)
-    timelines = [edition.draw_timeline(slot, rng) for slot in range(min(count, 1009))]
+    timelines = [served.draw_timeline(slot, rng) for slot in range(min(count, 1009))]
     times = sorted(until - round(spread_ms * (1 - rng.betavariate(1.3, 2))) for _ in range(count))
     with store.reading() as db:
         first = 1 + (db.scalar(select(func.max(participants.c.id))) or 0)
     for start in range(0, count, AT_ONCE):
         rows = {participants: [], trials: [], debts: [], payments: []}
         for n in range(start, min(start + AT_ONCE, count)):
-            person = _person(edition, rng, first + n, timelines[n % len(timelines)], times[n])
+            person = _person(served, rng, first + n, timelines[n % len(timelines)], times[n])
             person["identity"] = signatures.identity(person["recruiter"], person["recruiter_id"])
             answers = list(_answers(rng, person))
             person["bonus_cents"] = sum(answer["bonus_cents"] for answer in answers)
@@ -45,15 +45,15 @@ def add_history(workspace, store, name, count, *, until, spread_ms):
             db.execute(select(func.setval("participants_id_seq", first + count - 1)))
 
 
-def _person(edition, rng, number, timeline, consented_at):
+def _person(served, rng, number, timeline, consented_at):
     (stage,) = rng.choices(list(STAGES), STAGES.values())
     finished = stage == "finished"
     last_seen_at = consented_at + round(1000 * rng.lognormvariate(5.4, 0.35))
     return {
         "id": number,
         "participant": "p-" + "".join(rng.choices("bcdfghjkmnpqrstvwxz", k=6)) + f"{number:06d}",
-        "study": edition.name,
-        "version": edition.version,
+        "study": served.name,
+        "version": served.version,
         "kind": "person",
         "recruiter": "link",
         "recruiter_id": f"simulated-{number}",
@@ -64,10 +64,9 @@ def _person(edition, rng, number, timeline, consented_at):
         "check_attempts": 1,
         "tab": "simulated",
         "resumes": 0,
-        "currency": edition.study.pay.currency,
-        "base_cents": edition.study.pay.base_cents if finished else 0,
+        "currency": served.study.pay.currency,
+        "base_cents": served.study.pay.base_cents if finished else 0,
         "flags": "constant_judgments" if finished and rng.random() < 0.02 else "",
-        "comments": rng.choice(COMMENTS) or None if finished else None,
         "consented_at": consented_at,
         "last_seen_at": last_seen_at,
         "finished_at": last_seen_at if finished else None,
@@ -77,24 +76,28 @@ def _person(edition, rng, number, timeline, consented_at):
 def _answers(rng, person):
     timeline = person["timeline"]
     count = {"finished": len(timeline), "trials": rng.randrange(len(timeline))}
-    for trial, (item, condition, *_) in enumerate(timeline[: count.get(person["stage"], 0)], 1):
-        timed_out = rng.random() < 0.06
-        yield {
+    for number, trial in enumerate(timeline[: count.get(person["stage"], 0)], 1):
+        answers = _judgment(rng) if trial.item else _questionnaire(rng)
+        is_flagged = trial.item and rng.random() < 0.02
+        yield trial._asdict() | {
             "participant_id": person["id"],
-            "trial": trial,
-            "item": item,
-            "condition": condition,
-            "cue_set": "",
-            "unpacking": "",
-            "judgment": None if timed_out else rng.randrange(101),
-            "rt_ms": None if timed_out else rng.uniform(900, 4900),
-            "timed_out": timed_out,
-            "digits": "",
-            "digit_ms": "",
-            "bonus_cents": 0 if timed_out else 10,
-            "flags": rng.choice(["hidden", "hidden", "reloaded"]) if rng.random() < 0.02 else "",
+            "trial": number,
+            "answers": answers,
+            "bonus_cents": sum(answer.get("cents", 0) for answer in answers.values()),
+            "flags": rng.choice(["hidden", "hidden", "reloaded"]) if is_flagged else "",
             "received_at": person["last_seen_at"],
         }
+
+
+def _judgment(rng):
+    if rng.random() < 0.06:
+        return {"judgment": {"timed_out": True}}
+    return {"judgment": {"value": rng.randrange(101), "rt_ms": rng.uniform(900, 4900), "cents": 10}}
+
+
+def _questionnaire(rng):
+    comment = rng.choice(COMMENTS)
+    return {"comments": {"value": comment, "rt_ms": 9000.0}} if comment else {}
 
 
 def _debt(person):

@@ -10,9 +10,23 @@ from sqlalchemy import select
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import dump_study, load_study
 from hunchlab.webapp.data.export import export_study
+from hunchlab.webapp.participant.quality import BROWSER_FLAGS
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.server.app import create_app
 from hunchlab.webapp.store.migrate import open_store
+
+# The question and the key of its answer behind each column of the short form.
+ANSWER_KEYS = {
+    "cue_ms": ("cue", "shown_ms"),
+    "digit_ms": ("digits", "value"),
+    "judgment": ("judgment", "value"),
+    "rt_ms": ("judgment", "rt_ms"),
+    "timed_out": ("judgment", "timed_out"),
+    "input": ("judgment", "input"),
+    "question_ms": ("judgment", "shown_ms"),
+    "probe_answer": ("probe", "value"),
+    "probe_rt_ms": ("probe", "rt_ms"),
+}
 
 
 @cache
@@ -22,11 +36,32 @@ def right_answers(study="exp1"):
 
 
 def answer(trial, **changes):
-    """An answer in time, different for each trial, with the right reply to any probe."""
+    """An answer in time, different for each trial, with the right reply to any probe.
+
+    `changes` are named as the columns of trials.csv are, or as flags, such as `hidden=True`.
+    """
+    asked = trial.questions
     values = {"judgment": 10 * trial.trial % 101, "rt_ms": 1500.0 + 100 * trial.trial}
-    if trial.probe is not None:
-        values["probe_answer"] = trial.probe in trial.digits
-    return Response(trial=trial.trial, **values | changes)
+    if "probe" in asked:
+        values |= {"probe_answer": is_among_digits(trial), "probe_rt_ms": 0.0}
+    values |= changes
+    if values["judgment"] is None:
+        values["judgment"] = values.get("slider_at_timeout")
+    values.pop("slider_at_timeout", None)
+    flags = [flag for flag in BROWSER_FLAGS if values.pop(flag, False)]
+    frame_ms = values.pop("frame_ms", None)
+    if values.get("probe_answer") is None:
+        values.pop("probe_rt_ms", None)
+    answers = {}
+    for column, value in values.items():
+        question, key = ANSWER_KEYS[column]
+        if value is not None and question in asked:
+            answers.setdefault(question, {})[key] = value
+    return Response(trial=trial.trial, answers=answers, flags=flags, frame_ms=frame_ms)
+
+
+def is_among_digits(trial):
+    return trial.questions["probe"]["shown"] in trial.questions["digits"]["shown"]
 
 
 def answer_all(trials):
@@ -34,7 +69,15 @@ def answer_all(trials):
 
 
 def take_part(tab, respond=answer_all, **questionnaire):
-    return tab.take_part(respond, answers=right_answers(tab.boot.name), **questionnaire)
+    """`respond` gets the trials that are about an item."""
+    run = tab.consent()
+    while run.stage == "check":
+        run = tab.check(right_answers(tab.boot.name), attempt=run.attempts_used + 1)
+    if run.stage != "trials":
+        return run
+    for response in respond([trial for trial in run.trials if trial.trial not in run.stored]):
+        tab.save([response])
+    return tab.finish(**questionnaire)
 
 
 def begin(tab):

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     UniqueConstraint,
@@ -124,9 +125,8 @@ trials = Table(
     Column(
         "participant_id",
         ForeignKey("participants.id", name="trials_participant", ondelete="CASCADE"),
-        primary_key=True,
     ),
-    Column("trial", Integer, primary_key=True),
+    Column("trial", Integer),
     Column("block", Text, nullable=False),
     Column("item", Text, nullable=False),  # Empty in a block without items.
     Column("repetition", Integer, nullable=False),
@@ -137,6 +137,7 @@ trials = Table(
     Column("flags", Text, nullable=False),
     Column("frame_ms", Double),
     Column("received_at", BigInteger, nullable=False),
+    PrimaryKeyConstraint("participant_id", "trial", name="trials_once_each"),
     sqlite_with_rowid=False,
 )
 

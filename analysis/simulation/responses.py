@@ -10,7 +10,6 @@ import numpy as np
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.errors import StudyError
 from hunchlab.experiments.responses.question import Question, Shown
-from hunchlab.experiments.responses.scale import ScaleQuestion
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
@@ -79,10 +78,10 @@ def _draw_outcomes(
     """All blocks are drawn together, so that a participant has the same effects in each."""
     name = study.outcome.name
     ends = {
-        block.name: question.ends
+        block.name: question.scale
         for block in study.timeline.analysed
         for question in block.questions
-        if question.name == name and isinstance(question, ScaleQuestion)
+        if question.name == name and question.scale
     }
     if not ends:
         if study.model or study.simulation.means:

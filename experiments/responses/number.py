@@ -19,7 +19,7 @@ class Number(ScaleQuestion):
     max: int = Field(le=LARGEST)
 
     @property
-    def ends(self) -> tuple[int, int]:
+    def scale(self) -> tuple[int, int]:
         return self.min, self.max
 
     def describe(self) -> str:

@@ -105,6 +105,11 @@ class Question(Section):
         )
 
     @property
+    def scale(self) -> tuple[int, int] | None:
+        """The lowest and the highest answer, if it is a number: see `ScaleQuestion`."""
+        return None
+
+    @property
     def time_limit(self) -> str:
         """For a method section."""
         if self.deadline_ms is None:

@@ -14,14 +14,14 @@ class ScaleQuestion(Question):
 
     @property
     @abstractmethod
-    def ends(self) -> tuple[int, int]:
-        """The lowest and the highest answer."""
+    def scale(self) -> tuple[int, int]:
+        """Each type of this kind has one."""
 
     def check(self, value: Any, shown: Shown) -> int:
-        low, high = self.ends
+        low, high = self.scale
         if type(value) is not int or not low <= value <= high:
             raise ValueError(f"the answer is a whole number from {low} to {high}")
         return value
 
     def simulate(self, rng: Random, shown: Shown) -> int:
-        return rng.randint(*self.ends)
+        return rng.randint(*self.scale)

@@ -12,7 +12,7 @@ class Slider(ScaleQuestion):
     high_label: Line = "Certain"
 
     @property
-    def ends(self) -> tuple[int, int]:
+    def scale(self) -> tuple[int, int]:
         return LOWEST, HIGHEST
 
     def describe(self) -> str:

@@ -18,21 +18,22 @@ from hunchlab.experiments.timeline import Cell, Timeline, Trial
 def assign(timeline: Timeline, block: Block, slot: int, *, seed: int | str) -> list[Cell]:
     """The cells of `slot` in one block. They depend on the arguments alone."""
     groups = timeline.groups
-    turn, place = divmod(slot, len(groups))
-    group = _shuffled(len(groups), f"{seed}/round/{turn}")[place]
+    round_, place = divmod(slot, len(groups))
+    group = _shuffled(len(groups), f"{seed}/round/{round_}")[place]
     grid = timeline.grid(block, groups[group])
     n_items, n_levels, n_trials = len(grid), len(grid[0]), timeline.trials_in(block)
     stretch, spare = divmod(n_trials, n_levels)
-    # Where the levels do not divide the trials, they take turns instead: along the ring, and at
-    # each showing of an item.
+    # Where the levels do not divide the trials, they alternate along the ring instead. Whenever
+    # that would repeat a cell, the ring moves on by one item.
     stride, length = (n_trials, n_items * n_levels) if spare else (stretch, n_items)
-    latin_block, step = divmod(turn, length // math.gcd(length, stride))
+    latin_block, step = divmod(round_, length // math.gcd(length, stride))
     own = "" if block is timeline.analysed[0] else f"/{block.name}"
     ring = _shuffled(n_items, f"{seed}{own}/arm/{group}/block/{latin_block}")
     cells = []
     for position in range(n_trials):
-        showing, index = divmod(step * stride + position, n_items)
-        level = (showing + index) % n_levels if spare else position // stretch
+        count = step * stride + position
+        index = (count + count // math.lcm(n_items, n_levels) if spare else count) % n_items
+        level = count % n_levels if spare else position // stretch
         cells.append(grid[ring[index]][level])
     return cells
 

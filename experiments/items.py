@@ -1,25 +1,16 @@
 """Read a study's items from a table, as its author sees them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from hunchlab.errors import StudyError, TableError
-from hunchlab.experiments.wording import PLACEHOLDER
-from hunchlab.tables import (
-    Table,
-    fold,
-    no_value_error,
-    read_table,
-    uncalculated_error,
-)
+from hunchlab.experiments.templates import Template
+from hunchlab.tables import Table, fold, no_value_error, read_table, uncalculated_error
 
 
-def read_items(path: Path, settings: dict[str, Any], study_path: Path) -> list[dict[str, str]]:
-    """The table's rows as items. `settings` is the study file, which is not yet validated."""
-    if not path.is_file():
-        raise StudyError(f"{study_path}: items names {path}, which does not exist. Mend the path.")
-    used = _used_fields(settings)
+def read_items(path: Path, templates: Iterable[Template]) -> list[dict[str, str]]:
+    """The table's rows as items. The fields that `templates` quote must read as they show."""
+    used = list(dict.fromkeys(field for each in templates for field in each.item_fields))
     try:
         table = read_table(path, expected=["name", *used], required=["name", *used[:1]])
         if "name" not in table.header:
@@ -27,22 +18,6 @@ def read_items(path: Path, settings: dict[str, Any], study_path: Path) -> list[d
         return list(_items(table, used))
     except TableError as error:
         raise StudyError(str(error)) from error
-
-
-def _used_fields(settings: dict[str, Any]) -> list[str]:
-    """The item fields that participants read, as the study file spells them."""
-    wordings, cue_sets = (_tables(settings.get(key)) for key in ("conditions", "cue_sets"))
-    texts = [each.get("question") for each in wordings]
-    texts += [trial.get("cue")] if isinstance(trial := settings.get("trial"), dict) else []
-    fields = [name for text in texts for name in PLACEHOLDER.findall(str(text))]
-    fields += [each["examples"] for each in wordings if isinstance(each.get("examples"), str)]
-    own = [name for name in fields if not (cue_sets and all(name in each for each in cue_sets))]
-    return list(dict.fromkeys([*own, *(str(name) for each in cue_sets for name in each.values())]))
-
-
-def _tables(section: Any) -> list[dict[str, Any]]:
-    values = section.values() if isinstance(section, dict) else ()
-    return [table for table in values if isinstance(table, dict)]
 
 
 def _items(table: Table, used: Collection[str]) -> Iterator[dict[str, str]]:

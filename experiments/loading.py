@@ -3,6 +3,7 @@
 import tomllib
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 from pydantic import ValidationError
@@ -13,6 +14,7 @@ from hunchlab.experiments.items import read_items
 from hunchlab.experiments.proofreading import proofread
 from hunchlab.experiments.section import Problem, suggest
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.templates import Outline, block_templates, short_form_templates
 
 MAX_FILE_BYTES = 5_000_000
 STUDIES_FOLDER = "studies"
@@ -77,12 +79,11 @@ def parse_study(text: str, path: Path = Path("study.toml")) -> Study:
         settings = {"name": path.stem} | tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from error
-    if isinstance(table := settings.get("items"), str):
-        settings["items"] = read_items(path.parent / table, settings, path)
     model = settings.get("model")
     if isinstance(model, dict) and isinstance(model.get("scenes"), str):
         model["scenes"] = str((path.parent / model["scenes"]).resolve())
     try:
+        _read_item_tables(settings, path)
         return Study.model_validate(settings)
     except ValidationError as error:
         raise StudyError(explain(error, str(path))) from error
@@ -91,6 +92,44 @@ def parse_study(text: str, path: Path = Path("study.toml")) -> Study:
 def dump_study(study: Study) -> str:
     """TOML that `parse_study` reads back as the same study, with its items and every default."""
     return tomli_w.dumps(study.model_dump(exclude_none=True), multiline_strings=True)
+
+
+def source_files(path: Path) -> list[Path]:
+    """The files that the study at `path` is read from: itself, and its tables of items."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return [path]  # Loading the study reports the fault.
+    return [path, *(path.parent / each["items"] for each in _naming_tables(settings).values())]
+
+
+def _naming_tables(settings: dict[str, Any]) -> dict[int | None, dict[str, Any]]:
+    """The sections whose `items` names a file: blocks by index, and the top level as None."""
+    blocks = settings.get("blocks")
+    sections = {None: settings, **dict(enumerate(blocks if isinstance(blocks, list) else []))}
+    return {
+        index: section
+        for index, section in sections.items()
+        if isinstance(section, dict) and isinstance(section.get("items"), str)
+    }
+
+
+def _read_item_tables(settings: dict[str, Any], path: Path) -> None:
+    """Replace each name of a table by its rows."""
+    sections = _naming_tables(settings)
+    tables = {index: path.parent / section.pop("items") for index, section in sections.items()}
+    for index, table in tables.items():
+        if not table.is_file():
+            key = "items" if index is None else f"blocks[{index + 1}].items"
+            raise StudyError(f"{path}: {key} names {table}, which does not exist. Fix the path.")
+    if not tables:
+        return
+    outline = Outline.model_validate(
+        {key: value for key, value in settings.items() if key in Outline.model_fields}
+    )
+    for index, table in tables.items():
+        texts = short_form_templates(outline) if index is None else block_templates(outline, index)
+        sections[index]["items"] = read_items(table, texts)
 
 
 def _study_files(folder: Path) -> dict[str, Path]:

@@ -3,33 +3,41 @@
 import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
+from itertools import product
+from typing import Any
 
-from hunchlab.experiments.schema.blocks import Item
 from hunchlab.experiments.section import Problem, suggest
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.templates import all_templates
 from hunchlab.experiments.wording import PLACEHOLDER
 from hunchlab.tables import fold
 
 # Words with a letter among them. Braces round anything else, as in {1, 2} or {H, T}, are a set.
 _NAME = re.compile(r"(?=.*[^\W\d])[\w\s.'’-]+", re.DOTALL)
 _DOUBLED = re.compile(r"\{\{[^{}]*\}\}")
+# The sections that participants read, other than the pages and the items.
+_SHOWN = {"title", "trial", "scale", "comprehension", "blocks"}
+_ITEMS = {"blocks": {"__all__": {"items", "item_label"}}}
 
 
 def proofread(study: Study) -> None:
     """Raise a `Problem` for the first placeholder that would not be filled."""
-    fields = dict.fromkeys(field for item in study.items for field in item)
-    fields |= dict.fromkeys(alias for aliases in study.cue_sets.values() for alias in aliases)
-    for key, text, items in _item_texts(study):
-        _check(key, text, fields, "no item has")
-        for name in fields.keys() & PLACEHOLDER.findall(text):
-            for item in items:
-                if name not in item:
-                    raise Problem(key, f"uses {{{name}}}, which item {item['name']!r} lacks.")
+    templates = list(all_templates(study, study.baseline))
+    lists = {id(template.items): template.items for template in templates}.values()
+    fields = dict.fromkeys(field for items in lists for item in items for field in item)
+    fields |= dict.fromkeys(field for template in templates for field in sorted(template.supplied))
+    for template in templates:
+        _check(template.key, template.text, fields, "no item has")
+        for name, item in product(template.item_fields, template.items or [{}]):
+            if name in fields and name not in item:
+                source = f"item {item['name']!r}" if item else "a block without items"
+                raise Problem(template.key, f"uses {{{name}}}, which {source} lacks.")
     quotable = study.placeholders
     for page in ("consent", "instructions", "debrief"):
         _check(f"text.{page}", getattr(study.text, page), quotable, "this study lacks")
-    for key, text in _fixed_texts(study):
-        for name in PLACEHOLDER.findall(text):
+    filled = {template.key for template in templates}
+    for key, text in _strings(study.model_dump(include=_SHOWN, exclude=_ITEMS)):
+        for name in [] if key in filled else PLACEHOLDER.findall(text):
             if _resembles(name, [*fields, *quotable]):
                 raise Problem(
                     key, f"uses {{{name}}}, but nothing is filled in here. Write the words out."
@@ -50,21 +58,13 @@ def _resembles(name: str, known: Collection[str]) -> bool:
     return bool(get_close_matches(fold(name), map(fold, known), n=1, cutoff=0.8))
 
 
-def _item_texts(study: Study) -> Iterator[tuple[str, str, list[Item]]]:
-    """Each text that items fill, with its key and every set of fields that fills it."""
-    items = [item | aliases for item in study.items for aliases in study.cue_sets.values() or [{}]]
-    practice = [study.practice.item] if study.practice else []
-    yield "trial.cue", study.trial.cue or "", items + practice
-    for name, condition in study.conditions.items():
-        practised = study.practice and (study.practice.condition or study.baseline) == name
-        key = f"conditions.{name}.question"
-        yield key, condition.question, items + practice if practised else items
-
-
-def _fixed_texts(study: Study) -> Iterator[tuple[str, str]]:
-    yield "title", study.title
-    yield "trial.cue_intro", study.trial.cue_intro or ""
-    yield "scale.low_label", study.scale.low_label
-    yield "scale.high_label", study.scale.high_label
-    for number, check in enumerate(study.comprehension.questions, start=1):
-        yield f"comprehension.questions[{number}]", "\n".join([check.question, *check.options])
+def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Every text within `value`, with its key."""
+    if isinstance(value, str):
+        yield key.lstrip("."), value
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            yield from _strings(each, f"{key}.{name}")
+    elif isinstance(value, list):
+        for number, each in enumerate(value, start=1):
+            yield from _strings(each, f"{key}[{number}]")

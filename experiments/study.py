@@ -14,21 +14,19 @@ from hunchlab.experiments.duration import estimate_minutes
 from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
-from hunchlab.experiments.schema.blocks import Block, Factor
 from hunchlab.experiments.schema.recruitment import Recruitment
 from hunchlab.experiments.schema.short_form import ShortForm, expand, questionnaire_blocks
 from hunchlab.experiments.schema.simulation import ModelSettings, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
 from hunchlab.experiments.section import Line, Name, Problem, suggest
+from hunchlab.experiments.templates import Outline
 from hunchlab.experiments.timeline import Timeline
 
-MAX_BLOCKS = 50
-MAX_FACTORS = 10
 # These sections change nothing that a participant sees or earns, so they leave the version alone.
 BACKSTAGE = {"analysis", "model", "simulation", "recruitment"}
 
 
-class Study(ShortForm):
+class Study(Outline):
     """Change one with `revised`: `model_copy` would keep stale derived values.
 
     Read its design from `timeline`, which is the same for either form of file.
@@ -37,8 +35,6 @@ class Study(ShortForm):
     name: Name
     title: Line
     duration_minutes: float | None = Field(None, gt=0, le=600)
-    factors: dict[Name, Factor] = Field({}, max_length=MAX_FACTORS)
-    blocks: list[Block] = Field([], max_length=MAX_BLOCKS)
     text: Text
     comprehension: Comprehension = Field(default_factory=Comprehension)
     recruitment: Recruitment = Field(default_factory=Recruitment)

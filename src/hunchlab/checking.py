@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from hunchlab.experiments.columns import MEASURED_COLUMNS, TRIAL_COLUMNS
 from hunchlab.experiments.cost import hourly_cents, pay_advice
+from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
-from hunchlab.experiments.study import Study, Text
+from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
 
 
@@ -20,11 +20,17 @@ def describe(study: Study) -> dict[str, str]:
     minutes, people = study.minutes, study.recruitment.participants
     least = study.pay.base_cents
     most = least + max_bonus_cents(study.timeline)
-    deadline_ms = study.trial.deadline_ms
+    timeline, deadline_ms = study.timeline, study.outcome.deadline_ms
+    n_items = sum(len(block.items) for block in timeline.analysed)
+    factors = {
+        "Conditions" if name == study.main_factor else name: f"{', '.join(factor.levels)} "
+        f"({factor.assignment} participants)"
+        for name, factor in timeline.factors.items()
+    }
     return {
-        "Design": f"{format_count(study.timeline.n_trials, 'trial')} each, from "
-        f"{format_count(len(study.items), 'item')}",
-        "Conditions": f"{', '.join(study.conditions)} ({study.design.assignment} participants)",
+        "Design": f"{format_count(timeline.n_trials, 'trial')} each, from "
+        f"{format_count(n_items, 'item')}",
+        **factors,
         "Deadline": format_count(deadline_ms / 1000, "second") if deadline_ms else "none",
         "Duration": f"{minutes:.1f} minutes{'' if study.duration_minutes else ' (estimated)'}",
         "Pay": f"{span(least, most)} each; the bonus is at most {span(most - least, most - least)}",
@@ -35,7 +41,7 @@ def describe(study: Study) -> dict[str, str]:
 
 
 def advice(study: Study) -> list[str]:
-    """Things that are valid, yet worth mending or knowing."""
+    """Things that are valid, yet worth fixing or knowing."""
     notes = [*pay_advice(study), *plan_advice(study)]
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
@@ -53,7 +59,7 @@ def plan_advice(study: Study) -> Iterator[str]:
         from hunchlab.analysis.papers.speed_split import SPLITS
         from hunchlab.analysis.stats.formula import parse_formula
 
-        known = [column.name for column in (*TRIAL_COLUMNS, *MEASURED_COLUMNS)]
+        known = [column.name for column in study.codebook.trials]
         known += SPLITS if "speed_split" in plan.tests else []
         for name in parse_formula(plan.formula).folded().columns():
             if name not in known:

@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 import hunchlab
 from hunchlab.errors import StudyError
-from hunchlab.experiments.loading import dump_study, parse_study
+from hunchlab.experiments.loading import dump_study, parse_study, source_files
 
 STUDY = """
 title = "Weather"
@@ -23,6 +23,24 @@ question = "Will it be {first event} and {second event}?"
 [text]
 consent = "Agree?"
 instructions = "Judge {trials} forecasts."
+"""
+BLOCKS = """
+title = "Weather"
+[factors.day]
+assignment = "between"
+levels.one = { when = "on {first event} days", unused = "{another block's}" }
+levels.two = { when = "today" }
+[factors.wording]
+assignment = "within"
+levels.short = { event = "{second event} {when}" }
+[[blocks]]
+name = "main"
+items = "items.csv"
+factors = ["wording"]
+questions = [{ name = "judgment", type = "slider", text = "Will it be {event}?" }]
+[text]
+consent = "Agree?"
+instructions = "Judge."
 """
 ITEMS = "name,first event,second event\na,cold,wet\nb,warm,dry\n"
 INLINE = (
@@ -70,11 +88,36 @@ def test_cell_without_a_value_is_named_by_its_row(tmp_path, cli, row, message):
     assert f"items.csv, {message}" in cli("check", path, ok=False).output
 
 
+def test_a_blocks_items_come_from_a_table_through_its_levels(tmp_path):
+    path = study_file(tmp_path, BLOCKS)
+    study = hunchlab.load_study(path)
+    texts = [cell.texts[0] for cell in study.timeline.cells if cell.item == "a"]
+    assert texts == ["Will it be wet on cold days?", "Will it be wet today?"]
+    assert source_files(path) == [path, tmp_path / "items.csv"]
+    assert parse_study(dump_study(study)).version == study.version
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("{first event}", "{frist event}", "factors.day.levels.one.when uses {frist event}"),
+        ("{second event}", "{time of day}", "factors.wording.levels.short.event uses {time of"),
+        ("{event}", "{{event}}", "blocks[1].questions[1].text has {{event}}"),
+        ('"slider"', '"slider", low_label = "{event}"', "questions[1].low_label uses {event}, but"),
+        ("items.csv", "item.csv", "blocks[1].items names"),
+        ("b,warm,", "b,,", "row 3: first event is empty"),
+    ],
+)
+def test_blocks_and_levels_are_proofread_too(tmp_path, cli, old, new, message):
+    path = study_file(tmp_path, BLOCKS.replace(old, new), ITEMS.replace(old, new))
+    assert message in cli("check", path, ok=False).output
+
+
 def test_sets_and_quoted_text_stay_as_written(tmp_path):
     text = STUDY.replace("Will it", "Of {1, 2} or {rain, sun}, will it")
     path = study_file(tmp_path, text, ITEMS.replace("cold,wet", '"NA",{wet day}'))
-    question = hunchlab.load_study(path).questions[0]
-    assert question.text == "Of {1, 2} or {rain, sun}, will it be NA and {wet day}?"
+    cell = hunchlab.load_study(path).timeline.cells[0]
+    assert cell.texts[-1] == "Of {1, 2} or {rain, sun}, will it be NA and {wet day}?"
 
 
 def test_parquets_nan_is_an_empty_cell(tmp_path):
@@ -92,7 +135,7 @@ def shown(folder, value, number_format, text=STUDY):
     book.active["C2"].number_format = number_format
     book.save(folder / "items.xlsx")
     study = hunchlab.load_study(study_file(folder, text.replace(".csv", ".xlsx")))
-    return study.questions[0].text.removeprefix("Will it be cold and ").removesuffix("?")
+    return study.timeline.cells[0].texts[-1].removeprefix("Will it be cold and ").removesuffix("?")
 
 
 @pytest.mark.parametrize(

@@ -40,29 +40,40 @@ def edited(tmp_path, old, new):
 )
 def test_built_in_studies_follow_the_paper(name, cells, trials, deadline_ms, base_cents):
     study = load_study(name)
-    assert (len(study.questions), study.timeline.n_trials) == (cells, trials)
+    assert (len(study.timeline.cells), study.timeline.n_trials) == (cells, trials)
     assert (study.trial.deadline_ms, study.pay.base_cents) == (deadline_ms, base_cents)
     assert parse_study(dump_study(study)) == study
-    for question in study.questions:
-        assert not re.search(r"\b(a [aeiou]|an [^aeiou])", f"{question.cue_text} {question.text}")
-        nouns = [re.sub("^an? ", "", example) for example in question.examples]
-        assert all(noun[0] == question.letter.lower() for noun in nouns)
+    for cell in study.timeline.cells:
+        assert not re.search(r"\b(a [aeiou]|an [^aeiou])", " ".join(cell.texts))
+        examples = filter(None, cell.fields["examples"].split(", "))
+        nouns = [re.sub("^an? ", "", example) for example in examples]
+        assert all(noun[0] == cell.fields["letter"].lower() for noun in nouns)
+
+
+def wording(study):
+    return [
+        (cell.item, cell.levels["condition"], *filter(None, cell.texts))
+        for cell in study.timeline.cells
+    ]
 
 
 def test_exp1_exp3_and_exp4_ask_the_same_questions():
     exp1, exp2, exp3, exp4 = map(load_study, built_in_studies())
-    assert exp1.questions == exp3.questions == exp4.questions
-    assert exp1.overlaps(exp3)
-    assert not exp1.overlaps(exp2)
+    assert wording(exp1) == wording(exp3) == wording(exp4)
+    assert exp1.timeline.overlaps(exp4.timeline)
+    assert not exp1.timeline.overlaps(exp2.timeline)
 
 
 def test_cue_set_decides_which_unpacking_is_typical():
-    cells = {(q.cue, q.letter, q.condition): q for q in load_study("exp2").questions}
+    cells = {
+        (cell.fields["cue"], cell.fields["letter"], cell.levels["condition"]): cell
+        for cell in load_study("exp2").timeline.cells
+    }
     on_road, by_sink = cells["a road", "C", "typical"], cells["a sink", "C", "atypical"]
-    assert on_road.text == by_sink.text
-    assert "a cabin, a crosswalk or any other object starting with C" in on_road.text
-    assert on_road.unpacking == by_sink.unpacking == "unpacking1"
-    assert (on_road.cue_set, by_sink.cue_set) == ("cue1", "cue2")
+    assert on_road.texts[-1] == by_sink.texts[-1]
+    assert "a cabin, a crosswalk or any other object starting with C" in on_road.texts[-1]
+    assert on_road.labels["unpacking"] == by_sink.labels["unpacking"] == "unpacking1"
+    assert (on_road.labels["cue_set"], by_sink.labels["cue_set"]) == ("cue1", "cue2")
 
 
 @pytest.mark.parametrize(
@@ -73,8 +84,8 @@ def test_cue_set_decides_which_unpacking_is_typical():
         ("base_cents = 100", "base_cents = 1.0", "pay.base_cents is 1.0. Use a whole number"),
         ("in_time_cents", "probe_cents", "pay.probe_cents needs a probe. Add [digit_load]"),
         ("deadline_ms = 20000", "", "text.instructions uses {deadline}, which this study lacks"),
-        ("{letter}", "{leter}", "conditions.packed.question uses {leter}, which item 'pillow'"),
-        ("{letter}", "{ letter }", "uses { letter }, which item 'pillow' lacks. Did you mean"),
+        ("{letter}", "{leter}", "conditions.packed.question uses {leter}, which item 'practice'"),
+        ("{letter}", "{ letter }", "uses { letter }, which item 'practice' lacks. Did you mean"),
         (
             "[conditions.packed]",
             '[conditions."größer"]',
@@ -140,7 +151,7 @@ def test_items_come_from_a_table_and_stay_text(tmp_path, table):
     (tmp_path / "items.csv").write_bytes(table.encode())
     (tmp_path / "weather.toml").write_text(OWN_STUDY)
     study = load_study(tmp_path / "weather.toml")
-    assert [(q.item, q.text) for q in study.questions if q.condition == "both"] == [
+    assert [(item, text) for item, name, text in wording(study) if name == "both"] == [
         ("007", "Will it be cold and {wet} in Oslo?"),
         ("NA", "Will it be warm and dry in Lima?"),
     ]
@@ -165,7 +176,7 @@ def test_a_copy_that_keeps_another_studys_name_is_refused(tmp_path):
 def test_a_header_of_several_words_fills_its_placeholder(tmp_path):
     (tmp_path / "items.csv").write_text("name,Home town,first,second\na,Oslo,x,y\nb,Lima,x,y\n")
     text = OWN_STUDY.replace("{place}", "{Home town}, {1, 2}")
-    assert parse_study(text, tmp_path / "a.toml").questions[0].text.endswith("in Oslo, {1, 2}?")
+    assert wording(parse_study(text, tmp_path / "a.toml"))[0][-1].endswith("in Oslo, {1, 2}?")
 
 
 def test_one_item_needs_conditions_between_participants():

@@ -17,7 +17,7 @@ def check(study: str, workspace: Path) -> None:
     notes = advice(loaded)
     click.echo(f"{loaded.name} is valid (version {loaded.version}).\n")
     for label, value in describe(loaded).items():
-        click.echo(f"  {label:<13}{value}")
+        click.echo(f"  {label:<12} {value}")
     if notes:
         click.echo()
     for note in notes:

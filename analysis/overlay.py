@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.modeling.scene_items import model_settings
+from hunchlab.analysis.study_model import model_settings
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
@@ -232,7 +232,7 @@ def _cells(study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, s
 def cell_totals(
     study: Study, trials: pd.DataFrame, people: pd.Index
 ) -> tuple[Integers, pd.DataFrame, Totals]:
-    """The observed cells' places in `study.questions`, their means, and each person's part."""
+    """The observed cells' places in `study.timeline.cells`, their means, and each person's part."""
     asked = question_places(study, trials)
     places = np.flatnonzero(np.bincount(asked))
     shape = (len(people), len(places))
@@ -243,17 +243,17 @@ def cell_totals(
     )
     table = pd.DataFrame(
         {"study": study.name}
-        | {field: [getattr(study.questions[i], field) for i in places] for field in CELL_FIELDS}
+        | {field: [study.timeline.cells[i].labels.get(field, "") for i in places] for field in CELL_FIELDS}
         | {"n_trials": counts.sum(axis=0).astype(int), "judgment": sums.sum(0) / counts.sum(0)}
     )
     return places, table, Totals(sums, counts)
 
 
 def question_places(study: Study, trials: pd.DataFrame) -> Integers:
-    """Each trial's position in `study.questions`."""
-    items = list(dict.fromkeys(question.item for question in study.questions))
+    """Each trial's position in `study.timeline.cells`."""
+    items = list(dict.fromkeys(question.item for question in study.timeline.cells))
     codes = []
-    for column, names in (("item", items), ("condition", list(study.conditions))):
+    for column, names in (("item", items), ("condition", list(study.condition_names))):
         which, labels = pd.factorize(trials[column])
         found = pd.Index(names).get_indexer([str(label) for label in labels])
         if found.min() < 0:
@@ -262,7 +262,7 @@ def question_places(study: Study, trials: pd.DataFrame) -> Integers:
                 f"{labels[found.argmin()]!r}. Use the study file that these data came from."
             )
         codes.append(found[which])
-    return np.asarray(codes[0] * len(study.conditions) + codes[1])
+    return np.asarray(codes[0] * len(study.condition_names) + codes[1])
 
 
 def _fit(parts: Sequence[_Cells], hidden: int | None) -> Fit:

@@ -40,7 +40,7 @@ from hunchlab.progress import Progress, no_progress
 FILES = {
     "specifications": "robustness.csv",
     "conclusions": "robustness-conclusions.csv",
-    "comparison": "robustness-cross_validation.csv",
+    "comparison": "robustness-comparison.csv",
 }
 REPORT = "robustness.html"
 

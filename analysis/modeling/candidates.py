@@ -10,7 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.modeling.scene_items import model_settings, with_model
+from hunchlab.analysis.study_model import model_settings, with_model
 from hunchlab.analysis.overlay import cell_totals, condition_weights
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Flags, Floats, Integers

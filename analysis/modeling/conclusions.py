@@ -50,7 +50,7 @@ def unpacking_effects(cells: Cells) -> Iterator[Effect]:
     """Each unpacked condition's effect, averaged over the items that have both cells."""
     unpacked, packed = cells.effects()
     conditions = cells.table["condition"].to_numpy()
-    for condition in cells.study.conditions:
+    for condition in cells.study.condition_names:
         if n_items := (ours := conditions[unpacked] == condition).sum():
             weights = np.zeros(len(conditions))
             weights[unpacked[ours]], weights[packed[ours]] = 1 / n_items, -1 / n_items

@@ -15,7 +15,7 @@ from hunchlab.analysis.modeling.conclusions import (
     pressure_row,
     unpacking_effects,
 )
-from hunchlab.analysis.modeling.scene_items import scene_model
+from hunchlab.analysis.study_model import scene_model
 from hunchlab.analysis.modeling.specifications import (
     CHOICES,
     Recipe,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.modeling.scene_items import (
+from hunchlab.analysis.study_model import (
     item_queries,
     model_settings,
     scene_model,
@@ -15,7 +15,9 @@ from hunchlab.analysis.modeling.scene_items import (
 from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
-from hunchlab.model.arrays import Floats
+from hunchlab.experiments.timeline import Cell
+from hunchlab.model.arrays import Floats, Integers
+from hunchlab.model.chains import sample_judgments
 from hunchlab.model.cache import kept
 from hunchlab.model.scenes.space import expected_grid
 from hunchlab.progress import Progress, no_progress
@@ -39,14 +41,29 @@ def predict(
     predictions: list[float] = []
     for grid in _item_grids(study, [settings.hidden], settings.samples):
         predictions += grid[:, 0, -1].tolist()
-        progress(len(predictions), len(study.questions))
+        progress(len(predictions), len(study.timeline.cells))
     return pd.DataFrame(
         {
-            "item": [question.item for question in study.questions],
-            "condition": [question.condition for question in study.questions],
+            "item": [question.item for question in study.timeline.cells],
+            "condition": [question.levels["condition"] for question in study.timeline.cells],
             "prediction": predictions,
         }
     )
+
+
+def simulate_answers(
+    study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator
+) -> Floats:
+    """The model's unrounded answers to `cells[asked[participant, trial]]`."""
+    order = np.argsort(asked, axis=None, kind="stable")
+    ends = np.bincount(asked.ravel(), minlength=len(cells)).cumsum()
+    places = dict(zip(cells, np.split(order, ends[:-1]), strict=True))
+    samples, judgments = [model_settings(study).samples], np.empty(asked.size)
+    for item in item_queries(study, cells):
+        for cell, query in item.queries.items():
+            where = places[cell]
+            judgments[where] = sample_judgments(item.space, query, samples, len(where), rng)[:, 0]
+    return 100 * judgments.reshape(asked.shape)
 
 
 def prediction_grid(
@@ -54,18 +71,18 @@ def prediction_grid(
 ) -> Floats:
     """Expected judgments from 0 to 100, as a read-only array [question, k, N - 1].
 
-    Questions are in the order of `study.questions`. The grid defaults to the study's own.
+    Questions are in the order of `study.timeline.cells`. The grid defaults to the study's own.
     """
     settings = model_settings(study)
     hiddens = tuple(hiddens or range(1, settings.max_hidden + 1))
     max_samples = max_samples or settings.max_samples
-    if (size := len(study.questions) * len(hiddens) * max_samples) > MAX_GRID_SIZE:
+    if (size := len(study.timeline.cells) * len(hiddens) * max_samples) > MAX_GRID_SIZE:
         raise StudyError(
             f"{study.name}: the grid would hold {size:,} predictions, and the most is "
             f"{MAX_GRID_SIZE:,}. Lower model.max_samples or model.max_hidden."
         )
     choices = settings.model_dump_json(exclude={"hidden", "samples", "fit_on"})
-    key = (study.questions, scene_model(study), choices, hiddens, max_samples)
+    key = (study.timeline.cells, scene_model(study), choices, hiddens, max_samples)
     return kept.get(key, lambda: np.concatenate(list(_item_grids(study, hiddens, max_samples))))
 
 
@@ -75,7 +92,7 @@ def forget_grids() -> None:
 
 
 def _item_grids(study: Study, hiddens: Sequence[int], max_samples: int) -> Iterator[Floats]:
-    for seed, item in enumerate(item_queries(study, study.questions)):
+    for seed, item in enumerate(item_queries(study, study.timeline.cells)):
         queries = list(item.queries.values())
         grid = expected_grid(item.space, queries, hiddens, max_samples, seed=seed)
         yield np.multiply(grid, 100, out=grid)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from hunchlab.analysis.modeling.corpus import fit_scenes
-from hunchlab.analysis.modeling.scene_items import (
+from hunchlab.analysis.study_model import (
     item_queries,
     model_settings,
     scene_model,
@@ -55,7 +55,7 @@ class Specification:
         """`exact` or `sampled`, or `refitted` if it uses another scene model."""
         if self.scenes_file:
             return "refitted"
-        (item,) = item_queries(self.apply(study), study.questions[:1])
+        (item,) = item_queries(self.apply(study), study.timeline.cells[:1])
         return "exact" if is_exact(item.space) else "sampled"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import hunchlab
 from benchmarks.audit_speed import simulated_corpus
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.simulation.simulator import write_trials
 from hunchlab.experiments.loading import dump_study

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hunchlab
-from hunchlab.analysis.modeling.scene_items import corpus_notes, with_model
+from hunchlab.analysis.study_model import corpus_notes, with_model
 from hunchlab.experiments.loading import dump_study
 from hunchlab.model.errors import ModelError
 from hunchlab.model.scenes.topics import load_scene_model, shipped_scene_model

@@ -6,7 +6,7 @@ from benchmarks.audit_calibration import beats_the_grand_mean, comparisons, endo
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS, SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import compare, transfer
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.report.sections.robustness import verdict
 

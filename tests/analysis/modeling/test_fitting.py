@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import hunchlab
 from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_groups, fit_model, samples_difference
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.plots.style import save_figure

@@ -10,7 +10,7 @@ import pytest
 
 import hunchlab
 from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
-from hunchlab.analysis.modeling.scene_items import (
+from hunchlab.analysis.study_model import (
     corpus_name,
     corpus_notes,
     item_queries,
@@ -130,7 +130,7 @@ def test_study_files_offer_exactly_what_the_model_accepts(cli):
 def test_checking_needs_no_pandas_and_fitting_no_numba():
     script = """
 import sys, hunchlab
-from hunchlab.analysis.modeling.scene_items import corpus_notes
+from hunchlab.analysis.study_model import corpus_notes
 study = hunchlab.load_study("exp2")
 corpus_notes(study)
 assert "pandas" not in sys.modules

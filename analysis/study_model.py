@@ -8,11 +8,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from hunchlab.experiments.questions import Question
-
 from hunchlab.errors import StudyError
 from hunchlab.experiments.schema.simulation import ModelSettings
+from hunchlab.experiments.loading import load_study as load_study
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Cell
 from hunchlab.model.chains import Query
 from hunchlab.model.errors import ModelError
 from hunchlab.model.options import Options
@@ -32,7 +32,7 @@ class ItemQueries:
     """One item's hypotheses, and the query that each of its questions puts to them."""
 
     space: SceneSpace
-    queries: dict[Question, Query]
+    queries: dict[Cell, Query]
 
 
 def model_settings(study: Study) -> ModelSettings:
@@ -65,17 +65,17 @@ def scene_model(study: Study) -> SceneModel:
     return _load(path, path.stat().st_mtime_ns)
 
 
-def item_queries(study: Study, questions: Sequence[Question]) -> Iterator[ItemQueries]:
+def item_queries(study: Study, questions: Sequence[Cell]) -> Iterator[ItemQueries]:
     """The model's form of these questions, item by item."""
     settings, scenes = model_settings(study), scene_model(study)
     options = Options(**{choice.name: getattr(settings, choice.name) for choice in fields(Options)})
-    by_item: dict[str, list[Question]] = {}
+    by_item: dict[str, list[Cell]] = {}
     for question in questions:
         by_item.setdefault(question.item, []).append(question)
     # A packed question runs as many chains as its unpacked twin; the longest, if they differ.
-    n_chains = {q.item: len(q.examples) for q in sorted(study.questions, key=_n_examples)}
+    n_chains = {q.item: len(_examples(q)) for q in sorted(study.timeline.cells, key=_n_examples)}
     for item, group in by_item.items():
-        where, cue, letter = f"{study.name}, item {item!r}", group[0].cue, group[0].letter
+        where, cue, letter = f"{study.name}, item {item!r}", group[0].fields.get("cue"), group[0].fields.get("letter")
         if not (cue and letter):
             raise StudyError(f"{where} needs a cue and a letter for [model]. Add them.")
         try:
@@ -88,7 +88,7 @@ def item_queries(study: Study, questions: Sequence[Question]) -> Iterator[ItemQu
             ) from error
         queries = {
             question: Query(
-                tuple(scenes.position(corpus_name(study, text)) for text in question.examples),
+                tuple(scenes.position(corpus_name(study, text)) for text in _examples(question)),
                 n_chains.get(item) or 1,
             )
             for question in group
@@ -110,7 +110,7 @@ def corpus_notes(study: Study) -> list[str]:
     """
     if study.model is None:
         return []
-    items = list(item_queries(study, study.questions))
+    items = list(item_queries(study, study.timeline.cells))
     notes = [
         *_absent_examples(study),
         *(note for item in items for note in _off_letter(study, item)),
@@ -121,7 +121,7 @@ def corpus_notes(study: Study) -> list[str]:
 
 def _absent_examples(study: Study) -> Iterator[str]:
     scenes = scene_model(study)
-    names = {corpus_name(study, text) for question in study.questions for text in question.examples}
+    names = {corpus_name(study, text) for question in study.timeline.cells for text in _examples(question)}
     if absent := sorted(name for name in names if name not in scenes):
         yield (
             "The scene model's corpus lacks these examples, or has them in one scene only, so they "
@@ -132,19 +132,19 @@ def _absent_examples(study: Study) -> Iterator[str]:
 
 def _off_letter(study: Study, item: ItemQueries) -> Iterator[str]:
     for question, query in item.queries.items():
-        for text, position in zip(question.examples, query.examples, strict=True):
+        for text, position in zip(_examples(question), query.examples, strict=True):
             if not item.space.focal_examples[position]:
                 yield (
                     f"Item {question.item}: the scene model's {corpus_name(study, text)!r} does "
-                    f"not start with {question.letter}, so that chain starts outside the focal set."
+                    f"not start with {question.fields["letter"]}, so that chain starts outside the focal set."
                 )
 
 
 def _misranked(item: ItemQueries) -> Iterator[str]:
     chances = {
-        question.condition: {
+        question.levels["condition"]: {
             _bare(text): item.space.target[position]
-            for text, position in zip(question.examples, query.examples, strict=True)
+            for text, position in zip(_examples(question), query.examples, strict=True)
         }
         for question, query in item.queries.items()
     }
@@ -154,7 +154,7 @@ def _misranked(item: ItemQueries) -> Iterator[str]:
         if weak := [name for name, chance in typical.items() if chance < atypical[rival]]:
             question = next(iter(item.queries))
             yield (
-                f"Item {question.item}: given {question.cue}, the scene model finds the typical "
+                f"Item {question.item}: given {question.fields["cue"]}, the scene model finds the typical "
                 f"{' and '.join(weak)} less likely than the atypical {rival}."
             )
 
@@ -164,10 +164,14 @@ def _bare(text: str) -> str:
     return ARTICLE.sub("", object_name(text))
 
 
-def _n_examples(question: Question) -> int:
-    return len(question.examples)
+def _n_examples(question: Cell) -> int:
+    return len(_examples(question))
 
 
 @lru_cache(maxsize=8)
 def _load(path: Path, modified_ns: int) -> SceneModel:
     return load_scene_model(path)
+
+
+def _examples(cell: Cell) -> list[str]:
+    return [text.strip() for text in cell.fields.get("examples", "").split(",") if text.strip()]

@@ -14,6 +14,7 @@ from hunchlab.webapp.participant.quality import BROWSER_FLAGS
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.server.app import create_app
 from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.store.schema import trials
 
 # The question and the key of its answer behind each column of the short form.
 ANSWER_KEYS = {
@@ -64,8 +65,13 @@ def is_among_digits(trial):
     return trial.questions["probe"]["shown"] in trial.questions["digits"]["shown"]
 
 
-def answer_all(trials):
-    return [answer(trial) for trial in trials]
+def answer_all(shown):
+    return [answer(trial) for trial in shown]
+
+
+def stored_value(row, question="judgment"):
+    """A question's answer in a row of `trials`, or None."""
+    return row.answers.get(question, {}).get("value")
 
 
 def take_part(tab, respond=answer_all, **questionnaire):
@@ -111,6 +117,10 @@ class Lab:
     def rows(self, table):
         with self.store.reading() as db:
             return db.execute(select(table).order_by(*table.primary_key)).all()
+
+    def trials(self):
+        """The stored trials that are about an item."""
+        return [row for row in self.rows(trials) if row.item]
 
     def revise(self, name, **sections):
         """Edit a study's file, and return the new study."""

@@ -96,6 +96,8 @@ def _parse(model: type[BaseModel], content: bytes) -> BaseModel:
         return model.model_validate_json(content)
     except ValidationError as error:
         fault = error.errors()[0]
+        if fault["type"] == "extra_forbidden":  # As from a page that stayed open during an upgrade.
+            raise Refusal("malformed", "This page is out of date. Please reload it.") from None
         where = ".".join(map(str, fault["loc"]))[:100] or "body"
         message = f"The server stored none of this request ({where}: {fault['msg']})."
         raise Refusal("malformed", message) from None

@@ -1,6 +1,6 @@
 """Write a small, simulated database of the current format, and what it should export.
 
-Run `python -m tests.data.make_format` when a format is added or, before its release, changed. The
+Run `python -m tests.webapp.data.make_format` when a format is added or, before its release, changed. The
 files of a released format are never made again: they stand for what researchers already have.
 """
 
@@ -32,7 +32,7 @@ NOW = 1_700_000_000_000
 
 def varied_answers(shown):
     measured = {"input": "touch", "cue_ms": 812.5, "question_ms": 2345.25, "frame_ms": 16.7}
-    if shown[0].digits:
+    if "digits" in shown[0].questions:
         measured |= {"digit_ms": [1000.1, 999.9, 1016.7], "probe_rt_ms": 640.5}
     late = {"judgment": None, "rt_ms": None, "timed_out": True, "slider_at_timeout": 73}
     changes = [measured | {"judgment": 0}, late, {"hidden": True, "reloaded": True}]

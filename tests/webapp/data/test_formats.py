@@ -7,7 +7,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from tests.data.make_format import FOLDER, observe
 
 from hunchlab.client import Refused
 from hunchlab.webapp.store.formats import FORMATS, upgrade
@@ -15,6 +14,7 @@ from hunchlab.webapp.store.transfer import open_file
 from hunchlab.webapp.workspace import DATABASE_FILE, open_workspace
 from tests.support.databases import all_rows
 from tests.support.participants import answer_all, open_lab
+from tests.webapp.data.make_format import FOLDER, observe
 
 
 def declarations(path):
@@ -29,7 +29,7 @@ def test_no_migration_has_changed_since_its_database_was_stored(tmp_path, format
         upgrade(db, format)
     stored = shutil.copyfile(FOLDER / f"{format}.db", tmp_path / "stored.db")
     assert declarations(tmp_path / "new.db") == declarations(stored), (
-        "Add a migration or, if this format is unreleased, run `python -m tests.data.make_format`."
+        "Add a migration or, if this format is unreleased, run `python -m tests.webapp.data.make_format`."
     )
 
 

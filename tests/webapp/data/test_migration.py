@@ -52,15 +52,15 @@ def test_the_list_of_formats_is_that_of_the_migrations():
 
 def test_a_migration_takes_one_backup_that_the_old_release_can_restore(lab, release, run_in):
     workspace = lab.workspace
-    take_part(lab.open(id="ann"), comments="as it was")
+    take_part(lab.open(id="ann"))
     before = all_rows(workspace)
     assert not (workspace.folder / "backups").exists()
 
-    release("UPDATE participants SET comments = 'migrated'")
+    release("UPDATE participants SET flags = 'migrated'")
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: open_store(workspace).close(), range(3)))
     [backup] = (workspace.folder / "backups").iterdir()
-    assert all_rows(workspace)["participants"][0].comments == "migrated"
+    assert all_rows(workspace)["participants"][0].flags == "migrated"
     assert str(backup) in run_in(workspace, "erase", "ann", "--yes").output
 
     def restored(name):
@@ -71,7 +71,7 @@ def test_a_migration_takes_one_backup_that_the_old_release_can_restore(lab, rele
         run_in(copy, "restore", "--confirm", "--yes")
         return all_rows(copy) | {"copies": []}
 
-    assert restored("by-the-new")["participants"][0].comments == "migrated"
+    assert restored("by-the-new")["participants"][0].flags == "migrated"
     formats.FORMATS.pop()
     assert restored("by-the-old") == before
 

@@ -116,6 +116,11 @@ def row_counts(backup):
         return {name: db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for (name,) in names}
 
 
+def finished_count(backup):
+    with closing(sqlite3.connect(f"{backup.as_uri()}?immutable=1", uri=True)) as db:
+        return db.execute("SELECT count(*) FROM participants WHERE stage='finished'").fetchone()[0]
+
+
 def totals(report):
     """People, then the money earned, paid, unconfirmed and owed, from the last line of `pay`."""
     (line,) = re.findall(r"^\d+ \w+ earned .*", report, re.MULTILINE)
@@ -130,6 +135,8 @@ def test_it_opens_with_every_row(opened, released, run_in, tmp_path):
         assert found[name] >= expected.pop(name)
     for name in (*DROPPED_TABLES, "unscrubbed", "sqlite_sequence"):
         del expected[name]
+    # The questionnaire is now a trial.
+    expected["trials"] += finished_count(released / "backup.db")
     assert {name: found[name] for name in expected} == expected
 
 

@@ -73,7 +73,7 @@ def test_previews_and_bots_count_in_no_balance_pay_or_export(lab):
 def test_a_preview_can_ask_for_any_slot(sqlite_lab):
     for _ in range(2):
         run = begin(sqlite_lab.open(**{"as": "preview", "slot": 5}))
-        assert {trial.design.slot for trial in run.trials} == {5}
+        assert {trial.assigned.slot for trial in run.trials} == {5}
     assert sqlite_lab.rows(slots) == []
 
 

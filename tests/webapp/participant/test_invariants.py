@@ -12,15 +12,15 @@ from sqlalchemy import select
 from hunchlab.client import Refused
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.store.schema import participants, slots, trials
-from tests.support.participants import begin
+from tests.support.participants import begin, stored_value
 
 people = st.integers(0, 1)
 tabs = st.integers(0, 3)
+judgments = st.fixed_dictionaries(
+    {"value": st.none() | st.integers(0, 100), "rt_ms": st.sampled_from([300.0, 2e4, 20_000.5])}
+)
 responses = st.builds(
-    Response,
-    trial=st.integers(1, 3),
-    judgment=st.none() | st.integers(0, 100),
-    rt_ms=st.sampled_from([300.0, 20_000.0, 20_000.5]),
+    Response, trial=st.integers(1, 3), answers=st.fixed_dictionaries({"judgment": judgments})
 )
 
 
@@ -46,6 +46,7 @@ def outcome(step, *args):
 
 def test_the_store_keeps_its_invariants(lab):
     names = count()
+    lab.revise("exp2", questionnaire=[])
 
     class Runs(RuleBasedStateMachine):
         def __init__(self):
@@ -63,7 +64,8 @@ def test_the_store_keeps_its_invariants(lab):
             assert (saved is None) == (person.stage == "withdrawn")
             for response in outbox if person.stage == "trials" else ():
                 if response.trial not in person.answers:
-                    judgment = response.judgment if response.rt_ms <= 20_000 else None
+                    given = response.answers["judgment"]
+                    judgment = given.value if given.rt_ms <= 20_000 else None
                     person.answers[response.trial] = judgment
                     person.bonus_cents += 0 if judgment is None else 10
             if person.stage == "trials":
@@ -131,7 +133,7 @@ def test_the_store_keeps_its_invariants(lab):
                     row = db.execute(select(participants).where(named)).one()
                     stored = db.execute(select(trials).filter_by(participant_id=row.id)).all()
                     held = db.scalars(select(slots.c.slot).filter_by(participant_id=row.id)).all()
-                    assert {trial.trial: trial.judgment for trial in stored} == person.answers
+                    assert {t.trial: stored_value(t) for t in stored} == person.answers
                     assert (row.stage, row.completion_code) == (person.stage, person.code)
                     assert row.bonus_cents == person.bonus_cents
                     assert row.base_cents == (50 if person.code else 0)

@@ -19,7 +19,7 @@ from tests.support.participants import answer, begin
         ({"judgment": None, "rt_ms": None, "timed_out": True, "question_ms": 5000.0}, 60, "", 0),
     ],
 )
-def test_a_doubtful_run_is_flagged_with_its_reasons(sqlite_lab, changes, seconds, flags, bonus):
+def test_a_suspect_run_is_flagged_with_its_reasons(sqlite_lab, changes, seconds, flags, bonus):
     tab = sqlite_lab.open("exp3")
     # Unchanged, these take 1.6 to 2.4 s each and 18 s in all.
     tab.save([answer(trial, **changes) for trial in begin(tab).trials])

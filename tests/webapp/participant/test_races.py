@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from hunchlab.client import Refused
+from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.schema import participants, trials
 from tests.support.participants import answer_all, begin, open_lab, take_part
@@ -71,12 +72,13 @@ def test_each_of_240_races_for_one_id_gives_one_participant(pair):
     assert sorted(row.slot for row in rows) == list(range(240))
 
 
-def test_200_simultaneous_arrivals_leave_the_cells_level(pair):
+def test_200_simultaneous_arrivals_leave_the_cells_balanced(pair):
     pair.revise("exp1", title="For the crowd")
     together([pair.open(id=f"crowd-{number}").consent for number in range(200)])
     rows = enrolled(pair, "crowd-")
     assert sorted(row.slot for row in rows) == list(range(200))
-    cells = Counter((item, condition) for row in rows for item, condition, *_ in row.timeline)
+    assigned = [Trial(*trial) for row in rows for trial in row.timeline]
+    cells = Counter((trial.item, trial.levels["condition"]) for trial in assigned if trial.item)
     assert len(cells) == 36
     assert max(cells.values()) - min(cells.values()) <= 2
 

@@ -5,7 +5,15 @@ import pytest
 from hunchlab.client import Refused
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.store.schema import participants, trials
-from tests.support.participants import answer, answer_all, begin, right_answers, take_part
+from tests.support.participants import (
+    answer,
+    answer_all,
+    begin,
+    is_among_digits,
+    right_answers,
+    stored_value,
+    take_part,
+)
 
 
 def refusal(step, *args, **options):
@@ -39,7 +47,7 @@ def test_people_are_sent_no_condition_and_no_check_answer(sqlite_lab):
 def test_trials_come_only_after_the_check(lab):
     tab = lab.open()
     assert tab.consent().trials == []
-    assert refusal(tab.save, [Response(trial=1, timed_out=True)]) == (409, "wrong_stage")
+    assert refusal(tab.save, [Response(trial=1)]) == (409, "wrong_stage")
     assert refusal(tab.finish) == (409, "wrong_stage")
     assert [trial.trial for trial in tab.check(right_answers()).trials] == list(range(1, 10))
 
@@ -65,7 +73,7 @@ def test_a_repeated_save_is_stored_once_and_the_first_answer_stands(lab):
     first = begin(tab).trials[0]
     assert tab.save([answer(first, judgment=0)]).bonus_cents == 10
     assert tab.save([answer(first, judgment=99), answer(first)]).bonus_cents == 10
-    assert [row.judgment for row in lab.rows(trials)] == [0]
+    assert [stored_value(row) for row in lab.rows(trials)] == [0]
 
 
 def test_the_code_comes_only_after_every_trial_and_can_be_seen_again(lab):
@@ -73,36 +81,36 @@ def test_the_code_comes_only_after_every_trial_and_can_be_seen_again(lab):
     responses = answer_all(begin(tab).trials)
     tab.save(responses[:3] + responses[4:])
     reply = lab.http.post("/api/finish", json={"token": tab.token})
-    assert (reply.status_code, reply.json()["missing"]) == (409, [4])
+    assert (reply.status_code, reply.json()["missing"]) == (409, [4, 10])
     assert tab.resume().exit is None
     tab.save(responses[3:4])
     run = tab.finish(comments="first")
     assert len(run.exit.code) == 8
     assert tab.finish(comments="second") == run
     assert tab.resume().exit == run.exit
-    assert lab.rows(participants)[0].comments == "first"
+    assert stored_value(lab.rows(trials)[-1], "comments") == "first"
 
 
 @pytest.mark.parametrize(
     ("sent", "judgment", "slider", "bonus"),
     [
-        ({"judgment": 40, "rt_ms": 4990.0}, 40, None, 10),
-        ({"judgment": 40, "rt_ms": 5000.0}, 40, None, 10),
-        ({"judgment": 40, "rt_ms": 5010.0}, None, 40, 0),
-        ({"judgment": 40, "rt_ms": 100.0, "timed_out": True}, None, 40, 0),
+        ({"value": 40, "rt_ms": 4990.0}, 40, None, 10),
+        ({"value": 40, "rt_ms": 5000.0}, 40, None, 10),
+        ({"value": 40, "rt_ms": 5010.0}, None, 40, 0),
+        ({"value": 40, "rt_ms": 100.0, "timed_out": True}, None, 40, 0),
         ({"timed_out": True}, None, None, 0),
-        ({"timed_out": True, "slider_at_timeout": 73}, None, 73, 0),
-        ({"reloaded": True}, None, None, 0),
+        ({"timed_out": True, "value": 73}, None, 73, 0),
+        ({}, None, None, 0),
     ],
 )
 def test_the_server_decides_what_came_in_time(sqlite_lab, sent, judgment, slider, bonus):
     tab = sqlite_lab.open("exp3")
     begin(tab)
-    assert tab.save([Response(trial=1, **sent)]).bonus_cents == bonus
-    [row] = sqlite_lab.rows(trials)
-    assert (row.judgment, row.slider_at_timeout) == (judgment, slider)
-    assert (row.rt_ms is None) == (judgment is None)
-    assert row.timed_out == (judgment is None and "reloaded" not in sent)
+    assert tab.save([Response(trial=1, answers={"judgment": sent})]).bonus_cents == bonus
+    stored = sqlite_lab.rows(trials)[0].answers["judgment"]
+    assert (stored.get("value"), stored.get("at_timeout")) == (judgment, slider)
+    assert ("rt_ms" in stored) == (judgment is not None)
+    assert ("timed_out" in stored) == (judgment is None and sent != {})
 
 
 def test_a_reload_keeps_the_order_and_reveals_no_answer(lab):
@@ -114,9 +122,9 @@ def test_a_reload_keeps_the_order_and_reveals_no_answer(lab):
     after = again.resume()
     assert again.boot.enrolled
     assert (after.trials, after.stored, after.begun) == (before.trials, [1], 2)
-    assert "judgment" not in after.model_dump_json()
+    assert '"value"' not in after.model_dump_json()
     assert "4321.5" not in after.model_dump_json()
-    again.save([Response(trial=2, reloaded=True)])
+    again.save([Response(trial=2, flags=["reloaded"])])
     assert again.resume().begun is None
 
 
@@ -142,8 +150,7 @@ def test_withdrawal_deletes_the_answers_for_good_and_keeps_the_pay(lab):
     assert refusal(tab.save, responses) == (410, "gone")
     assert refusal(tab.finish, comments="private") == (410, "gone")
     assert tab.consent().stage == "withdrawn"
-    [row] = lab.rows(participants)
-    assert (row.age, row.comments, lab.rows(trials)) == (None, None, [])
+    assert (len(lab.rows(participants)), lab.rows(trials)) == (1, [])
     assert lab.export() == ([], [])
 
 
@@ -153,10 +160,11 @@ def test_a_probe_is_answered_once_and_only_by_the_browser_that_judged(lab):
     right = answer(first)
     assert tab.save([answer(first, probe_answer=None)]).bonus_cents == 10
     assert tab.save([answer(first, judgment=99)]).bonus_cents == 10
-    assert lab.rows(trials)[0].probe_correct is None
-    wrong = answer(first, probe_answer=not right.probe_answer)
+    assert "probe" not in lab.rows(trials)[0].answers
+    wrong = answer(first, probe_answer=not is_among_digits(first))
     assert tab.save([right, right, wrong]).bonus_cents == 20
-    assert [(row.probe_correct, row.bonus_cents) for row in lab.rows(trials)] == [(True, 20)]
+    [row] = lab.rows(trials)
+    assert (row.answers["probe"]["correct"], row.bonus_cents) == (True, 20)
 
 
 def test_an_id_alone_goes_on_with_a_run_but_deletes_and_reveals_nothing(lab):
@@ -173,7 +181,21 @@ def test_an_id_alone_goes_on_with_a_run_but_deletes_and_reveals_nothing(lab):
         assert refusal(step) == (403, "took_part")
     for step in (guesser.finish, guesser.withdraw, lambda: guesser.check(right_answers())):
         assert refusal(step) == (409, "stale_tab")
-    assert len(lab.rows(trials)) == 9
+    assert len(lab.trials()) == 9
+
+
+@pytest.mark.parametrize(
+    ("step", "body"),
+    [
+        ("save", {"responses": [{"trial": 1, "judgment": 40, "rt_ms": 900.0}]}),
+        ("finish", {"age": 30, "comments": "none"}),
+    ],
+)
+def test_a_page_of_the_first_release_is_told_to_reload(sqlite_lab, step, body):
+    begin(tab := sqlite_lab.open())
+    reply = sqlite_lab.http.post(f"/api/{step}", json={"token": tab.token} | body)
+    assert (reply.status_code, sqlite_lab.rows(trials)) == (400, [])
+    assert "Please reload" in reply.json()["message"]
 
 
 def test_a_token_opens_only_its_own_run(sqlite_lab):

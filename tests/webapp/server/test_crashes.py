@@ -8,8 +8,8 @@ from random import Random
 import httpx
 
 from hunchlab.client import Tab
-from hunchlab.webapp.store.schema import participants, trials
-from tests.support.participants import answer, answer_all, begin, take_part
+from hunchlab.webapp.store.schema import participants
+from tests.support.participants import answer, answer_all, begin, stored_value, take_part
 from tests.support.servers import serving
 
 KILLS = 20
@@ -55,8 +55,8 @@ def test_twenty_kills_lose_nothing_and_repeat_nothing(lab):
             member.result()
 
     people = {row.id: row for row in lab.rows(participants)}
-    rows = lab.rows(trials)
-    assert {(people[r.participant_id].recruiter_id, r.trial): r.judgment for r in rows} == sent
+    rows = lab.trials()
+    assert {(people[r.participant_id].recruiter_id, r.trial): stored_value(r) for r in rows} == sent
     assert len(rows) == 9 * len(people) == 9 * len(receipts) >= 20 * KILLS
     assert {(row.stage, row.bonus_cents) for row in people.values()} == {("finished", 90)}
     assert {receipt.total_cents for receipt in receipts.values()} == {190}
@@ -86,4 +86,4 @@ def test_of_100_who_finish_through_a_kill_each_code_has_all_its_trials(lab):
         codes = list(finishing)
 
     assert sorted(codes) == sorted(row.completion_code for row in lab.rows(participants))
-    assert len(lab.rows(trials)) == 300
+    assert len(lab.trials()) == 300

@@ -7,14 +7,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hunchlab.client import Refused
+from hunchlab.experiments.scoring import Answer
 from hunchlab.webapp.participant.rate_limits import RUN_REQUESTS_PER_MINUTE
-from hunchlab.webapp.protocol import MAX_BATCH, MAX_BODY_BYTES, MAX_COMMENT_CHARS, Response
+from hunchlab.webapp.protocol import MAX_BATCH, MAX_BODY_BYTES, Response
 from hunchlab.webapp.server.api import STEPS
 from hunchlab.webapp.store.schema import metadata, participants, trials
 from hunchlab.webapp.workspace import Settings
-from tests.support.participants import answer_all, begin, take_part
+from tests.support.participants import answer, answer_all, begin, take_part
 
-GOOD = {"trial": 1, "judgment": 50, "rt_ms": 900}
+MAX_COMMENT_CHARS = 5000
+JUDGMENT = {"value": 50, "rt_ms": 900}
+GOOD = {"trial": 1, "answers": {"judgment": JUDGMENT}}
 
 
 def everything(lab):
@@ -25,27 +28,30 @@ def test_a_malformed_request_gets_a_4xx_and_stores_nothing(lab):
     tab = lab.open()
     begin(tab)
     before = everything(lab)
-    faults = [
-        {"trial": 0},
-        {"trial": 10},
-        {"trial": 2**70},
-        {"judgment": 101},
-        {"judgment": "50"},
-        {"judgment": 49.5},
-        {"judgment": True},
+    wrong_answers = [
+        {"value": 101},
+        {"value": "50"},
+        {"value": 49.5},
+        {"value": True},
         {"rt_ms": -1},
         {"rt_ms": float("nan")},
         {"rt_ms": float("inf")},
         {"input": "telepathy"},
-        {"bonus_cents": 1000},
+        {"cents": 1000},
+    ]
+    wrong_forms = [{"comments": "x" * (MAX_COMMENT_CHARS + 1)}, {"comments": "\ud83d"}, {"age": 0}]
+    faults = [{"trial": 0}, {"trial": 11}, {"trial": 2**70}, {"bonus_cents": 1000}]
+    faults += [{"flags": ["bored"]}, {"answers": {"unasked": JUDGMENT}}]
+    faults += [{"answers": {"judgment": JUDGMENT | wrong}} for wrong in wrong_answers]
+    faults += [
+        {"trial": 10, "answers": {name: {"value": value, "rt_ms": 900}}}
+        for form in wrong_forms
+        for name, value in form.items()
     ]
     bodies = [("save", {"responses": [GOOD, GOOD | {"trial": 2} | fault]}) for fault in faults]
     bodies += [
         ("save", {"responses": [GOOD] * (MAX_BATCH + 1)}),
-        ("save", {"responses": [GOOD], "begun": 10}),
-        ("finish", {"comments": "x" * (MAX_COMMENT_CHARS + 1)}),
-        ("finish", {"comments": "\ud83d"}),
-        ("finish", {"age": 0}),
+        ("save", {"responses": [GOOD], "begun": 11}),
         ("consent", {}),
     ]
     requests = [(step, json.dumps({"token": tab.token} | body)) for step, body in bodies]
@@ -64,7 +70,11 @@ values = st.recursive(
     max_leaves=4,
 )
 fields = sorted({name for model, _ in STEPS.values() for name in model.model_fields})
-trial_bodies = st.dictionaries(st.sampled_from(sorted(Response.model_fields)), values, max_size=2)
+answers = st.dictionaries(st.sampled_from(sorted(Answer.model_fields)), values, max_size=2)
+trial_bodies = st.one_of(
+    st.dictionaries(st.sampled_from(sorted(Response.model_fields)), values, max_size=2),
+    answers.map(lambda changes: {"answers": {"judgment": JUDGMENT | changes}}),
+)
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -85,9 +95,10 @@ def test_no_input_causes_a_500(lab, path, changes, trial, query):
 
 
 def test_the_largest_real_requests_fit_and_a_larger_one_is_refused(sqlite_lab):
-    tab = sqlite_lab.open()
+    sqlite_lab.revise("exp4", digit_load={"length": 100})
+    tab = sqlite_lab.open("exp4")
     shown = begin(tab).trials
-    longest = Response(**GOOD, digit_ms=[10_016.7] * 100)
+    longest = answer(shown[0], digit_ms=[10_016.7] * 100)
     tab.save([longest] * (MAX_BATCH - 9) + answer_all(shown))
     assert tab.finish(comments="🙂" * MAX_COMMENT_CHARS).stage == "finished"
     reply = sqlite_lab.http.post("/api/save", content=b" " * (MAX_BODY_BYTES + 1))

@@ -42,19 +42,28 @@ def test_a_broken_edit_leaves_the_last_good_version_in_service(sqlite_lab, caplo
     assert take_part(lab.open()).stage == "finished"
     assert len(lab.export()[0]) == 9
     path.write_text(text.replace("deadline_ms = 20000", "deadline_ms = 9000"), encoding="utf-8")
-    assert begin(lab.open()).trials[0].deadline_ms == 9000
+    assert begin(lab.open()).trials[0].questions["judgment"]["deadline_ms"] == 9000
 
 
-def test_a_new_file_and_its_table_of_items_are_followed(sqlite_lab):
+SHORT_FORM = 'items = "towns.csv"\nconditions.plain.question = "Rain in {name}?"'
+BLOCKS = """[[blocks]]
+name = "towns"
+items = "towns.csv"
+questions = [{ name = "judgment", type = "slider", text = "Rain in {name}?" }]
+"""
+
+
+@pytest.mark.parametrize("design", [SHORT_FORM, BLOCKS], ids=["short form", "blocks"])
+def test_a_new_file_and_its_table_of_items_are_followed(sqlite_lab, design):
     folder = sqlite_lab.workspace.studies_folder
     assert sqlite_lab.http.get("/s/rain").status_code == 404
     (folder / "rain.toml").write_text(
-        'title = "Rain"\nitems = "towns.csv"\nconditions.plain.question = "Rain in {name}?"\n'
-        'text = { consent = "Agree?", instructions = "Judge." }\n'
+        f'title = "Rain"\ntext = {{ consent = "Agree?", instructions = "Judge." }}\n{design}'
     )
     for town in ("Oslo", "</script><b>Lisbon"):
         (folder / "towns.csv").write_text(f"name\n{town}\n")
-        assert sqlite_lab.open("rain").consent().trials[0].question == f"Rain in {town}?"
+        [trial] = sqlite_lab.open("rain").consent().trials
+        assert trial.questions["judgment"]["text"] == f"Rain in {town}?"
 
 
 def test_removing_a_file_closes_the_study_to_newcomers_only(sqlite_lab):

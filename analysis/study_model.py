@@ -136,7 +136,7 @@ def _off_letter(study: Study, item: ItemQueries) -> Iterator[str]:
             if not item.space.focal_examples[position]:
                 yield (
                     f"Item {question.item}: the scene model's {corpus_name(study, text)!r} does "
-                    f"not start with {question.fields["letter"]}, so that chain starts outside the focal set."
+                    f"not start with {question.fields['letter']}, so that chain starts outside the focal set."
                 )
 
 
@@ -154,7 +154,7 @@ def _misranked(item: ItemQueries) -> Iterator[str]:
         if weak := [name for name, chance in typical.items() if chance < atypical[rival]]:
             question = next(iter(item.queries))
             yield (
-                f"Item {question.item}: given {question.fields["cue"]}, the scene model finds the typical "
+                f"Item {question.item}: given {question.fields['cue']}, the scene model finds the typical "
                 f"{' and '.join(weak)} less likely than the atypical {rival}."
             )
 

@@ -15,7 +15,7 @@ from benchmarks.results import Row, table
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.modeling.candidates import SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import compare
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 
 N_DATA_SETS = 100
 N_PARTICIPANTS = 120

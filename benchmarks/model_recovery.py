@@ -10,7 +10,7 @@ from statistics import fmean
 
 import hunchlab
 from benchmarks.results import Row, table
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model, samples_difference
 
 TRUTHS = ((6, 230), (3, 170), (2, 110))

@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 import hunchlab
 from benchmarks.results import Row, table
 from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
-from hunchlab.analysis.modeling.scene_items import item_queries, with_model
+from hunchlab.analysis.study_model import item_queries, with_model
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.model.chains import expected_judgments, sample_judgments
 from hunchlab.model.scenes.topics import SceneModel, shipped_scene_model

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hunchlab.analysis.modeling.scene_items import scene_model
+from hunchlab.analysis.study_model import scene_model
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.stats.formula import GROUPS, Formula, RandomTerm, parse_formula
 from hunchlab.errors import HunchlabError

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.modeling.scene_items import corpus_notes
+from hunchlab.analysis.study_model import corpus_notes
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import (

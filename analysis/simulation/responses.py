@@ -105,7 +105,7 @@ def _draw_outcomes(
 def _model_values(
     study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator
 ) -> Floats:
-    from hunchlab.analysis.modeling.scene_items import item_queries, model_settings
+    from hunchlab.analysis.study_model import item_queries, model_settings
     from hunchlab.model.chains import sample_judgments
 
     order = np.argsort(asked, axis=None, kind="stable")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.csv
 
-from hunchlab.analysis.modeling.scene_items import with_model
+from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.responses import Responses, draw_responses
 from hunchlab.errors import HunchlabError

@@ -17,7 +17,7 @@ from hunchlab.analysis.preregistration import labels, plan_tables
 from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.columns import spreadsheet_text
+from hunchlab.experiments.spelling import spell_table
 
 FILES = {
     "ttests": "ttests.csv",
@@ -211,9 +211,4 @@ def refuse_to_overwrite(sources: Sequence[Source], out: Path, names: Iterable[st
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV file in which no label can act as a spreadsheet formula."""
-    table = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe = {x: spreadsheet_text(x) for x in table[name].unique() if isinstance(x, str)}
-        if list(safe) != list(safe.values()):
-            table[name] = table[name].map(safe)
-    table.to_csv(path, index=False)
+    spell_table(table).to_csv(path, index=False)

@@ -7,7 +7,6 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.reading import Data
@@ -16,8 +15,9 @@ from hunchlab.analysis.simulation.simulator import choose_source, simulate
 from hunchlab.analysis.stats.likelihood_ratio import ratios_table
 from hunchlab.analysis.stats.mixed import INTERCEPT
 from hunchlab.analysis.stats.planned import run_tests
+from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.spelling import spell_table
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
 
@@ -74,7 +74,7 @@ def power(
         from hunchlab.analysis.report.plots.style import save_figure
 
         save_figure(draw_power(table), Path(out), "power", simulated=True)
-        table.to_csv(Path(out) / "power.csv", index=False)
+        spell_table(table).to_csv(Path(out) / "power.csv", index=False)
     return table
 
 
@@ -108,10 +108,10 @@ def _with_source(
         return study.revised(simulation=estimate_simulation(study, pilot))
     study = choose_source(study, hidden=hidden, samples=samples)
     if study.model is None and not study.simulation.means:
+        means = ", ".join(f"{name} = 50" for name in study.condition_names)
         raise HunchlabError(
             f"{study.name} does not say what effect to expect. Give a pilot's trials, or add "
-            f"[simulation] with means = {{ {', '.join(f'{c} = 50' for c in study.condition_names)} }} "
-            "and change those numbers."
+            f"[simulation] with means = {{ {means} }} and change those numbers."
         )
     return study
 
@@ -161,18 +161,22 @@ def _run_batch(study: Study, size: int, numbers: range, seed: int) -> pd.DataFra
 
 
 def _summarise(outcomes: pd.DataFrame, simulations: int) -> pd.DataFrame:
+    # Imported here, so that worker processes do not load it.
+    from statsmodels.stats.proportion import proportion_confint
+
     groups = outcomes.assign(
         rejected=outcomes["p"] < ALPHA, after_holm=outcomes["p_holm"] < ALPHA
     ).groupby(KEYS, sort=False)
     hits = groups["rejected"].sum()
-    misses, share = simulations - hits, hits / simulations
+    share = hits / simulations
+    # Clopper and Pearson's interval, which keeps its width at a power of 0 or 1.
+    ci_low, ci_high = proportion_confint(hits, simulations, method="beta")
     table = pd.DataFrame(
         {
             "power": share,
-            "se": np.sqrt(share * misses) / simulations,
-            # Clopper and Pearson's interval, which keeps its width at a power of 0 or 1.
-            "ci_low": special.betaincinv(hits, misses + 1, 0.025).where(hits > 0, 0),
-            "ci_high": special.betaincinv(hits + 1, misses, 0.975).where(misses > 0, 1),
+            "se": np.sqrt(share * (1 - share) / simulations),
+            "ci_low": ci_low,
+            "ci_high": ci_high,
             "power_holm": groups["after_holm"].sum() / simulations,
             "simulations": simulations,
             "untestable": simulations - groups["p"].count(),

@@ -7,12 +7,13 @@ from random import Random
 
 import numpy as np
 
+from hunchlab.analysis.modeling.predictions import simulate_answers
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.errors import StudyError
 from hunchlab.experiments.responses.question import Question, Shown
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.timeline import Cell
+from hunchlab.experiments.timeline import Cell, Trial
 from hunchlab.model.arrays import Floats, Integers
 
 # These make simulated sessions look like sessions. They are not fitted to anyone's data.
@@ -39,6 +40,28 @@ class Responses:
             return Answer(timed_out=True)
         value = self.question.simulate(rng, shown) if self.values is None else int(self.values[row])
         return Answer(value=value, rt_ms=rt_ms)
+
+
+def respond(
+    study: Study, trials: Sequence[Trial], *, participant: int, seed: int = 0
+) -> list[dict[str, Answer]]:
+    """One participant's answers to all their trials but practice, by question name."""
+    rng = named_rng(f"{study.name}/{participant}", seed)
+    rows: dict[str, list[int]] = {}
+    for row, trial in enumerate(trials):
+        rows.setdefault(trial.block, []).append(row)
+    cells = [study.timeline.cell(trial) for trial in trials]
+    asked = {block: np.array([own]) for block, own in rows.items()}
+    responses = draw_responses(study, cells, asked, rng, seed=seed)
+    source = Random(int(rng.integers(2**63)))
+    return [
+        {
+            each.question.name: each.answer(place, trials[row].shown, source)
+            for each in responses[block]
+        }
+        for block, own in rows.items()
+        for place, row in enumerate(own)
+    ]
 
 
 def draw_responses(
@@ -84,39 +107,24 @@ def _draw_outcomes(
         if question.name == name and question.scale
     }
     if not ends:
-        if study.model or study.simulation.means:
+        if study.model is not None or study.simulation.means:
             raise StudyError(
                 f"{study.name}: the outcome, {name}, is not a number on a scale, so it cannot be "
                 "simulated from [model] or simulation.means. Remove them."
             )
         return {}
-    together = np.hstack([asked[block] for block in ends])
+    positions = [i for i, cell in enumerate(cells) if cell.block.name in ends]
+    cells = [cells[i] for i in positions]
+    together = np.searchsorted(positions, np.hstack([asked[block] for block in ends]))
     widths = [asked[block].shape[1] for block in ends]
     low, high = np.repeat(list(ends.values()), widths, axis=0).T
     if study.model is None or study.simulation.means:
         values = _stated_values(study, cells, together, rng, seed)
         values += 0 if study.simulation.means else (low + high) / 2
     else:
-        values = low + (high - low) * _model_values(study, cells, together, rng)
+        values = simulate_answers(study, cells, together, rng)
     parts = np.hsplit(np.rint(values).clip(low, high).astype(np.int64), np.cumsum(widths)[:-1])
     return {(block, name): part.ravel() for block, part in zip(ends, parts, strict=True)}
-
-
-def _model_values(
-    study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator
-) -> Floats:
-    from hunchlab.analysis.study_model import item_queries, model_settings
-    from hunchlab.model.chains import sample_judgments
-
-    order = np.argsort(asked, axis=None, kind="stable")
-    ends = np.bincount(asked.ravel(), minlength=len(cells)).cumsum()
-    places = dict(zip(cells, np.split(order, ends[:-1]), strict=True))
-    samples, judgments = [model_settings(study).samples], np.empty(asked.size)
-    for item in item_queries(study, [cell for cell in cells if cell.block.is_analysed]):
-        for cell, query in item.queries.items():
-            where = places[cell]
-            judgments[where] = sample_judgments(item.space, query, samples, len(where), rng)[:, 0]
-    return judgments.reshape(asked.shape)
 
 
 def _stated_values(

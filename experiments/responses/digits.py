@@ -19,6 +19,10 @@ class Digits(Question):
     length: int = Field(3, ge=1, le=100)
     digit_ms: int = Field(1_000, ge=100, le=10_000)
 
+    @property
+    def memory_load(self) -> int:
+        return self.length
+
     def draw(self, rng: Random, shown: Shown) -> list[int]:
         """One digit is kept back for a probe that does not match, so a load over nine repeats."""
         pool = rng.sample(range(10), 9)

@@ -110,6 +110,11 @@ class Question(Section):
         return None
 
     @property
+    def memory_load(self) -> int:
+        """How many things it gives the participant to hold in mind."""
+        return 0
+
+    @property
     def time_limit(self) -> str:
         """For a method section."""
         if self.deadline_ms is None:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
 import httpx
 
 from hunchlab.analysis.simulation.responses import respond
+from hunchlab.analysis.simulation.simulator import simulate
 from hunchlab.client import Refused, Tab
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
 from hunchlab.experiments.schema.recruitment import is_loopback
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Trial
 from hunchlab.progress import Progress, no_progress
 from hunchlab.webapp.protocol import Boot, Response, TrialView
 from hunchlab.webapp.signing import Signatures
@@ -43,13 +46,13 @@ def run_bots(
         if boot.study_file is None:
             raise HunchlabError(f"{url} redirects to a link for people. Give its final address.")
         study = parse_study(boot.study_file)
-        script = _Script(study, seed)
+        simulate(study, 1)  # If it cannot be simulated, fail before any bot has enrolled.
 
         def run_one(_: int) -> None:
             tab = Tab(http, link)
             if tab.boot.study.version != boot.study.version:
                 raise HunchlabError(f"{study.name} was edited while the bots ran. Run them again.")
-            tab.take_part(script.answer, answers=[0] * len(boot.study.check))
+            tab.take_part(partial(_answer, study, seed=seed), answers=[0] * len(boot.study.check))
 
         waiting = iter(range(participants))
         # In batches, so that a million bots are not all queued in memory.
@@ -89,26 +92,23 @@ def _parsed(url: str) -> httpx.URL:
     raise HunchlabError(f"{url!r} is not a link. Give one such as http://127.0.0.1:8000/s/exp1.")
 
 
-class _Script:
-    """Turns the trials that a bot is shown into the simulator's responses to them."""
-
-    def __init__(self, study: Study, seed: int) -> None:
-        self._study = study
-        self._seed = seed
-        self._questions = {(q.item, q.condition): q for q in study.questions}
-        # A study that cannot be simulated should fail before any bot has enrolled.
-        respond(study, study.questions, participant=0, seed=seed)
-
-    def answer(self, shown: list[TrialView]) -> Iterator[Response]:
-        designs = [trial.design for trial in shown if trial.design]
-        questions = [self._questions[design.item, design.condition] for design in designs]
-        drawn = respond(self._study, questions, participant=designs[0].slot, seed=self._seed)
-        for trial, response in zip(shown, drawn, strict=True):
-            is_present = trial.probe in trial.digits
-            yield Response(
-                trial=trial.trial,
-                judgment=response.judgment,
-                rt_ms=response.rt_ms,
-                timed_out=response.judgment is None,
-                probe_answer=None if trial.probe is None else is_present == response.remembers,
-            )
+def _answer(study: Study, views: list[TrialView], *, seed: int) -> Iterator[Response]:
+    """The simulator's responses to the trials that a bot is shown."""
+    timeline = study.timeline
+    blocks = [
+        b for b in timeline.blocks.values() if not b.practice for _ in range(timeline.trials_in(b))
+    ]
+    assigned = [view.assigned for view in views if view.assigned]
+    trials = [
+        Trial(
+            block.name,
+            own.item,
+            1,
+            own.levels,
+            {name: q["shown"] for name, q in view.questions.items()},
+        )
+        for block, own, view in zip(blocks, assigned, views, strict=True)
+    ]
+    answers = respond(study, trials, participant=assigned[0].slot, seed=seed)
+    for view, given in zip(views, answers, strict=True):
+        yield Response(trial=view.trial, answers=given)

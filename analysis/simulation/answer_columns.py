@@ -1,0 +1,79 @@
+"""Score simulated responses as the server would, and read them into an export's columns."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hunchlab.analysis.simulation.responses import Responses
+from hunchlab.experiments.assignment import draw_shown
+from hunchlab.experiments.columns import Column, ColumnType
+from hunchlab.experiments.responses.question import Shown
+from hunchlab.experiments.schema.blocks import Block
+from hunchlab.experiments.scoring import score
+from hunchlab.model.arrays import Integers
+
+# A larger study reuses its random draws, and the answers that its types simulate for them.
+MAX_DRAWS = 10_000
+DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
+
+
+def answer_columns(
+    block: Block, responses: list[Responses], n_rows: int, rng: Random
+) -> tuple[dict[str, Any], Integers]:
+    """The columns of a block's questions, and the bonus of each row."""
+    draws = [draw_shown(block, rng) for _ in range(min(n_rows, MAX_DRAWS))]
+    draw = np.arange(n_rows) % len(draws)
+    found, cents = {}, np.zeros(n_rows, np.int64)
+    for question in block.questions:
+        if not question.is_answered:
+            found |= _read(question.columns(), [({}, shown) for shown in draws], draw)
+    for each in responses:
+        for columns, alike in _alike(each, draws[0], draw):
+            which, kinds = pd.factorize(alike)
+            rows = np.empty(len(kinds), np.int64)
+            rows[which] = np.arange(n_rows)
+            shown = {row: draws[row % len(draws)] for row in rows.tolist()}
+            stored = [
+                (score(each.question, each.answer(r, s, rng), s), s) for r, s in shown.items()
+            ]
+            found |= _read(columns, stored, which)
+        cents += np.array([answer.get("cents", 0) for answer, _ in stored])[which]
+    return found, cents
+
+
+def _alike(
+    responses: Responses, shown: Shown, draw: Integers
+) -> Iterator[tuple[list[Column], Integers]]:
+    """Columns, and a key that rows share where they agree in them. The last decides the bonus.
+
+    One row of each key is scored, which is what makes a large simulation quick.
+    """
+    question, values = responses.question, responses.values
+    if values is None:
+        yield question.columns(), draw
+    elif question.name in shown or question.is_correct(int(values[0]), shown) is not None:
+        yield question.columns(), np.arange(len(draw))
+    else:
+        is_late, of_value = (
+            responses.rt_ms > (question.deadline_ms or np.inf),
+            question.value_columns(),
+        )
+        yield of_value, 2 * values + is_late
+        yield [column for column in question.columns() if column not in of_value], responses.rt_ms
+
+
+def _read(
+    columns: list[Column], stored: list[tuple[dict[str, Any], Shown]], which: Integers
+) -> dict[str, Any]:
+    return {
+        c.name: take([c.read(a, shown.get(c.question)) for a, shown in stored], c.type, which)
+        for c in columns
+        if c.read and c.question and not c.is_measured
+    }
+
+
+def take(values: list[Any], type: ColumnType, which: Integers) -> Any:
+    return pd.array([None if v == "" else v for v in values], dtype=DTYPES[type]).take(which)

@@ -2,14 +2,10 @@
 
 import math
 
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
-
-# The least base pay an hour that each recruiter allows. Bonuses do not count towards it.
-MINIMUM_HOURLY_CENTS = {"prolific": {"GBP": 600, "USD": 800}, "connect": {"USD": 750}}
-CURRENCIES = {"prolific": ["GBP", "USD"], "mturk": ["USD"], "connect": ["USD"]}
 
 
 def hourly_cents(cents: int, minutes: float) -> int:
@@ -45,8 +41,8 @@ def underpayment(
     `minimum_cents` is the hourly minimum that the recruiter states today, and `minutes` the length
     on its listing, if they are known.
     """
-    pay, name = study.pay, SERVICE_NAMES[service]
-    minimum = minimum_cents or MINIMUM_HOURLY_CENTS.get(service, {}).get(pay.currency, 0)
+    pay, name = study.pay, SERVICES[service].label
+    minimum = minimum_cents or SERVICES[service].minimum_hourly_cents.get(pay.currency, 0)
     minutes = minutes or advertised_minutes(study)
     enough = -(-minimum * minutes // 60)
     if pay.base_cents >= enough:
@@ -65,9 +61,9 @@ def underpayment(
 def pay_advice(study: Study) -> list[str]:
     """What would stop a recruiter from taking this study."""
     service, currency = study.recruitment.service, study.pay.currency
-    if currency not in CURRENCIES.get(service, [currency]):
-        known = " or ".join(CURRENCIES[service])
-        return [f"{SERVICE_NAMES[service]} pays in {known}, not {currency}. Set pay.currency."]
+    label, currencies = SERVICES[service].label, SERVICES[service].minimum_hourly_cents
+    if currencies and currency not in currencies:
+        return [f"{label} pays in {' or '.join(currencies)}, not {currency}. Set pay.currency."]
     # A paid study with no recruiter yet is held to the one that it will most likely use.
     if service == "link" and study.pay.base_cents:
         service = "prolific"

@@ -1,7 +1,7 @@
 """What every section of a study file shares: strict types, known keys and located problems."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -44,10 +44,14 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
+    @classmethod
+    def known_keys(cls) -> Collection[str]:
+        return cls.model_fields
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                raise Problem(key, f"is not a setting. {suggest(key, cls.model_fields)}")
+            if key not in cls.known_keys():
+                raise Problem(key, f"is not a setting. {suggest(key, cls.known_keys())}")
         return table

@@ -1,115 +1,72 @@
 """The `[recruitment]` section: where participants come from, and who may take part."""
 
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Any, Self, TypeVar
 
-from pydantic import AfterValidator, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import ConfigDict, Field, TypeAdapter, model_validator
 
-from hunchlab.experiments.section import Line, Name, Problem, Prose, Section
+from hunchlab.experiments.section import Name, Problem, Prose, Section, suggest
+from hunchlab.experiments.services.addresses import Origin, is_loopback  # noqa: F401
+from hunchlab.experiments.services.registry import SERVICES
+from hunchlab.experiments.services.service import Service
 
-Service = Literal["link", "prolific", "mturk", "connect", "sona"]
-SERVICE_NAMES: dict[str, str] = {
-    "link": "a plain link",
-    "prolific": "Prolific",
-    "mturk": "MTurk",
-    "connect": "Connect",
-    "sona": "Sona",
-}
-MTURK_NOTICE = (
-    "AWS has announced that Mechanical Turk closes on 2026-09-30. "
-    "For a new study, use Prolific or CloudResearch Connect."
-)
-
-
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
-
-
-def is_secure(url: str) -> bool:
-    """Whether nobody between here and `url` can read what is sent to it."""
-    parts = urlsplit(url)
-    return bool(parts.hostname) and (
-        parts.scheme == "https" or (parts.scheme == "http" and is_loopback(url))
-    )
-
-
-def _secure(url: str) -> str:
-    if not is_secure(url):
-        raise PydanticCustomError("address", "Use a whole address that starts with https://")
-    return url
-
-
-def _origin(url: str) -> str:
-    parts = urlsplit(url)
-    origin = f"{parts.scheme}://{parts.netloc}"
-    if url.rstrip("/").lower() != origin.lower():
-        raise PydanticCustomError("origin", "Use the site alone: {origin}", {"origin": origin})
-    return origin.lower()
-
-
-Address = Annotated[Line, AfterValidator(_secure)]
-Origin = Annotated[Address, AfterValidator(_origin)]
-
-
-class ProlificSettings(Section):
-    """Where the study lives on Prolific, and who is offered it."""
-
-    workspace: Name | None = None
-    project: Name | None = None
-    signed_links: bool = False
-    devices: list[Literal["desktop", "tablet", "mobile"]] = []
-    filters: list[dict[str, Any]] = []
-
-    @model_validator(mode="after")
-    def _signed_links_name_their_workspace(self) -> Self:
-        if self.signed_links and self.workspace is None:
-            raise Problem("signed_links", "needs the ID of your Prolific workspace. Set workspace.")
-        return self
-
-
-class MTurkSettings(Section):
-    """How long a HIT is offered, and to whom."""
-
-    lifetime_hours: int = Field(72, ge=1, le=8_760)
-    qualifications: list[dict[str, Any]] = Field([], max_length=10)
-
-
-class ConnectSettings(Section):
-    """The redirect that Connect gives for a project."""
-
-    completion_url: Address
-
-
-class SonaSettings(Section):
-    """One study on one university's Sona site."""
-
-    site: Origin
-    experiment_id: int = Field(ge=1)
+S = TypeVar("S", bound=Service)
+SERVICE_NAMES = {name: service.label for name, service in SERVICES.items()}
 
 
 class Recruitment(Section):
-    """How a study reaches its participants."""
+    """How a study reaches its participants. Each further key is the table of one service."""
 
-    service: Service = "link"
+    model_config = ConfigDict(extra="allow")
+
+    service: Name = "link"
     participants: int = Field(60, ge=1, le=1_000_000)
     allow_previous: list[Name] = []
     public_url: Origin | None = None
     description: Prose | None = None
     spending_cap_cents: int | None = Field(None, ge=0)
-    prolific: ProlificSettings = Field(default_factory=ProlificSettings)
-    mturk: MTurkSettings = Field(default_factory=MTurkSettings)
-    connect: ConnectSettings | None = None
-    sona: SonaSettings | None = None
+
+    @property
+    def rules(self) -> type[Service]:
+        return SERVICES[self.service]
+
+    def settings(self, service: type[S]) -> S:
+        """The service's table, or else its defaults. Check `can_use` if it has required keys."""
+        return self._given(service) or service()
+
+    def can_use(self, service: type[Service]) -> bool:
+        return bool(self._given(service)) or not service.required_settings()
 
     def shareable(self) -> dict[str, Any]:
         """The section without what would let a reader claim pay, or find an account."""
         return self.model_dump(include={"participants", "allow_previous", "description"})
 
+    def _given(self, service: type[S]) -> S | None:
+        return next((table for _, table in self if isinstance(table, service)), None)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *(name for name in SERVICES if SERVICES[name].model_fields)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_services(cls, table: Any) -> Any:
+        """A table of defaults is dropped, so that equal settings make equal studies."""
+        if not isinstance(table, dict):
+            return table
+        table = dict(table)
+        for name in SERVICES:
+            if (given := table.pop(name, None)) is not None:
+                # As a table of tables, so that an error names the service.
+                read = TypeAdapter(dict[str, SERVICES[name]])  # type: ignore[valid-type]
+                settings = read.validate_python({name: given})[name]
+                table |= {name: settings} if settings.model_dump(exclude_defaults=True) else {}
+        return table
+
     @model_validator(mode="after")
     def _service_has_its_settings(self) -> Self:
-        needs = {"connect": "completion_url", "sona": "site and experiment_id"}
-        if self.service in needs and getattr(self, self.service) is None:
-            table = f"[recruitment.{self.service}]"
-            raise Problem("service", f"needs {needs[self.service]}. Add them under {table}.")
+        if (name := self.service) not in SERVICES:
+            raise Problem("service", f"is {name!r}, which is unknown. {suggest(name, SERVICES)}")
+        if not self.can_use(self.rules):
+            needs = " and ".join(self.rules.required_settings())
+            raise Problem("service", f"needs {needs}. Add them under [recruitment.{name}].")
         return self

@@ -17,13 +17,13 @@ from hunchlab.experiments.cost import (
     underpayment,
 )
 from hunchlab.experiments.loading import load_study
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES, is_loopback
 from hunchlab.experiments.scoring import max_bonus_cents
+from hunchlab.experiments.services.addresses import is_loopback
+from hunchlab.experiments.services.prolific import Prolific
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.payments import ledger
-from hunchlab.webapp.payments.payroll import now
 from hunchlab.webapp.recruiters.account import (
     LAPSED,
     Account,
@@ -32,20 +32,12 @@ from hunchlab.webapp.recruiters.account import (
     Submission,
     Unanswered,
 )
-from hunchlab.webapp.recruiters.listings import (
-    keep_listing,
-    leads_to,
-    listing_ids,
-    open_account,
-    read_listings,
-)
-from hunchlab.webapp.recruiters.prolific import completion_code
-from hunchlab.webapp.recruiters.prolific_account import CODES
-from hunchlab.webapp.recruiters.registry import entry_link
+from hunchlab.webapp.recruiters.listings import leads_to, listing_ids, read_listings, record_listing
+from hunchlab.webapp.recruiters.registry import entry_link, make_recruiter, open_account
 from hunchlab.webapp.recruiters.returns import mark_returns
-from hunchlab.webapp.recruiters.sona import token_variable
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.controls import read_controls
+from hunchlab.webapp.store.copies import now_ms
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import Workspace
@@ -66,7 +58,7 @@ class Campaign:
 
     @property
     def recruiter(self) -> str:
-        return SERVICE_NAMES[self.service]
+        return self.study.recruitment.rules.label
 
     @property
     def _signatures(self) -> Signatures:
@@ -91,7 +83,7 @@ class Campaign:
         known = self._ids()
         lost = [one for one in self.account.find(self._mark()) if one.id not in known]
         for listing in lost:
-            self._keep(listing)
+            self._record(listing)
         return lost
 
     def running(self) -> Listing:
@@ -136,12 +128,12 @@ class Campaign:
         if current is None and places is None:
             self._refuse_to_repeat()
         if current and places is None:
-            # Mending a pilot's draft must not turn it into the whole study.
+            # Fixing a pilot's draft must not turn it into the whole study.
             places = min(current.places, self.study.recruitment.participants)
         offer = self.offer(current, places)
         listing = self.account.draft(offer, current)
         if listing:
-            self._keep(listing)
+            self._record(listing)
         return offer, listing
 
     def adopt(self, listing_id: str) -> Listing:
@@ -151,7 +143,7 @@ class Campaign:
             raise HunchlabError(f"Your {self.recruiter} account has no listing {listing_id!r}.")
         if not leads_to(listing.url, self.study, on_any_site=True):
             raise HunchlabError(f"That listing leads to {listing.url}, not to {self.study.name}.")
-        self._keep(listing)
+        self._record(listing)
         return listing
 
     def prepare(self, places: int | None) -> tuple[Offer, Listing | None]:
@@ -193,7 +185,7 @@ class Campaign:
                 f"{error}\n{self.study.name} may be open all the same. Run this command again: "
                 "it never publishes twice."
             ) from None
-        self._keep(published)
+        self._record(published)
         return published
 
     def pay_fault(self, listing: Listing | None) -> str | None:
@@ -211,7 +203,7 @@ class Campaign:
         lines = {
             "Base pay": f"{price(reward_cents)} {fees}: {format_count(places, 'place')} at {reward}"
         }
-        if bonus := max_bonus_cents(self.study):
+        if bonus := max_bonus_cents(self.study.timeline):
             lines["Bonuses"] = f"up to {price(bonus)} {fees}, when you run `hunchlab pay`"
         return lines
 
@@ -251,10 +243,8 @@ class Campaign:
         if listing is None:
             return None
         is_same = (listing.url, listing.reward_cents) == (offer.url, offer.reward_cents)
-        lacks_signature = (
-            self.study.recruitment.prolific.signed_links and listing.is_signed is False
-        )
-        if is_same and not lacks_signature:
+        needs_signature = self.study.recruitment.settings(Prolific).signed_links
+        if is_same and not (needs_signature and listing.is_signed is False):
             return None
         fixes = {"draft": "Draft it again", "full": "Draft another with --places N"}
         fix = fixes.get(listing.state, "Stop it and draft another")
@@ -293,7 +283,7 @@ class Campaign:
         if len(listings) < len(self._ids()):
             # A listing that was disposed of no longer tells its places.
             earlier = max(earlier, sum(balance.people for balance in balances))
-        most = earned + offer.places * (offer.reward_cents + max_bonus_cents(self.study))
+        most = earned + offer.places * (offer.reward_cents + max_bonus_cents(self.study.timeline))
         if most > (cap := spending_cap_cents(self.study, earlier + offer.places)):
             return (
                 f"Pay could come to {format_money(most, offer.currency)}, over the spending cap of "
@@ -322,14 +312,14 @@ class Campaign:
         barred = {self.study.name}
         for name in {row.study for row in rows} - set(self.study.recruitment.allow_previous):
             with suppress(StudyError):  # The server still turns them away.
-                if self.study.overlaps(load_study(name, self.workspace.folder)):
+                if self.study.timeline.overlaps(load_study(name, self.workspace.folder).timeline):
                     barred.add(name)
         found = (self.account.listing(row.listing) for row in rows if row.study in barred)
         return [one.id for one in found if one and one != current and one.state != "draft"]
 
-    def _keep(self, listing: Listing) -> None:
+    def _record(self, listing: Listing) -> None:
         with self.store.writing() as db:
-            keep_listing(db, self.study.name, self.service, listing.id, now=now())
+            record_listing(db, self.study.name, self.service, listing.id, now=now_ms())
 
 
 @contextmanager
@@ -346,17 +336,11 @@ def is_listed(workspace: Workspace, study: Study) -> bool:
 
 def describe_setup(workspace: Workspace, study: Study) -> dict[str, str]:
     """What to type into the recruiter's site when making a listing by hand, by label."""
-    recruitment = study.recruitment
-    lines = {"Recruiter": SERVICE_NAMES[recruitment.service]}
-    lines["Link"] = entry_link(study, "https://YOUR-SERVER")
-    if recruitment.service == "prolific":
-        for outcome, (_, reason) in CODES.items():
-            code = completion_code(Signatures(workspace.secrets), study.name, outcome)
-            action = "request a return" if reason else "review manually"
-            lines[f"Code if {outcome}"] = f"{code} ({action})"
-    if recruitment.service == "sona" and recruitment.sona:
-        lines["Token"] = f"set {token_variable(recruitment.sona)} where the server runs"
-    return lines
+    with open_store(workspace) as store:
+        recruiter = make_recruiter(study.recruitment.service, Signatures(workspace.secrets), store)
+        lines = {"Recruiter": recruiter.service.label}
+        lines["Link"] = entry_link(study, "https://YOUR-SERVER")
+        return lines | recruiter.describe_setup(study)
 
 
 def _admits_anyone(http: httpx.Client, link: str) -> bool:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.ledger import PENDING, Debt, Part, Payment, Route, State
 from hunchlab.webapp.payments.matching import (
@@ -30,9 +29,6 @@ Situation = Literal[
     "other-bonus",
     "held",
 ]
-
-# Recruiters that pay the base themselves when a submission is approved.
-APPROVING = ("prolific", "mturk", "connect")
 
 _BY_STATE: dict[State, Situation] = {
     "sending": "unknown",
@@ -105,8 +101,8 @@ def itemise(debt: Debt, record: Record | None, rules: Rules) -> list[Item]:
         "bonus": debt.bonus_cents,
     }
     # Work must be approved even if its reward is nothing.
-    parts = [p for p in shares if shares[p] or (p == "base" and debt.recruiter in APPROVING)]
-    if debt.recruiter == "sona":
+    parts = [p for p in shares if shares[p] or (p == "base" and debt.service.approves)]
+    if debt.service.grants_credit:
         parts.append("credit")
     items = [Item(debt, part, shares.get(part, 0), record, debt.live(part)) for part in parts]
     return [_covered(item, item.payment) if item.payment else judge(item, rules) for item in items]
@@ -116,7 +112,7 @@ def judge(item: Item, rules: Rules, *, is_ordered: bool = False) -> Item:
     """The item as if no payment covered it. A person's order overrides a bonus from elsewhere."""
     situation: Situation
     if (name := item.debt.recruiter) != rules.service:
-        situation, note = "held", f"came through {SERVICE_NAMES[name]}: use --service {name}"
+        situation, note = "held", f"came through {item.debt.service.label}: use --service {name}"
     elif rules.has_records:
         situation, note = _with_records(item, rules, is_ordered)
     else:
@@ -133,15 +129,15 @@ def _without_records(item: Item, rules: Rules) -> tuple[Situation, str]:
     debt = item.debt
     if item.part == "credit":
         return "no-credit", ""
-    if debt.recruiter in APPROVING and debt.currency != rules.currency:
+    if debt.service.approves and debt.currency != rules.currency:
         return "held", f"earned in {debt.currency}, but the study now pays in {rules.currency}"
-    if debt.recruiter in APPROVING and item.part == "base" and not rules.is_listed:
+    if debt.service.approves and item.part == "base" and not rules.is_listed:
         return "to-approve", ""
     return "owed", ""
 
 
 def _with_records(item: Item, rules: Rules, is_ordered: bool) -> tuple[Situation, str]:
-    debt, record, name = item.debt, item.record, SERVICE_NAMES[rules.service]
+    debt, record, name = item.debt, item.record, item.debt.service.label
     if record is None:
         if rules.has_lost_listing:
             return "held", f"may be in a listing that {name} has disposed of, or another account's"

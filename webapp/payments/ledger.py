@@ -34,6 +34,8 @@ from sqlalchemy import (
 from sqlalchemy.exc import IntegrityError
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.services.registry import SERVICES
+from hunchlab.experiments.services.service import Service
 from hunchlab.webapp.payments.holds import refuse_if_held
 from hunchlab.webapp.store.database import take_turn
 from hunchlab.webapp.store.schema import debts, participants, payments
@@ -86,6 +88,10 @@ class Debt:
     recruiter_id: str | None = None
     completion_code: str | None = None
     payments: list[Payment] = field(default_factory=list)
+
+    @property
+    def service(self) -> type[Service]:
+        return SERVICES[self.recruiter]
 
     def live(self, part: Part) -> Payment | None:
         return next((p for p in self.payments if p.part == part and p.state != "void"), None)

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.columns import spreadsheet_text
-from hunchlab.webapp.payments.items import APPROVING, Item
+from hunchlab.experiments.services.service import Service
+from hunchlab.webapp.payments.items import Item
 from hunchlab.webapp.payments.payroll import Payroll
 from hunchlab.webapp.payments.statement import recruiter_id
 from hunchlab.webapp.recruiters.account import decimal
@@ -27,7 +28,7 @@ def exportable(payroll: Payroll, items: Sequence[Item]) -> list[Item]:
     fitting = [
         item
         for item in items
-        if item.part == "bonus" or payroll.rules.service not in APPROVING
+        if item.part == "bonus" or not payroll.service.approves
         if item.record or item.debt.participant
     ]
     return [item for item in fitting if listing_of(item) == listing_of(fitting[0])]
@@ -58,7 +59,7 @@ def export_list(payroll: Payroll, items: Sequence[Item], path: Path) -> None:
     people = defaultdict(list)
     for item in items:
         people[item.debt.identity].append(item)
-    rows = _rows(payroll.rules.service, list(people.values()))
+    rows = _rows(payroll.service, list(people.values()))
     attempts = [item.attempt("list", "exported", path.name) for item in items]
     attempts = [replace(attempt, place=str(path.resolve())) for attempt in attempts]
     path.touch(mode=0o600, exist_ok=False)  # So that no other list can take the name meanwhile.
@@ -81,10 +82,10 @@ def _write(path: Path, rows: list[list[str]]) -> None:
         os.fsync(file.fileno())
 
 
-def _rows(service: str, people: list[list[Item]]) -> list[list[str]]:
-    if service == "prolific":
-        return [_id_and_amount(items) for items in people]  # Its form takes no header.
-    if service in APPROVING:
+def _rows(service: type[Service], people: list[list[Item]]) -> list[list[str]]:
+    if not service.list_has_header:
+        return [_id_and_amount(items) for items in people]
+    if service.approves:
         return [["id", "amount", "message"], *([*_id_and_amount(i), MESSAGE] for i in people)]
     rows = [["id", "amount", "currency", "completion_code"]]
     for items in people:

@@ -1,6 +1,5 @@
 """One run of `pay`: reconcile the ledger with the recruiter, and record a person's decisions."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +7,8 @@ from functools import partial
 
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.cost import spending_cap_cents
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.experiments.section import suggest
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
 from hunchlab.progress import Progress
@@ -19,17 +19,15 @@ from hunchlab.webapp.payments.ledger import Payment, State
 from hunchlab.webapp.payments.matching import Record
 from hunchlab.webapp.payments.statement import Statement, pseudonym, read_statement, recruiter_id
 from hunchlab.webapp.recruiters.account import Account, Listing
-from hunchlab.webapp.recruiters.listings import listing_ids, open_account
+from hunchlab.webapp.recruiters.listings import listing_ids
+from hunchlab.webapp.recruiters.registry import open_account
 from hunchlab.webapp.recruiters.returns import mark_returns
 from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.copies import now_ms
 from hunchlab.webapp.store.database import Store
 
 # A bonus that is not showing may be queued, or in the hands of another `pay` that is still running.
 RESEND_AFTER_MINUTES = 30
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Payroll:
@@ -45,6 +43,9 @@ class Payroll:
         make_up: bool = False,
     ) -> None:
         service = service or study.recruitment.service
+        if service not in SERVICES:
+            raise HunchlabError(f"No service is named {service!r}. {suggest(service, SERVICES)}")
+        self.service = SERVICES[service]
         self.store = store
         self.study = study
         self._signatures = signatures
@@ -82,8 +83,8 @@ class Payroll:
         approved = [payment for pair in pairs for payment in matching.approved_without_us(*pair)]
         write_offs = filter(None, (debts[payment.identity].live("base") for payment in approved))
         with self.store.writing() as db:
-            ledger.move(db, arrived, "paid", now=now())
-            ledger.add(db, approved, now=now(), replacing=write_offs)
+            ledger.move(db, arrived, "paid", now=now_ms())
+            ledger.add(db, approved, now=now_ms(), replacing=write_offs)
 
     def statement(self) -> Statement:
         with self.store.reading() as db:
@@ -121,19 +122,19 @@ class Payroll:
         pending = [item.payment for item in items if item.payment]
         fresh = [item.attempt("outside", state) for item in items if not item.payment]
         with self.store.writing() as db:
-            ledger.add(db, fresh, now=now())
-            if ledger.move(db, pending, state, now=now()) != len(pending):
+            ledger.add(db, fresh, now=now_ms())
+            if ledger.move(db, pending, state, now=now_ms()) != len(pending):
                 raise ledger.LedgerChanged
 
     def claim(self, items: Sequence[Item], attempts: Sequence[Payment]) -> list[Payment]:
         """Put the intent on disk. Whoever does that first is the only one who may pay."""
         with self.store.writing() as db:
             replaced = [item.payment for item in items if item.payment]
-            return ledger.add(db, attempts, now=now(), replacing=replaced)
+            return ledger.add(db, attempts, now=now_ms(), replacing=replaced)
 
     def move(self, payments: Sequence[Payment], state: State) -> None:
         with self.store.writing() as db:
-            ledger.move(db, payments, state, now=now())
+            ledger.move(db, payments, state, now=now_ms())
 
     def has_wrong_currency(self) -> bool:
         """Whether someone is owed in a currency that their listing cannot pay."""
@@ -164,14 +165,14 @@ class Payroll:
         if listings or not account.has_drafts:
             return listings
         raise HunchlabError(
-            f"{SERVICE_NAMES[self.rules.service]} knows no listing of {self.study.name}. Check "
+            f"{self.service.label} knows no listing of {self.study.name}. Check "
             "that your credentials are those of the account that published it."
         )
 
     def _order(self, item: Item) -> Item:
         payment = item.payment
         if payment and payment.route == "bonus":
-            wait_ms = payment.started_at + RESEND_AFTER_MINUTES * 60_000 - now()
+            wait_ms = payment.started_at + RESEND_AFTER_MINUTES * 60_000 - now_ms()
             if wait_ms > 0:
                 raise HunchlabError(
                     f"{pseudonym(item.debt)}'s bonus was sent under {RESEND_AFTER_MINUTES} minutes "

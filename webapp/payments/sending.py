@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.progress import Progress
 from hunchlab.webapp.payments.items import Item
@@ -97,7 +96,7 @@ class Payout:
 
 def prepare_payout(payroll: Payroll, items: Sequence[Item]) -> Payout:
     """Get every quote and check it, the cap and the funds, before any money moves."""
-    account, name = payroll.account, SERVICE_NAMES[payroll.rules.service]
+    account, name = payroll.account, payroll.service.label
     if account is None:
         raise HunchlabError(
             f"{payroll.study.name} has no listing on Prolific or MTurk to pay through. "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.schema.recruitment import is_secure
+from hunchlab.experiments.services.addresses import is_secure
 
 
 class Declined(HunchlabError):
@@ -89,7 +89,10 @@ class Quote:
 
 
 class Account(Protocol):
-    """A call that fails raises `Declined` or `Unanswered`."""
+    """It is made from the study and the workspace's signatures.
+
+    A call that fails raises `Declined` or `Unanswered`.
+    """
 
     origin: str  # Where its API is.
     has_drafts: bool

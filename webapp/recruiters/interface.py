@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal
 
+from hunchlab.experiments.services.registry import SERVICES
+from hunchlab.experiments.services.service import Service
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal, faulty_link
 from hunchlab.webapp.protocol import Exit
+from hunchlab.webapp.signing import Signatures
+from hunchlab.webapp.store.database import Store
 
 Outcome = Literal["finished", "declined", "failed", "withdrawn"]
 
-# The parameter in which each service names the person.
-ID_PARAMETERS = {
-    "link": "id",
-    "prolific": "PROLIFIC_PID",
-    "mturk": "workerId",
-    "connect": "participantId",
-    "sona": "survey_code",
-}
+ID_PARAMETERS = {name: service.id_parameter for name, service in SERVICES.items()}
 MAX_ID_CHARS = 128
 
 # An ID starts with a letter or digit, so that no spreadsheet takes it for a formula. A slash at its
@@ -41,17 +39,40 @@ class Entry:
     details: dict[str, str] = field(default_factory=dict)
 
 
-class Recruiter(Protocol):
-    """Previews and bots never reach a recruiter, so they can be given no completion code.
+@dataclass
+class Recruiter:
+    """The way in and out that a `Service` describes. One that needs more names a subclass.
 
-    Those that can also publish a study and pay for it have an `Account`.
+    Previews and bots never reach a recruiter, so they can be given no completion code.
     """
+
+    service: type[Service]
+    signatures: Signatures
+    store: Store
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         """Read the entry link's parameters, or raise a `Refusal`."""
+        person = checked_id(parameter(query, self.service.id_parameter))
+        if name := self.service.listing_parameter:
+            with suppress(Refusal):
+                return Entry(person, {"listing": checked_id(parameter(query, name))})
+        return Entry(person)
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         """The way back. `code` is the participant's own, and exists once they have finished."""
+        # The link claims full pay, so nobody who left early may see it.
+        if not (code and outcome == "finished" and study.recruitment.can_use(self.service)):
+            return Exit(code=code)
+        url = study.recruitment.settings(self.service).completion_link(code)
+        return Exit(url=url, recruiter=self.service.label) if url else Exit(code=code)
+
+    def grant_credit(self, study: Study, entry: Entry) -> bool:
+        """Whether a service that `grants_credit` has now done so. Asking again must be safe."""
+        return False
+
+    def describe_setup(self, study: Study) -> dict[str, str]:
+        """What a listing that is made by hand needs beside the link, by label."""
+        return {}
 
 
 def parameter(query: Mapping[str, str], name: str) -> str | None:
@@ -61,16 +82,8 @@ def parameter(query: Mapping[str, str], name: str) -> str | None:
 
 def services_named(query: Mapping[str, str]) -> list[str]:
     """The services that could read an ID from this link. A plain link reads any of them."""
-    named = [key for key, name in ID_PARAMETERS.items() if parameter(query, name) is not None]
+    named = [name for name, s in SERVICES.items() if parameter(query, s.id_parameter) is not None]
     return list(dict.fromkeys([*named, "link"])) if named else []
-
-
-def listing_detail(query: Mapping[str, str], name: str) -> dict[str, str]:
-    """The listing that a link came from, for `Entry.details`, if its parameter `name` says."""
-    try:
-        return {"listing": checked_id(parameter(query, name))}
-    except Refusal:
-        return {}
 
 
 def checked_id(text: str | None, what: str = "participant ID") -> str:

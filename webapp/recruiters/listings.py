@@ -1,31 +1,12 @@
-"""Which listings at a recruiter belong to a study, and the account that holds them."""
+"""Which listings at a recruiter belong to a study."""
 
 from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Row, select
 
-from hunchlab.errors import HunchlabError
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.recruiters.account import Account
-from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.schema import listings
-
-
-def open_account(study: Study, service: str, signatures: Signatures) -> Account:
-    if service == "prolific":
-        from hunchlab.webapp.recruiters.prolific_account import ProlificAccount
-
-        return ProlificAccount(study, signatures)
-    if service == "mturk":
-        from hunchlab.webapp.recruiters.mturk_account import MTurkAccount
-
-        return MTurkAccount(study)
-    raise HunchlabError(
-        f"{study.name} recruits through {SERVICE_NAMES[service]}, where Hunchlab manages no "
-        'listing. `hunchlab recruit show` gives its link. Or set recruitment.service to "prolific".'
-    )
 
 
 def leads_to(url: str, study: Study, *, on_any_site: bool = False) -> bool:
@@ -46,5 +27,5 @@ def listing_ids(db: Connection, service: str, study: str) -> list[str]:
     return [row.listing for row in read_listings(db, service) if row.study == study]
 
 
-def keep_listing(db: Connection, study: str, service: str, listing: str, *, now: int) -> None:
+def record_listing(db: Connection, study: str, service: str, listing: str, *, now: int) -> None:
     insert_if_new(db, listings, service=service, listing=listing, study=study, created_at=now)

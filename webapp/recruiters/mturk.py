@@ -6,30 +6,25 @@ from hunchlab.experiments.cost import describe_study
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import (
-    Entry,
-    Outcome,
-    checked_id,
-    listing_detail,
-    parameter,
-)
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, Recruiter, checked_id, parameter
 
 ORIGINS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 
 
-class MTurk:
+class MTurkRecruiter(Recruiter):
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         if parameter(query, "assignmentId") == PREVIEW:
             raise Refusal("not_accepted", describe_study(study))
-        worker = checked_id(parameter(query, "workerId"))
+        entry = super().identify(study, query)
         assignment = checked_id(parameter(query, "assignmentId"), "assignment ID")
         # The link's author chooses this, and our page must not post a form anywhere else.
         origin = (parameter(query, "turkSubmitTo") or "").rstrip("/")
         if origin not in ORIGINS:
             raise Refusal("unverified")
-        details = {"assignment": assignment, "origin": origin}
-        return Entry(worker, details | listing_detail(query, "hitId"))
+        return Entry(
+            entry.recruiter_id, {"assignment": assignment, "origin": origin} | entry.details
+        )
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
         if code is None:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.services.mturk import MTurk
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.recruiters.account import (
     Bonus,
@@ -22,6 +23,7 @@ from hunchlab.webapp.recruiters.account import (
     decimal,
     endpoint,
 )
+from hunchlab.webapp.signing import Signatures
 
 try:
     import boto3
@@ -57,9 +59,9 @@ class MTurkAccount:
     batch_size = 1
     tells_fees = False
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, signatures: Signatures) -> None:
         self.origin = endpoint("HUNCHLAB_MTURK_URL", _ORIGIN)
-        self._settings = study.recruitment.mturk
+        self._settings = study.recruitment.settings(MTurk)
         self._title = study.title
         with _translating_errors():
             self._reader = _client(self.origin, tries=5)

@@ -3,26 +3,21 @@
 import logging
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.services.prolific import Prolific
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Exit
 from hunchlab.webapp.recruiters.account import Declined
-from hunchlab.webapp.recruiters.interface import (
-    Entry,
-    Outcome,
-    checked_id,
-    listing_detail,
-    parameter,
-)
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, Recruiter, checked_id, parameter
 from hunchlab.webapp.recruiters.listings import leads_to, listing_ids
 from hunchlab.webapp.recruiters.prolific_api import TOKEN_VARIABLE, ProlificApi, api_origin
 from hunchlab.webapp.signing import Signatures
-from hunchlab.webapp.store.database import Store
 
 if TYPE_CHECKING:
     from jwt import PyJWKClient
@@ -32,6 +27,14 @@ COMPLETION_URL = "https://app.prolific.com/submissions/complete?cc="
 PATIENCE_S = 3
 # A signed link expires in two minutes, but people reload. An old one opens only its holder's run.
 RELOAD_GRACE_S = 24 * 3600
+# For each code: Prolific's label, and why the person is asked to return their submission.
+CODES: dict[Outcome, tuple[str, str | None]] = {
+    "finished": ("COMPLETED", None),
+    "declined": ("NO_CONSENT", "Did not consent"),
+    # Not FAILED_ATTENTION_CHECK: that can be a ground for rejection, and this never is.
+    "failed": ("OTHER", "Did not pass the comprehension check"),
+    "withdrawn": ("OTHER", "Withdrew from the study"),
+}
 
 log = logging.getLogger(__name__)
 
@@ -41,27 +44,32 @@ def completion_code(signatures: Signatures, study: str, outcome: Outcome) -> str
     return "C" + signatures.identity("completion code", f"{study}/{outcome}")[:9].upper()
 
 
-class Prolific:
-    def __init__(self, signatures: Signatures, store: Store) -> None:
-        self._signatures = signatures
-        self._store = store
-        self._links: dict[str, str] = {}
+@dataclass
+class ProlificRecruiter(Recruiter):
+    _links: dict[str, str] = field(default_factory=dict)
 
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        is_signed = study.recruitment.prolific.signed_links
+        is_signed = study.recruitment.settings(Prolific).signed_links
         if is_signed:
             query = self._signed_parameters(study, query.get("prolific_token", ""))
-        person = checked_id(parameter(query, "PROLIFIC_PID"))
+        entry = super().identify(study, query)
         submission = checked_id(parameter(query, "SESSION_ID"), "SESSION_ID")
-        details = {"submission": submission} | listing_detail(query, "STUDY_ID")
-        listings = [] if is_signed else self._confirmed_listings(study, person, submission)
+        details = {"submission": submission} | entry.details
+        listings = [] if is_signed else self._confirmed_listings(study, entry, submission)
         if listings and details.get("listing") not in listings:
             details["listing"] = listings[0]
-        return Entry(person, details)
+        return Entry(entry.recruiter_id, details)
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
-        shared = completion_code(self._signatures, study.name, outcome)
+        shared = completion_code(self.signatures, study.name, outcome)
         return Exit(code=shared, url=COMPLETION_URL + shared, recruiter="Prolific")
+
+    def describe_setup(self, study: Study) -> dict[str, str]:
+        return {
+            f"Code if {outcome}": f"{completion_code(self.signatures, study.name, outcome)} "
+            f"({'request a return' if reason else 'review manually'})"
+            for outcome, (_, reason) in CODES.items()
+        }
 
     def _signed_parameters(self, study: Study, token: str) -> dict[str, str]:
         import jwt
@@ -85,7 +93,7 @@ class Prolific:
             raise Refusal("unverified")
         return {**claims["prolific"], "SESSION_ID": claims["sub"]}
 
-    def _confirmed_listings(self, study: Study, person: str, submission: str) -> list[str]:
+    def _confirmed_listings(self, study: Study, entry: Entry, submission: str) -> list[str]:
         """The submission's listing and its parent, unless it is another person's or study's.
 
         Silence gives none, and lets them in: `pay` checks again, and an outage must not turn real
@@ -93,6 +101,7 @@ class Prolific:
         """
         if not os.environ.get(TOKEN_VARIABLE):
             return []
+        person = entry.recruiter_id or ""
         try:
             found = self._api.get(f"submissions/{quote(submission, safe='')}/")
             ids = [found[key] for key in ("study_id", "parent_study_id") if found.get(key)]
@@ -107,7 +116,7 @@ class Prolific:
         raise Refusal("unverified")
 
     def _recruits_for(self, study: Study, ids: list[str]) -> bool:
-        with self._store.reading() as db:
+        with self.store.reading() as db:
             if set(ids) & set(listing_ids(db, "prolific", study.name)):
                 return True
         # A listing that was made on Prolific's site may not have been adopted yet.
@@ -134,5 +143,7 @@ class Prolific:
 
 def _is_for(study: Study, claims: Mapping[str, Any]) -> bool:
     """Prolific signs links for every researcher, and any of them can name our address."""
-    is_ours = claims["prolific"].get("workspace_id") == study.recruitment.prolific.workspace
+    is_ours = (
+        claims["prolific"].get("workspace_id") == study.recruitment.settings(Prolific).workspace
+    )
     return is_ours and leads_to(str(claims["aud"]), study)

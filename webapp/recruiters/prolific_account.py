@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.services.prolific import Prolific
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.recruiters.account import (
@@ -22,7 +23,7 @@ from hunchlab.webapp.recruiters.account import (
     decimal,
 )
 from hunchlab.webapp.recruiters.interface import Outcome
-from hunchlab.webapp.recruiters.prolific import completion_code
+from hunchlab.webapp.recruiters.prolific import CODES, completion_code
 from hunchlab.webapp.recruiters.prolific_api import ProlificApi, api_origin, by_offset, by_page
 from hunchlab.webapp.recruiters.prolific_audience import describe_audience, filter_ids, read_filters
 from hunchlab.webapp.signing import Signatures
@@ -46,14 +47,6 @@ _STATUSES: dict[str, Status] = {
     "TIMED-OUT": "timed_out",
     "REJECTED": "rejected",
 }
-# For each code: Prolific's label, and why the person is asked to return their submission.
-CODES: dict[Outcome, tuple[str, str | None]] = {
-    "finished": ("COMPLETED", None),
-    "declined": ("NO_CONSENT", "Did not consent"),
-    # Not FAILED_ATTENTION_CHECK: that can be a ground for rejection, and this never is.
-    "failed": ("OTHER", "Did not pass the comprehension check"),
-    "withdrawn": ("OTHER", "Withdrew from the study"),
-}
 
 
 class ProlificAccount:
@@ -62,7 +55,7 @@ class ProlificAccount:
     tells_fees = True
 
     def __init__(self, study: Study, signatures: Signatures) -> None:
-        self._settings = study.recruitment.prolific
+        self._settings = study.recruitment.settings(Prolific)
         self._codes = {name: completion_code(signatures, study.name, name) for name in CODES}
         self.origin = api_origin()
         self._api = ProlificApi()
@@ -189,7 +182,7 @@ class ProlificAccount:
         if chosen not in {project["id"] for project in self._api.get_all(path, by_offset)}:
             raise HunchlabError(
                 f"Prolific's workspace {self._workspace} has no project {chosen}. "
-                "Mend workspace or project under [recruitment.prolific]."
+                "Fix workspace or project under [recruitment.prolific]."
             )
         return chosen
 

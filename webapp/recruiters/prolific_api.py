@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from werkzeug.http import parse_date
 
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.schema.recruitment import is_loopback
+from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.webapp.recruiters.account import Declined, Unanswered, endpoint
 
 if TYPE_CHECKING:

@@ -7,68 +7,52 @@ with which they could credit anyone.
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from http.client import HTTPException
 from urllib.parse import urlencode
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
-from hunchlab.experiments.schema.recruitment import SonaSettings
+from hunchlab.experiments.services.sona import Sona
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import faulty_link
-from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.protocol import Exit
-from hunchlab.webapp.recruiters.interface import Entry, Outcome, checked_id, parameter
-from hunchlab.webapp.signing import Signatures
-from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.recruiters.interface import Entry, Outcome, Recruiter, checked_id, parameter
 
 PATIENCE_S = 5
 
 log = logging.getLogger(__name__)
 
 
-class Sona:
-    def __init__(self, signatures: Signatures, store: Store, now: Callable[[], int]) -> None:
-        self._signatures = signatures
-        self._store = store
-        self._now = now
-
+class SonaRecruiter(Recruiter):
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
-        settings, code = study.recruitment.sona, checked_id(parameter(query, "survey_code"))
-        if settings is None or not re.fullmatch("[1-9][0-9]{1,8}", code):
+        code = checked_id(parameter(query, Sona.id_parameter))
+        if not (study.recruitment.can_use(Sona) and re.fullmatch("[1-9][0-9]{1,8}", code)):
             raise faulty_link("The survey code in the link is not one that Sona gives.")
         # A code names one sign-up for one study, and may be someone else's in another.
-        return Entry(f"{settings.experiment_id}-{code}", {"survey_code": code})
+        experiment = study.recruitment.settings(Sona).experiment_id
+        return Entry(f"{experiment}-{code}", {"survey_code": code})
 
     def exit(self, study: Study, entry: Entry, outcome: Outcome, code: str | None) -> Exit:
-        settings = study.recruitment.sona
-        if settings is None:
+        if not study.recruitment.can_use(Sona):
             return Exit(code=code)
-        if outcome == "finished" and self._credit(study, settings, entry):
-            code = None  # Otherwise it is their proof, for the researcher to grant it by hand.
-        return Exit(code=code, url=settings.site, recruiter="Sona")
+        return Exit(code=code, url=study.recruitment.settings(Sona).site, recruiter=Sona.label)
 
-    def _credit(self, study: Study, settings: SonaSettings, entry: Entry) -> bool:
-        """Whether the credit is settled. Sona credits a sign-up once, so asking again is safe."""
-        identity = self._signatures.identity("sona", entry.recruiter_id or "")
-        with self._store.reading() as db:
-            [debt] = ledger.read_debts(db, study.name, identity)
-        if debt.live("credit"):
-            return True
-        if not _grant(settings, entry.details["survey_code"]):
-            return False
-        with suppress(ledger.LedgerChanged), self._store.writing() as db:
-            ledger.add(db, [debt.attempt("credit", 0, "approval", "paid")], now=self._now())
-        return True
+    def grant_credit(self, study: Study, entry: Entry) -> bool:
+        """Sona credits a sign-up once."""
+        return _grant(study.recruitment.settings(Sona), entry.details["survey_code"])
+
+    def describe_setup(self, study: Study) -> dict[str, str]:
+        variable = token_variable(study.recruitment.settings(Sona))
+        return {"Token": f"set {variable} where the server runs"}
 
 
-def token_variable(settings: SonaSettings) -> str:
+def token_variable(settings: Sona) -> str:
     """Sona gives each study its own token."""
     return f"SONA_TOKEN_{settings.experiment_id}"
 
 
-def _grant(settings: SonaSettings, survey_code: str) -> bool:
+def _grant(settings: Sona, survey_code: str) -> bool:
     token = os.environ.get(token_variable(settings), "").strip()
     if not token:
         log.error("A Sona credit was not granted: %s is not set.", token_variable(settings))

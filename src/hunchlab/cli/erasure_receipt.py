@@ -3,23 +3,21 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.wording import format_count, format_money
 from hunchlab.webapp.data.erasure import Holdings
 from hunchlab.webapp.store.copies import now_ms
-
-# These services list their participants, whom `pay` then recognises by the keyed hash.
-_PAYABLE_AFTERWARDS = ("prolific", "mturk")
 
 
 def money_lines(held: Holdings) -> Iterator[str]:
     yield "Money still owed:" if held.unpaid else "No money is owed."
     for debt in held.unpaid:
         advice = f"`hunchlab pay {debt.study}` can still pay it afterwards"
-        if debt.recruiter not in _PAYABLE_AFTERWARDS:
+        # An account lists its participants, whom `pay` then recognises by the keyed hash.
+        if (service := SERVICES[debt.recruiter]).account is None:
             advice = "settle it yourself: once erased, they are in no list of whom to pay"
         amount = format_money(debt.cents, debt.currency)
-        yield f"  {debt.study}: {amount} through {SERVICE_NAMES[debt.recruiter]}; {advice}"
+        yield f"  {debt.study}: {amount} through {service.label}; {advice}"
 
 
 def run_lines(held: Holdings) -> Iterator[str]:

@@ -7,14 +7,14 @@ import click
 
 from hunchlab.cli.progress import progress_bar
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.schema.recruitment import MTURK_NOTICE, SERVICE_NAMES
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.payments.holds import HELD, is_held
 from hunchlab.webapp.payments.items import Item
 from hunchlab.webapp.payments.lists import check_name, export_list, exportable, listing_of
-from hunchlab.webapp.payments.payroll import Payroll, now, totals
+from hunchlab.webapp.payments.payroll import Payroll, totals
 from hunchlab.webapp.payments.sending import Payout, prepare_payout
 from hunchlab.webapp.payments.statement import Group
+from hunchlab.webapp.store.copies import now_ms
 
 MAX_PROBLEMS = 5
 ANSWER_WITHIN_MINUTES = 10
@@ -24,9 +24,9 @@ class Dialogue:
     def __init__(self, payroll: Payroll, *, is_confirmed: bool) -> None:
         self._payroll = payroll
         self._is_confirmed = is_confirmed
-        self._recruiter = SERVICE_NAMES[payroll.rules.service]
-        if payroll.rules.service == "mturk":
-            click.echo(click.wrap_text(MTURK_NOTICE) + "\n", err=True)
+        self._recruiter = payroll.service.label
+        if notice := payroll.service.notice:
+            click.echo(click.wrap_text(notice) + "\n", err=True)
 
     def report(self, *, folded: Collection[str] = ()) -> None:
         """Print each group, without the names in those `folded`, and then the totals."""
@@ -136,9 +136,9 @@ class Dialogue:
         if self._is_confirmed:
             click.echo(f"{question} Yes.")
         else:
-            asked_at = now()
+            asked_at = now_ms()
             click.confirm(question, abort=True)
-            if now() - asked_at > ANSWER_WITHIN_MINUTES * 60_000:
+            if now_ms() - asked_at > ANSWER_WITHIN_MINUTES * 60_000:
                 raise HunchlabError(
                     "Nothing was done, since people may have been paid on the recruiter's site "
                     "while this waited. Run it again."

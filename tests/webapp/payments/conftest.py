@@ -72,7 +72,7 @@ def listed(desk):
 @pytest.fixture
 def wait_an_hour(monkeypatch):
     def wait():
-        then = payroll.now() + 3_600_000
-        monkeypatch.setattr(payroll, "now", lambda: then)
+        then = payroll.now_ms() + 3_600_000
+        monkeypatch.setattr(payroll, "now_ms", lambda: then)
 
     return wait

@@ -26,8 +26,8 @@ def _who_option(name: str, help: str) -> Callable[[Any], Any]:
 )
 @click.option(
     "--service",
-    type=click.Choice(["link", "prolific", "mturk", "connect", "sona"]),
-    help="Pay those who came through this recruiter.  [default: the study's]",
+    metavar="NAME",
+    help="Pay those who came through this service, such as prolific.  [default: the study's]",
 )
 @click.option("--yes", is_flag=True, help="Confirm without being asked.")
 @workspace_option

@@ -127,12 +127,11 @@ def show(study: str, workspace: Path) -> None:
 
 def _load(study: str, workspace: Path) -> tuple["Workspace", "Study"]:
     from hunchlab.experiments.loading import load_study
-    from hunchlab.experiments.schema.recruitment import MTURK_NOTICE
     from hunchlab.webapp.workspace import open_workspace
 
     opened, loaded = open_workspace(workspace), load_study(study, workspace)
-    if loaded.recruitment.service == "mturk":
-        click.echo(click.wrap_text(MTURK_NOTICE) + "\n", err=True)
+    if notice := loaded.recruitment.rules.notice:
+        click.echo(click.wrap_text(notice) + "\n", err=True)
     return opened, loaded
 
 

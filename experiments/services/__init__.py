@@ -1,0 +1,1 @@
+"""The recruiting services that a study file can name: their settings, and their rules."""

@@ -1,0 +1,20 @@
+"""CloudResearch Connect, with the redirect that it gives for a project."""
+
+from hunchlab.experiments.services.addresses import Address
+from hunchlab.experiments.services.service import Service
+
+
+class Connect(Service):
+    label = "Connect"
+    full_name = "CloudResearch Connect"
+    way_out = "Please go back to Connect and return the project."
+    id_parameter = "participantId"
+    listing_parameter = "projectId"
+    has_private_links = True
+    minimum_hourly_cents = {"USD": 750}
+    approves = True
+
+    completion_url: Address
+
+    def completion_link(self, code: str) -> str:
+        return self.completion_url

@@ -1,0 +1,11 @@
+"""A plain link, for a class or a lab: `/s/STUDY`, or `/s/STUDY?id=ID` to know who took part."""
+
+from hunchlab.experiments.services.service import Service
+
+
+class Link(Service):
+    label = "a plain link"
+    full_name = "A link from the researcher"
+    way_out = "You may close this page."
+    id_parameter = "id"
+    recruiter = "hunchlab.webapp.recruiters.link:LinkRecruiter"

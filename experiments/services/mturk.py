@@ -1,0 +1,28 @@
+"""Mechanical Turk: how long a HIT is offered, and to whom."""
+
+from typing import Any
+
+from pydantic import Field
+
+from hunchlab.experiments.services.service import Service
+
+
+class MTurk(Service):
+    label = "MTurk"
+    full_name = "Amazon Mechanical Turk"
+    way_out = "Please return the HIT on MTurk."
+    notice = (
+        "AWS has announced that Mechanical Turk closes on 2026-09-30. "
+        "For a new study, use Prolific or CloudResearch Connect."
+    )
+    id_parameter = "workerId"
+    listing_parameter = "hitId"
+    has_private_links = True
+    refusals = ("unverified", "not_accepted")
+    minimum_hourly_cents = {"USD": 0}
+    approves = True
+    recruiter = "hunchlab.webapp.recruiters.mturk:MTurkRecruiter"
+    account = "hunchlab.webapp.recruiters.mturk_account:MTurkAccount"
+
+    lifetime_hours: int = Field(72, ge=1, le=8_760)
+    qualifications: list[dict[str, Any]] = Field([], max_length=10)

@@ -1,0 +1,37 @@
+"""Prolific: where a study lives there, and who is offered it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from hunchlab.experiments.section import Name, Problem
+from hunchlab.experiments.services.service import Service
+
+
+class Prolific(Service):
+    label = full_name = "Prolific"
+    way_out = "Please go back to Prolific and return your submission."
+    id_parameter = "PROLIFIC_PID"
+    listing_parameter = "STUDY_ID"
+    link_query = (
+        "?PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+    )
+    has_private_links = True
+    refusals = ("unverified",)
+    minimum_hourly_cents = {"GBP": 600, "USD": 800}
+    approves = True
+    list_has_header = False
+    recruiter = "hunchlab.webapp.recruiters.prolific:ProlificRecruiter"
+    account = "hunchlab.webapp.recruiters.prolific_account:ProlificAccount"
+
+    workspace: Name | None = None
+    project: Name | None = None
+    signed_links: bool = False
+    devices: list[Literal["desktop", "tablet", "mobile"]] = []
+    filters: list[dict[str, Any]] = []
+
+    @model_validator(mode="after")
+    def _signed_links_name_their_workspace(self) -> Self:
+        if self.signed_links and self.workspace is None:
+            raise Problem("signed_links", "needs the ID of your Prolific workspace. Set workspace.")
+        return self

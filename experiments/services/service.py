@@ -1,0 +1,42 @@
+"""What every recruiting service must say."""
+
+from typing import ClassVar
+
+from hunchlab.experiments.section import Section
+
+
+class Service(Section):
+    """A service is a subclass, whose fields are its settings under `[recruitment.NAME]`."""
+
+    label: ClassVar[str]  # Within a sentence.
+    full_name: ClassVar[str]  # For an ethics board.
+    way_out: ClassVar[str]  # For someone who leaves unfinished.
+    notice: ClassVar[str] = ""  # For a researcher who recruits or pays through it.
+
+    # The parameters of an entry link that name the person and the listing.
+    id_parameter: ClassVar[str]
+    listing_parameter: ClassVar[str] = ""
+    # What the service fills in, unless it adds its parameters itself. It is not percent-encoded.
+    link_query: ClassVar[str] = ""
+    # Whether its IDs are so long and random that a link is a credential.
+    has_private_links: ClassVar[bool] = False
+    # The refusals that only its links can meet.
+    refusals: ClassVar[tuple[str, ...]] = ()
+
+    # The least base pay an hour, in each currency that it pays in. Empty if it takes any.
+    minimum_hourly_cents: ClassVar[dict[str, int]] = {}
+    approves: ClassVar[bool] = False  # Whether it pays the base itself, when work is approved.
+    grants_credit: ClassVar[bool] = False
+    list_has_header: ClassVar[bool] = True  # Whether its form for bonuses takes one.
+
+    # The server's classes for it, as `module:Class`, which only the server imports.
+    recruiter: ClassVar[str] = "hunchlab.webapp.recruiters.interface:Recruiter"
+    account: ClassVar[str | None] = None
+
+    def completion_link(self, code: str) -> str | None:
+        """Where someone who finished claims their pay. Without it, they are shown their `code`."""
+        return None
+
+    @classmethod
+    def required_settings(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.is_required()]

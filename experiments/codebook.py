@@ -1,7 +1,7 @@
 """The columns of one study's exported tables."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 
 from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_TAIL, Column
@@ -47,9 +47,10 @@ def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
     ]
     repeated = [question for block in timeline.analysed for question in block.questions]
     once = [q for b in timeline.blocks.values() if not (b.items or b.practice) for q in b.questions]
+    # Blocks with items share the columns of a question that they both ask.
     book = Codebook(
-        [*TRIAL_HEAD, *labels, *_columns(repeated), *TRIAL_TAIL],
-        [*PARTICIPANT_COLUMNS, *(column for question in once for column in question.columns())],
+        [*TRIAL_HEAD, *labels, *dict.fromkeys(_columns(repeated)), *TRIAL_TAIL],
+        [*PARTICIPANT_COLUMNS, *_columns(once)],
     )
     # An analysis joins the two tables, so a participant's answers need names of their own in both.
     _refuse_collisions([*book.trials, *book.participants[len(PARTICIPANT_COLUMNS) :]])
@@ -57,9 +58,26 @@ def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
     return book
 
 
-def _columns(questions: Iterable[Question]) -> Iterator[Column]:
-    """Blocks that ask a question of the same name share its columns."""
-    yield from dict.fromkeys(column for question in questions for column in question.columns())
+def merge_columns(versions: Iterable[list[Column]]) -> list[Column]:
+    """Every column that any version of a table has, in a type that holds all its values."""
+    merged: dict[str, Column] = {}
+    for column in (column for columns in versions for column in columns):
+        earlier = merged.get(column.name, column)
+        if earlier.type != column.type:
+            is_numeric = {earlier.type, column.type} == {"integer", "number"}
+            column = replace(column, type="number" if is_numeric else "text")
+        merged[column.name] = replace(
+            column, is_free_text=earlier.is_free_text or column.is_free_text
+        )
+    return list(merged.values())
+
+
+def _columns(questions: Iterable[Question]) -> list[Column]:
+    return [
+        replace(column, is_free_text=question.is_free_text and column.type == "text")
+        for question in questions
+        for column in question.columns()
+    ]
 
 
 def _refuse_collisions(columns: list[Column]) -> None:
@@ -79,7 +97,9 @@ def _short_form_codebook() -> Codebook:
     fullest = ShortForm(trial=TrialSettings(deadline_ms=1000), digit_load=DigitLoad())
     columns = [*TRIAL_HEAD, *_SHORT_FORM_LABELS, *_columns(trial_questions(fullest)), *TRIAL_TAIL]
     by_name = {column.name: column for column in columns}
-    answers = [column for question in QUESTIONNAIRE.values() for column in question.value_columns()]
+    answers = [
+        column for column in _columns(QUESTIONNAIRE.values()) if column.name in QUESTIONNAIRE
+    ]
     place = [column.name for column in PARTICIPANT_COLUMNS].index("consented_at")
     return Codebook(
         [by_name[name] for name in _SHORT_FORM_TRIALS.split()],

@@ -9,6 +9,8 @@ StoredAnswer = Mapping[str, Any]
 # A cell, from a question's stored answer (empty if it has none) and what was drawn for it.
 Reader = Callable[[StoredAnswer, Any], Any]
 
+# In an export whose recruiter could not be asked who has withdrawn their consent. It says why.
+UNCHECKED_FILE = "RETURNS-NOT-CHECKED.txt"
 SHORT_NAMES = {
     "judgment_rt_ms": "rt_ms",
     "judgment_timed_out": "timed_out",
@@ -21,7 +23,10 @@ SHORT_NAMES = {
 
 @dataclass(frozen=True)
 class Column:
-    """One column of an exported table. Only a real browser or server fills one that `is_measured`."""
+    """One column of an exported table. Only a real browser or server fills one that `is_measured`.
+
+    One that `is_free_text` holds what participants typed.
+    """
 
     name: str
     type: ColumnType
@@ -29,6 +34,7 @@ class Column:
     is_measured: bool = False
     question: str | None = None
     read: Reader | None = field(default=None, compare=False)
+    is_free_text: bool = False
 
 
 _PERSON = (

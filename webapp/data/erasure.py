@@ -1,17 +1,39 @@
 """Erase a person from every study, but for their keyed hash and the ledger's amounts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, delete, func, or_, select, union, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    delete,
+    func,
+    or_,
+    select,
+    tuple_,
+    union,
+    update,
+)
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.loading import parse_study
 from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.webapp.data.records import N_TRIALS
 from hunchlab.webapp.data.redaction import DISTINCT_CHARS, mask
 from hunchlab.webapp.payments.ledger import Unpaid, unpaid
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Copy, copies_holding, now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
-from hunchlab.webapp.store.schema import debts, erased_identities, participants, payments, trials
+from hunchlab.webapp.store.schema import (
+    debts,
+    erased_identities,
+    participants,
+    payments,
+    study_versions,
+    trials,
+)
 from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import release_slot
 
@@ -81,16 +103,15 @@ def erase_rows(db: Connection, identity: str, *, now: int) -> Holdings:
         release_slot(db, run.id)
     db.execute(delete(participants).where(person.identity == identity))
     insert_if_new(db, erased_identities, identity=identity, erased_at=now)
-    for recruiter_id in {run.recruiter_id for run in held.runs}:
-        if recruiter_id and len(recruiter_id) >= DISTINCT_CHARS:
-            _mask_in_others_text(db, recruiter_id)
+    ids = {run.recruiter_id or "" for run in held.runs}
+    if distinct := {one for one in ids if len(one) >= DISTINCT_CHARS}:
+        _mask_in_others_text(db, distinct)
     note_deletion(db)
     return held
 
 
 def _holdings(db: Connection, identity: str) -> Holdings:
-    stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
-    query = select(*person["id", "study", "participant", "recruiter_id"], stored.label("trials"))
+    query = select(*person["id", "study", "participant", "recruiter_id"], N_TRIALS)
     rows = db.execute(query.where(person.identity == identity).order_by(person.id))
     runs = [Participation(**row) for row in rows.mappings()]
     copies = copies_holding(db, {run.study: run.id for run in runs})
@@ -106,12 +127,38 @@ def _pay_lists(db: Connection, identity: str) -> list[Copy]:
     return [Copy("pay list", *row) for row in rows]
 
 
-def _mask_in_others_text(db: Connection, recruiter_id: str) -> None:
-    """A friend may have typed the ID, or its owner may have, under an anonymous link."""
-    for column in (person.gender, person.comments):
+def _mask_in_others_text(db: Connection, ids: set[str]) -> None:
+    """A friend may have typed an ID, or its owner may have, under an anonymous link."""
+    key = tuple_(trials.c.participant_id, trials.c.trial)
+    for typed, questions in _free_text(db):
+        query = select(*key.clauses, trials.c.answers).select_from(participants.join(trials))
         # The search is left to Python, since SQLite folds the case of ASCII letters only.
-        typed = db.execute(select(person.id, column).where(column.is_not(None)))
-        for row, text in [(row, text) for row, text in typed if mask(text, [recruiter_id]) != text]:
-            # Its writer may have withdrawn since it was read.
-            unchanged = update(participants).where(person.id == row, column == text)
-            db.execute(unchanged.values({column: mask(text, [recruiter_id])}))
+        rows = db.execute(query.where(typed))
+        for row in [row for row in rows if _masked(row.answers, questions, ids) != row.answers]:
+            # Its writer may have gone on, or withdrawn, since it was read.
+            same = key == tuple(row[:2])
+            if answers := db.scalar(select(trials.c.answers).where(same).with_for_update()):
+                db.execute(
+                    update(trials).where(same), {"answers": _masked(answers, questions, ids)}
+                )
+
+
+def _free_text(db: Connection) -> Iterator[tuple[ColumnElement[bool], set[str]]]:
+    """The trials of each block that asks for free text, and the questions that do."""
+    taken = tuple_(*study_versions.c["study", "version"]).in_(select(*person["study", "version"]))
+    for study, version, text in db.execute(
+        select(*study_versions.c["study", "version", "toml"]).where(taken)
+    ).all():
+        for block in parse_study(text).timeline.blocks.values():
+            if names := {question.name for question in block.questions if question.is_free_text}:
+                its_people = and_(person.study == study, person.version == version)
+                yield its_people & (trials.c.block == block.name), names
+
+
+def _masked(answers: dict[str, Any], questions: set[str], ids: set[str]) -> dict[str, Any]:
+    return answers | {
+        name: answer
+        | {key: mask(answer[key], ids) for key in answer.keys() & {"value", "at_timeout"}}
+        for name, answer in answers.items()
+        if name in questions
+    }

@@ -12,19 +12,15 @@ from sqlalchemy import ColumnElement, Connection, and_, select
 from sqlalchemy.exc import OperationalError
 
 from hunchlab.errors import HunchlabError, StudyError
-from hunchlab.experiments.columns import (
-    CODEBOOK_COLUMNS,
-    ID_MAP_COLUMNS,
-    MEASURED_COLUMNS,
-    PARTICIPANT_COLUMNS,
-    TRIAL_COLUMNS,
-)
-from hunchlab.experiments.loading import load_study
+from hunchlab.experiments.codebook import merge_columns
+from hunchlab.experiments.columns import CODEBOOK_COLUMNS, ID_MAP_COLUMNS, UNCHECKED_FILE, Column
+from hunchlab.experiments.loading import load_study, parse_study
 from hunchlab.experiments.preregistration import plan_file_name, write_plan
 from hunchlab.experiments.section import suggest
+from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
 from hunchlab.webapp.data import psych_ds, records
-from hunchlab.webapp.data.records import Batch, person
+from hunchlab.webapp.data.records import Batch, Records, person
 from hunchlab.webapp.data.redaction import Redactor
 from hunchlab.webapp.data.replay import catch_up
 from hunchlab.webapp.data.study_files import read_versions, write_study_file
@@ -42,10 +38,8 @@ from hunchlab.webapp.workspace import Workspace
 
 Format = Literal["csv", "parquet", "psych-ds", "id-map"]
 
-TABLES = {"trials": TRIAL_COLUMNS + MEASURED_COLUMNS, "participants": PARTICIPANT_COLUMNS}
 ID_MAP_FILE = "id-map.csv"
 CODEBOOK_FILE = "codebook.csv"
-UNCHECKED_FILE = "RETURNS-NOT-CHECKED.txt"
 
 
 @dataclass(frozen=True)
@@ -85,14 +79,15 @@ def export_study(
     with open_to_copy(workspace) as store:
         catch_up(store, workspace.folder, *DELETIONS)
         with store.reading() as db:
-            name = _study_name(db, workspace, study)
+            latest = _find_study(db, workspace, study)
+        name = latest.name
         unchecked = None if format == "id-map" else _check_returns(store, workspace, name)
         with (
             listing_copy(store, workspace.folder, kind, note or place, name),
             _staging(out, private=format == "id-map") as folder,
             store.reading() as db,
         ):
-            export = _Export(db, workspace, name, folder, progress)
+            export = _Export(db, workspace, latest, folder, progress)
             if format == "id-map":
                 ignore_file(out if _is_archive(out) else out / ID_MAP_FILE, workspace.folder)
                 return export.write_id_map()
@@ -121,11 +116,12 @@ def _check_returns(store: Store, workspace: Workspace, study: str) -> str | None
 
 class _Export:
     def __init__(
-        self, db: Connection, workspace: Workspace, study: str, folder: Path, progress: Progress
+        self, db: Connection, workspace: Workspace, latest: Study, folder: Path, progress: Progress
     ) -> None:
         self.db = db
         self.workspace = workspace
-        self.study = study
+        self.latest = latest
+        self.study = latest.name
         self.folder = folder
         self.progress = progress
         self.idle_since = now_ms() - workspace.settings.dropout_ms
@@ -161,18 +157,29 @@ class _Export:
             bots_left_out=0 if include_simulated else bots,
             returned_left_out=0 if include_returned else returned,
         )
-        files, materials = {table: f"{table}.{format}" for table in TABLES}, self.folder
+        books = [study.codebook for study in versions.values() or [self.latest]]
+        tables = {
+            "trials": merge_columns(book.trials for book in books),
+            "participants": merge_columns(book.participants for book in books),
+        }
+        files, materials = {table: f"{table}.{format}" for table in tables}, self.folder
         if format == "psych-ds":
-            files = {table: psych_ds.data_file(self.study, table) for table in TABLES}
+            files = {table: psych_ds.data_file(self.study, table) for table in tables}
             materials = self.folder / psych_ds.MATERIALS
             materials.mkdir()
             bots -= done.bots_left_out
             people = done.participants - bots
             psych_ds.describe_dataset(
-                self.folder, self.study, TABLES, earlier, people=people, bots=bots
+                self.folder, self.study, tables, earlier, people=people, bots=bots
             )
-        self._write_tables(files, chosen, total=done.trials + done.participants)
-        _write_codebook(materials / CODEBOOK_FILE, files)
+        redactor = Redactor(self.db, Signatures(self.workspace.secrets))
+        rows = Records(self.db, chosen, versions.__getitem__, redactor)
+        batches = rows.trials(), rows.participants(idle_since=self.idle_since)
+        for (table, columns), its_rows in zip(tables.items(), batches, strict=True):
+            fitted = (_fit(batch, versions, table, columns) for batch in its_rows)
+            reported = self._reported(fitted, done.trials + done.participants)
+            _write_table(self.folder / files[table], columns, reported)
+        _write_codebook(materials / CODEBOOK_FILE, tables, files)
         for version, study in versions.items():
             write_study_file(materials, version, study)
         for plan_hash, text in plan_texts(self.db, self.study).items():
@@ -181,20 +188,6 @@ class _Export:
 
     def _remaining(self, kinds: list[str]) -> ColumnElement[bool]:
         return and_(person.study == self.study, person.kind.in_(kinds), person.stage != "withdrawn")
-
-    def _write_tables(self, files: dict[str, str], chosen: ColumnElement[bool], total: int) -> None:
-        redactor = Redactor(self.db, Signatures(self.workspace.secrets))
-        batches = {
-            "trials": records.trial_batches(self.db, chosen),
-            "participants": records.participant_batches(
-                self.db, chosen, redactor, idle_since=self.idle_since
-            ),
-        }
-        for table, columns in TABLES.items():
-            path = self.folder / files[table]
-            path.parent.mkdir(exist_ok=True)
-            write = write_parquet if path.suffix == ".parquet" else write_csv
-            write(path, columns, self._reported(batches[table], total))
 
     def _reported(self, batches: Iterable[Batch], total: int) -> Iterator[Batch]:
         for batch in batches:
@@ -216,13 +209,15 @@ def _keep_ids_apart(out: Path, format: Format) -> None:
         )
 
 
-def _study_name(db: Connection, workspace: Workspace, study: str) -> str:
-    """Data can be exported even when the study's file is broken or gone."""
-    served = db.scalars(select(study_versions.c.study).distinct()).all()
+def _find_study(db: Connection, workspace: Workspace, study: str) -> Study:
+    """As last served, so that data can be exported even when the study's file is broken or gone."""
+    stored = study_versions.c
+    served = db.scalars(select(stored.study).distinct()).all()
     if study in served:
-        return study
+        texts = select(stored.toml).where(stored.study == study).order_by(stored.loaded_at.desc())
+        return parse_study(db.scalars(texts.limit(1)).one())
     try:
-        return load_study(study, workspace.folder).name
+        return load_study(study, workspace.folder)
     except StudyError:
         if not served or study.lower().endswith(".toml"):
             raise
@@ -257,7 +252,25 @@ def _staging(out: Path, *, private: bool) -> Iterator[Path]:
             path.replace(target)
 
 
-def _write_codebook(path: Path, files: dict[str, str]) -> None:
+def _fit(batch: Batch, versions: dict[str, Study], table: str, columns: list[Column]) -> Batch:
+    """One version's rows in the columns of all, of which some may be new or have become text."""
+    own = getattr(versions[batch["version"][0]].codebook, table)
+    types, fitted = {column.name: column.type for column in own}, {}
+    for column in columns:
+        values = batch[column.name] if column.name in types else [None] * len(batch["version"])
+        if column.type == "text" != types.get(column.name):
+            values = [None if value is None else str(value) for value in values]
+        fitted[column.name] = values
+    return fitted
+
+
+def _write_table(path: Path, columns: list[Column], batches: Iterable[Batch]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    write = write_parquet if path.suffix == ".parquet" else write_csv
+    write(path, columns, batches)
+
+
+def _write_codebook(path: Path, tables: dict[str, list[Column]], files: dict[str, str]) -> None:
     batches: Iterable[Batch] = (
         {
             "file": [files[table]] * len(columns),
@@ -265,6 +278,6 @@ def _write_codebook(path: Path, files: dict[str, str]) -> None:
             "type": [column.type for column in columns],
             "description": [column.description for column in columns],
         }
-        for table, columns in TABLES.items()
+        for table, columns in tables.items()
     )
     write_csv(path, CODEBOOK_COLUMNS, batches)

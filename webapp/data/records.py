@@ -1,12 +1,31 @@
 """Read the rows of each exported table, a batch at a time, so that memory stays flat."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import groupby, starmap
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, case, func, select
+from pydantic_core import from_json
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Double,
+    Row,
+    Select,
+    Text,
+    and_,
+    case,
+    cast,
+    func,
+    select,
+)
 
-from hunchlab.experiments.columns import MEASURED_COLUMNS, TRIAL_COLUMNS
+from hunchlab.experiments.columns import TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Levels, Trial
 from hunchlab.webapp.data.redaction import Redactor
 from hunchlab.webapp.store.schema import participants, trials
 
@@ -18,11 +37,16 @@ Batch = Mapping[str, Sequence[Any]]
 person = participants.c
 # Who is in an export unless the researcher asks for more.
 IS_EXPORTED = and_(person.stage != "withdrawn", person.returned_at.is_(None))
-_IN_BOTH_TABLES = {
-    **{column.name: column for column in person["study", "version", "participant"]},
-    "simulated": person.kind == "bot",
-    "finished": person.stage == "finished",
-}
+# The rows of `trials.csv`. The answers to a block without items go in `participants.csv`.
+HAS_ITEM = trials.c.item != ""
+N_TRIALS = (
+    select(func.count()).where(trials.c.participant_id == person.id, HAS_ITEM).label("trials")
+)
+_DERIVED = (
+    (person.kind == "bot").label("simulated"),
+    (person.stage == "finished").label("finished"),
+)
+_STORED = {column.name for column in (*TRIAL_HEAD, *TRIAL_TAIL)}
 
 
 def count_participants(db: Connection, chosen: ColumnElement[bool]) -> int:
@@ -30,41 +54,100 @@ def count_participants(db: Connection, chosen: ColumnElement[bool]) -> int:
 
 
 def count_trials(db: Connection, chosen: ColumnElement[bool]) -> int:
-    query = select(func.count()).select_from(participants.join(trials)).where(chosen)
+    query = select(func.count()).select_from(participants.join(trials)).where(chosen, HAS_ITEM)
     return db.execute(query).scalar_one()
 
 
-def trial_batches(db: Connection, chosen: ColumnElement[bool]) -> Iterator[Batch]:
-    sources = dict(trials.c.items()) | _IN_BOTH_TABLES
-    query = (
-        select(*(sources[c.name].label(c.name) for c in TRIAL_COLUMNS + MEASURED_COLUMNS))
-        .select_from(participants.join(trials))
-        .where(chosen)
-        .order_by(person.id, trials.c.trial)
-    )
-    return map(_by_column, _batches(db, query))
+class Records:
+    """The tables of the `chosen` participants. Each batch is of one version, and has its columns."""
 
+    def __init__(
+        self,
+        db: Connection,
+        chosen: ColumnElement[bool],
+        study_of: Callable[[str], Study],
+        redactor: Redactor,
+    ) -> None:
+        self._db = db
+        self._chosen = chosen
+        self._study_of = study_of
+        self._redactor = redactor
+        self._labels = cache(self._read_labels)
 
-def participant_batches(
-    db: Connection, chosen: ColumnElement[bool], redactor: Redactor, *, idle_since: int
-) -> Iterator[Batch]:
-    stored = select(func.count()).where(trials.c.participant_id == person.id).scalar_subquery()
-    sources = dict(person.items()) | _IN_BOTH_TABLES
-    sources |= {
-        "status": status(idle_since),
-        "trials": stored,
-        "timeline": case((person.stage == "trials", person.timeline)),
-    }
-    query = select(*(source.label(name) for name, source in sources.items()))
-    for rows in _batches(db, query.where(chosen).order_by(person.id)):
-        batch = _by_column(rows)
-        own_ids = [_own_ids(row) for row in rows]
-        yield batch | {
-            "left_in_condition": [_left_in_condition(row) for row in rows],
-            "gender": redactor.redact(batch["gender"], own_ids),
-            "comments": redactor.redact(batch["comments"], own_ids),
-            "duration_s": [_duration_s(row) for row in rows],
+    def trials(self) -> Iterator[Batch]:
+        # JSON comes as text: decoded value by value, it would take most of an export's time.
+        stored = [cast(c, Text) if isinstance(c.type, JSON) else c for c in trials.c]
+        query = select(*person["id", "study", "version", "participant"], *_DERIVED, *stored)
+        query = query.select_from(participants.join(trials)).where(self._chosen, HAS_ITEM)
+        for study, batch in self._by_version(query.order_by(person.id, trials.c.trial)):
+            keys = (batch[name] for name in ("version", "block", "item", "levels"))
+            labels, columns = list(map(self._labels, *keys)), study.codebook.trials
+            answers, shown = (
+                from_json(f"[{','.join(batch[key])}]") for key in ("answers", "shown")
+            )
+            names = [c.name for c in columns if not c.read and c.name not in _STORED]
+            labelled = {name: [each.get(name) for each in labels] for name in names}
+            yield batch | labelled | self._answers(columns, answers, shown, batch["id"])
+
+    def participants(self, *, idle_since: int) -> Iterator[Batch]:
+        query = select(
+            *(column for column in person if column.name != "timeline"),
+            *_DERIVED,
+            N_TRIALS,
+            status(idle_since).label("status"),
+            case((person.stage == "trials", person.timeline)).label("timeline"),
+            (cast(person.finished_at - person.consented_at, Double) / 1000).label("duration_s"),
+        )
+        for study, batch in self._by_version(query.where(self._chosen).order_by(person.id)):
+            runs = zip(batch["timeline"], batch["trials"], strict=True)
+            left_in = [_next_levels(*run).get(study.main_factor or "") for run in runs]
+            once = self._asked_once(batch["id"])
+            answers = self._answers(study.codebook.participants, *once, batch["id"])
+            yield batch | {"left_in_condition": left_in} | answers
+
+    def _by_version(
+        self, query: Select[*tuple[Any, ...]]
+    ) -> Iterator[tuple[Study, dict[str, Sequence[Any]]]]:
+        for rows in _batches(self._db, query):
+            for version, same in groupby(rows, attrgetter("version")):
+                yield self._study_of(version), _by_column(list(same))
+
+    def _read_labels(self, version: str, block: str, item: str, levels: str) -> Mapping[str, str]:
+        trial = Trial(block, item, 1, json.loads(levels), {})
+        return self._study_of(version).timeline.cell(trial).labels
+
+    def _asked_once(self, rows: Sequence[int]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        """Each participant's answers in all blocks without items, and what was drawn for them."""
+        answers: dict[int, dict[str, Any]] = {row: {} for row in rows}
+        shown: dict[int, dict[str, Any]] = {row: {} for row in rows}
+        query = select(*trials.c["participant_id", "answers", "shown"])
+        for row, given, drawn in self._db.execute(
+            query.where(trials.c.participant_id.in_(rows), ~HAS_ITEM)
+        ):
+            answers[row] |= given
+            shown[row] |= drawn
+        return list(answers.values()), list(shown.values())
+
+    def _answers(
+        self,
+        columns: list[Column],
+        answers: list[dict[str, Any]],
+        shown: list[dict[str, Any]],
+        writers: Sequence[int],
+    ) -> dict[str, Sequence[Any]]:
+        """The questions' columns, with IDs taken out of free text."""
+        inputs = {
+            name: ([each.get(name, {}) for each in answers], [each.get(name) for each in shown])
+            for name in {column.question for column in columns if column.question}
         }
+        batch: dict[str, Sequence[Any]] = {}
+        for column in columns:
+            if column.read and column.question:
+                values = list(map(column.read, *inputs[column.question]))
+                batch[column.name] = (
+                    self._redactor.redact(values, writers) if column.is_free_text else values
+                )
+        return batch
 
 
 def id_map_batches(
@@ -74,15 +157,6 @@ def id_map_batches(
     for batch in map(_by_column, _batches(db, query.order_by(person.id))):
         details = [json.dumps(given) if given else None for given in batch["recruiter_details"]]
         yield batch | {"recruiter_details": details}
-
-
-def _batches(db: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row[Any]]]:
-    with db.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as result:
-        yield from result.partitions()
-
-
-def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
-    return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
 
 
 def status(idle_since: int) -> ColumnElement[str]:
@@ -96,17 +170,16 @@ def status(idle_since: int) -> ColumnElement[str]:
     )
 
 
-def _own_ids(row: Row[Any]) -> list[str]:
-    """All that ties this participant to the recruiter's records."""
-    # Details without a digit are settings, whose words may well occur in a comment.
-    details = [text for text in row.recruiter_details.values() if any(map(str.isdigit, text))]
-    return [text for text in (row.recruiter_id, row.completion_code, *details) if text]
+def _batches(db: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row[Any]]]:
+    with db.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as result:
+        yield from result.partitions()
 
 
-def _left_in_condition(row: Row[Any]) -> str | None:
-    unanswered = (row.timeline or [])[row.trials :]
-    return unanswered[0][1] if unanswered else None
+def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
+    return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
 
 
-def _duration_s(row: Row[Any]) -> float | None:
-    return None if row.finished_at is None else (row.finished_at - row.consented_at) / 1000
+def _next_levels(timeline: list[list[Any]] | None, n_stored: int) -> Levels:
+    """Those of the first trial with an item and no row."""
+    unanswered = [trial for trial in starmap(Trial, timeline or []) if trial.item][n_stored:]
+    return unanswered[0].levels if unanswered else {}

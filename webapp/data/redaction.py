@@ -1,7 +1,7 @@
 """Take IDs out of the text that participants typed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from sqlalchemy import Connection, bindparam, select, union_all
@@ -32,6 +32,9 @@ _KNOWN = union_all(
         for table in (participants, erased_identities)
     )
 )
+_OWN = select(*participants.c["id", "recruiter_id", "completion_code", "recruiter_details"]).where(
+    participants.c.id.in_(bindparam("rows", expanding=True))
+)
 
 
 def mask(text: str, ids: Iterable[str]) -> str:
@@ -53,13 +56,26 @@ class Redactor:
         self._signatures = signatures
         self._recruiters = db.scalars(select(participants.c.recruiter).distinct()).all()
 
-    def redact(self, texts: Sequence[str | None], own_ids: Sequence[list[str]]) -> list[str | None]:
-        """Each text without its writer's IDs, other participants' IDs and e-mail addresses."""
+    def redact(self, texts: Sequence[str | None], writers: Sequence[int]) -> list[str | None]:
+        """Each text without its writer's IDs, other participants' IDs and e-mail addresses.
+
+        `writers` has the row number of each text's participant.
+        """
         known = self._ids_among(_words(" ".join(filter(None, texts))))
+        written = list(zip(texts, writers, strict=True))
+        own = dict(self._own_ids({row for text, row in written if text}))
         return [
-            text and mask(_ID_SHAPES.sub(MASK, text), [*own, *(known and known & _words(text))])
-            for text, own in zip(texts, own_ids, strict=True)
+            text
+            and mask(_ID_SHAPES.sub(MASK, text), [*own[row], *(known and known & _words(text))])
+            for text, row in written
         ]
+
+    def _own_ids(self, rows: set[int]) -> Iterator[tuple[int, list[str]]]:
+        """All that ties each of these participants to the recruiter's records."""
+        for row, recruiter_id, code, details in self._db.execute(_OWN, {"rows": list(rows)}):
+            # Details without a digit are settings, whose words may well occur in a comment.
+            ids = [text for text in details.values() if any(map(str.isdigit, text))]
+            yield row, list(filter(None, [recruiter_id, code, *ids]))
 
     def _ids_among(self, words: set[str]) -> set[str]:
         hashed = (

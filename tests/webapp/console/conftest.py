@@ -1,9 +1,6 @@
 import pytest
-from tests.server.conftest import lab, postgres, sqlite_lab, workspace
 
 from tests.support.console import logged_in
-
-__all__ = ["lab", "postgres", "sqlite_lab", "workspace"]
 
 
 @pytest.fixture

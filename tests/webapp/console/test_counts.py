@@ -100,7 +100,7 @@ def test_a_page_only_reads_and_a_large_studys_counts_are_kept(
 ):
     lab, statements = sqlite_lab, []
     monkeypatch.setattr("hunchlab.webapp.console.snapshots.PARTICIPANTS_PER_SECOND", 1)
-    monkeypatch.setattr("hunchlab.webapp.console.snapshots.LONGEST_KEPT_S", 600)
+    monkeypatch.setattr("hunchlab.webapp.console.snapshots.LONGEST_CACHED_S", 600)
     until = round(1000 * lab.seconds) - DAY_MS
     add_history(lab.workspace, lab.store, "exp1", 600, until=until, spread_ms=DAY_MS)
     lab.open()  # The first request records the study's version.

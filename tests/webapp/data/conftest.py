@@ -1,7 +1,4 @@
 import pytest
-from tests.server.conftest import lab, postgres, sqlite_lab, workspace
-
-__all__ = ["lab", "postgres", "sqlite_lab", "workspace"]
 
 
 @pytest.fixture

@@ -121,10 +121,11 @@ def _place(
 def _trial(old: Row[Any], study: dict[str, Any]) -> dict[str, Any]:
     digits = [int(digit) for digit in old.digits.split()]
     place = _place(study, old.item, old.condition, digits, old.probe)
+    digit_ms = [float(ms) for ms in old.digit_ms.split()]
     probe_cents = study["pay"]["probe_cents"] if old.probe_correct else 0
     answers = _present(
         cue=_present(shown_ms=old.cue_ms),
-        digits=_present(value=[float(ms) for ms in old.digit_ms.split()]),
+        digits=_present(value=digit_ms, shown_ms=sum(digit_ms) or None),
         judgment=_present(
             value=old.judgment,
             rt_ms=old.rt_ms,

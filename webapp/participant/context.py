@@ -6,7 +6,7 @@ from flask import current_app
 
 from hunchlab.webapp.participant.clock import Clock, system_clock
 from hunchlab.webapp.participant.rate_limits import RUN_REQUESTS_PER_MINUTE, RateLimit
-from hunchlab.webapp.recruiters.registry import make_recruiters
+from hunchlab.webapp.participant.recruiters import make_recruiters
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.studies.catalog import Catalog

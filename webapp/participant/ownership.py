@@ -7,14 +7,13 @@ once the run has ended, of the tab that ended it.
 import hashlib
 from contextlib import suppress
 
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Entering
 from hunchlab.webapp.signing import Signatures, Token
 from hunchlab.webapp.store.participants import Participant
 from hunchlab.webapp.store.slots import UNDER_WAY
 
-# Their IDs are long and random, so the link is a credential. Sona's are numbered in sequence.
-_PRIVATE_LINKS = ("prolific", "mturk", "connect")
 _ENDED_ELSEWHERE = (
     "This ID has already been used for this study. Its last page is shown only in the browser "
     "where the study was completed."
@@ -24,7 +23,7 @@ _ENDED_ELSEWHERE = (
 def returning_token(signatures: Signatures, participant: Participant, body: Entering) -> Token:
     """The rights of a tab that asks for an existing run. Raises a `Refusal` if it has none."""
     held = _held_token(signatures, participant, body)
-    is_private = participant.recruiter in _PRIVATE_LINKS
+    is_private = SERVICES[participant.recruiter].has_private_links
     if participant.stage in UNDER_WAY:
         is_consenter = participant.resumes == 0 and body.tab == participant.tab
         is_owner = is_private or is_consenter or (held is not None and not held.is_guest)
@@ -45,7 +44,7 @@ def may_withdraw(participant: Participant, token: Token) -> bool:
 
 def receipt_key(participant: Participant) -> str | None:
     """What lets a browser see this run's end again, and no more, if the ID can be guessed."""
-    if participant.recruiter_id is None or participant.recruiter in _PRIVATE_LINKS:
+    if participant.recruiter_id is None or SERVICES[participant.recruiter].has_private_links:
         return None
     return _receipt_key(participant)
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.errors import faulty_link
-from hunchlab.webapp.recruiters.interface import ID_PARAMETERS, is_placeholder
+from hunchlab.webapp.recruiters.interface import is_placeholder
 
 _AMPERSAND = re.compile(r"&(?:amp(?:;|%3B))*", re.IGNORECASE)
 # A site that adds `?id=` to a link that has a query, or that encodes a whole query, leaves these
@@ -14,7 +15,7 @@ _INNER_SEPARATOR = re.compile(r"[?&;](?:amp;){0,5}(?=[\w-]{1,40}=)")
 # In a form's encoding `+` is a space, but no address, path or telephone number means it so.
 _HAS_TRUE_PLUS = re.compile(r"[@/]|%40|%2F|=\+\d{8}", re.IGNORECASE)
 _PADDING = re.compile(r"(?<==)\+(?!\d{8})|\+$")
-_ID_NAMES = {name.lower(): name for name in ID_PARAMETERS.values()}
+_ID_NAMES = {each.id_parameter.lower(): each.id_parameter for each in SERVICES.values()}
 
 
 def read_query(query: str) -> dict[str, str]:

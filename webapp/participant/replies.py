@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw, receipt_key
-from hunchlab.webapp.protocol import BlockView, Exit, Receipt, Run
+from hunchlab.webapp.protocol import Exit, Receipt, Run
 from hunchlab.webapp.recruiters.interface import Entry, Outcome
 from hunchlab.webapp.signing import Token
-from hunchlab.webapp.store.participants import Participant, stored_trials
+from hunchlab.webapp.store.participants import Participant, assigned_trials, stored_trials
 from hunchlab.webapp.studies.versions import StudyVersion
 
 # No vowels, so no words, and nothing that a spreadsheet would read as a number.
@@ -23,6 +23,7 @@ _LETTERS = "BCDFGHJKMNPQRSTVWXZ"
 class RunState:
     participant: Participant
     served: StudyVersion
+    timeline: list[Trial]  # Empty unless they are at the trials.
     stored: list[int]
     token: Token  # For the tab that asked, which need not own the run.
     is_returning: bool  # Their page may hold a newer version than the one that they began.
@@ -38,7 +39,8 @@ def read_state(
 ) -> RunState:
     served = context.catalog.version(db, participant.study, participant.version)
     stored = [] if participant.stage == "check" else stored_trials(db, participant)
-    return RunState(participant, served, stored, token, is_returning)
+    timeline = assigned_trials(db, participant) if participant.stage == "trials" else []
+    return RunState(participant, served, timeline, stored, token, is_returning)
 
 
 def describe(context: Context, state: RunState) -> Run:
@@ -46,6 +48,7 @@ def describe(context: Context, state: RunState) -> Run:
     participant = state.participant
     base, bonus = participant.base_cents, participant.bonus_cents
     receipt = Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus)
+    reveal = participant.kind != "person"
     return Run(
         token=context.signatures.sign_token(state.token),
         key=storage_key(participant.study, participant.identity),
@@ -54,7 +57,9 @@ def describe(context: Context, state: RunState) -> Run:
         may_withdraw=may_withdraw(participant, state.token),
         receipt_key=receipt_key(participant),
         study=state.served.view if state.is_returning else None,
-        blocks=_show_blocks(state) if participant.stage == "trials" else [],
+        blocks=state.served.show_blocks(state.timeline, participant.slot, reveal=reveal)
+        if state.timeline
+        else [],
         stored=state.stored,
         begun=None if participant.begun in state.stored else participant.begun,
         bonus_cents=0 if state.token.is_guest else bonus,
@@ -73,12 +78,6 @@ def random_letters(count: int) -> str:
     return "".join(_LETTERS[number // len(_LETTERS) ** i % len(_LETTERS)] for i in range(count))
 
 
-def _show_blocks(state: RunState) -> list[BlockView]:
-    participant = state.participant
-    trials = [Trial(*stored) for stored in participant.timeline]
-    return state.served.show_blocks(trials, participant.slot, reveal=participant.kind != "person")
-
-
 def _exit(context: Context, state: RunState) -> Exit | None:
     participant = state.participant
     if participant.stage == "check" or participant.stage == "trials":
@@ -87,7 +86,7 @@ def _exit(context: Context, state: RunState) -> Exit | None:
         return Exit()
     # Withdrawing one's answers after the finish does not give up the pay.
     outcome: Outcome = participant.stage if participant.finished_at is None else "finished"
-    # The recruiter's settings may have been mended since this person began.
+    # The recruiter's settings may have been fixed since this person began.
     study = (context.catalog.current(participant.study) or state.served).study
     if study.recruitment.service != participant.recruiter:
         study = state.served.study

@@ -19,6 +19,8 @@ from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.history import recording
 from hunchlab.webapp.store.participants import (
     Participant,
+    assigned_trial,
+    assigned_trials,
     change_participant,
     lock_by_pseudonym,
 )
@@ -53,9 +55,6 @@ def save(context: Context, body: Saving) -> Saved:
     with context.store.writing() as db:
         participant = _lock(db, token)
         _require_trials(participant)
-        numbers = [response.trial for response in body.responses]
-        if max([*numbers, body.begun or 0]) > len(participant.timeline):
-            raise Refusal("malformed", "This run has no trial with that number.")
         if participant.stage == "trials":
             participant = _store(context, db, participant, body)
     return Saved(bonus_cents=participant.bonus_cents, stale=participant.tab != token.tab)
@@ -134,7 +133,7 @@ def _store(context: Context, db: Connection, participant: Participant, body: Sav
     served = context.catalog.version(db, participant.study, participant.version)
     now, bonus_cents = context.clock.run_time(participant), participant.bonus_cents
     for response in body.responses:
-        trial = Trial(*participant.timeline[response.trial - 1])
+        trial = _assigned(db, participant, response.trial)
         answers = _score(served.study.timeline, trial, response)
         scored = {
             "answers": answers,
@@ -152,10 +151,19 @@ def _store(context: Context, db: Connection, participant: Participant, body: Sav
         if earlier.items() < answers.items():
             change(db, _EXTEND, key | scored)
             bonus_cents += _cents(answers) - _cents(earlier)
-    begun = max(participant.begun or 0, body.begun or 0) or None
+    begun = participant.begun
+    if body.begun and body.begun > (begun or 0):
+        _assigned(db, participant, body.begun)
+        begun = body.begun
     return change_participant(
         db, participant, bonus_cents=bonus_cents, begun=begun, last_seen_at=context.now()
     )
+
+
+def _assigned(db: Connection, participant: Participant, number: int) -> Trial:
+    if trial := assigned_trial(db, participant, number):
+        return trial
+    raise Refusal("malformed", "This run has no trial with that number.")
 
 
 def _score(timeline: Timeline, trial: Trial, response: Response) -> dict[str, dict[str, Any]]:
@@ -176,11 +184,11 @@ def _cents(answers: dict[str, dict[str, Any]]) -> int:
 
 def _complete(context: Context, db: Connection, participant: Participant) -> Participant:
     stored = {row[0]: row[1] for row in fetch(db, _ANSWERS, {"row": participant.id})}
-    if missing := [n for n in range(1, len(participant.timeline) + 1) if n not in stored]:
+    assigned = dict(enumerate(assigned_trials(db, participant), start=1))
+    if missing := [number for number in assigned if number not in stored]:
         raise Refusal("missing_trials", missing=missing)
     study = context.catalog.version(db, participant.study, participant.version).study
-    blocks = [study.timeline.blocks[Trial(*trial).block] for trial in participant.timeline]
-    run = [(block, stored[number]) for number, block in enumerate(blocks, start=1)]
+    run = [(study.timeline.blocks[trial.block], stored[n]) for n, trial in assigned.items()]
     finished_at, elapsed_ms = context.clock.time_finish(participant, claimed_ms(run))
     if participant.kind == "bot":
         elapsed_ms = None  # Its times are simulated, so there is no clock to hold them against.

@@ -9,7 +9,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug import Request
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hunchlab.experiments.schema.recruitment import is_loopback
+from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.webapp.workspace import Network
 
 _PROXY_HEADER = re.compile(r"^via$|forwarded|(real|client|connecting)-ip", re.IGNORECASE)

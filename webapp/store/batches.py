@@ -78,7 +78,7 @@ class SharedCommits:
         self._engine = engine
         self._lock = lock
         self._wait_s = wait_s
-        self._turn = threading.Lock()
+        self._queue = threading.Lock()
         self._waiting: deque[None] = deque()  # A count that threads can share.
         self._open: _Batch | None = None
 
@@ -87,7 +87,7 @@ class SharedCommits:
         """A transaction that, as seen by its caller, is durable on leaving or else raises."""
         give_up = time.monotonic() + self._wait_s
         self._waiting.append(None)
-        with self._turn:
+        with self._queue:
             self._waiting.pop()
             if self._open is None:
                 if time.monotonic() > give_up:

@@ -100,7 +100,7 @@ class Store:
 
 
 def take_turn(db: Connection, name: str) -> None:
-    """Wait until no other transaction, in any process, holds the turn called `name`."""
+    """Wait for the lock `name`, which all processes share, and hold it until the commit."""
     if db.dialect.name == "postgresql":  # SQLite has one writer at a time anyway.
         db.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"hunchlab {name}"))))
 

@@ -73,7 +73,7 @@ def _migrate(store: Store, workspace: Path) -> None:
             return
     with store.writing() as db:
         take_turn(db, "migration")
-        found = read_format(db)  # Another process may have had the turn first.
+        found = read_format(db)  # Another process may have had the lock first.
         if found is None or found == FORMATS[-1]:
             upgrade(db, FORMATS[-1])
             return

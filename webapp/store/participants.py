@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import JSON, Connection, bindparam, insert, select, update
 
+from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.protocol import Kind, Stage
 from hunchlab.webapp.store.prepared import change, fetch
 from hunchlab.webapp.store.schema import participants, trials
@@ -22,7 +23,6 @@ class Participant(NamedTuple):
     recruiter_id: str | None
     recruiter_details: dict[str, str]
     slot: int
-    timeline: list[list[Any]]
     stage: Stage
     check_attempts: int
     tab: str
@@ -45,6 +45,10 @@ _BY_IDENTITY = _LOCK.where(
 )
 _ADD = insert(participants).returning(*participants.c[_FIELDS])
 _CHANGE = update(participants).where(participants.c.id == bindparam("row"))
+_TIMELINE = select(participants.c.timeline).where(participants.c.id == bindparam("row"))
+_ONE_TRIAL = _TIMELINE.with_only_columns(
+    participants.c.timeline[bindparam("index", type_=JSON.JSONIntIndexType)]
+)
 _STORED = select(trials.c.trial).where(trials.c.participant_id == bindparam("row"))
 
 
@@ -67,6 +71,16 @@ def change_participant(db: Connection, participant: Participant, **values: Any) 
     """The participant after setting the given columns."""
     change(db, _CHANGE, {"row": participant.id, **values})
     return Participant._make(map(values.get, _FIELDS, participant))
+
+
+def assigned_trials(db: Connection, participant: Participant) -> list[Trial]:
+    return [Trial(*fields) for fields in fetch(db, _TIMELINE, {"row": participant.id})[0][0]]
+
+
+def assigned_trial(db: Connection, participant: Participant, number: int) -> Trial | None:
+    """The database picks it out, so that a save does not decode the whole of a long timeline."""
+    [(fields,)] = fetch(db, _ONE_TRIAL, {"row": participant.id, "index": number - 1})
+    return Trial(*fields) if fields else None
 
 
 def stored_trials(db: Connection, participant: Participant) -> list[int]:

@@ -48,7 +48,7 @@ def scrub(store: Store) -> float:
             raise sqlite3.OperationalError("another program keeps reading it")
     except sqlite3.OperationalError as error:
         raise HunchlabError(
-            f"Deleted rows may still be readable in {path}: {error}. Once that is mended, a "
+            f"Deleted rows may still be readable in {path}: {error}. Once that is fixed, a "
             "running server removes them, and so does `hunchlab erase`."
         ) from None
     with store.writing() as db:
@@ -75,7 +75,7 @@ def empty_journal(store: Store, *, wait_s: float) -> bool:
     """Move all that SQLite's journal holds into its file. Returns whether readers allowed it."""
     give_up = time.monotonic() + wait_s
     with closing(_connect(store)) as own:
-        # A checkpoint shuts writers out while it waits for readers, so it waits in short turns.
+        # A checkpoint shuts writers out while it waits for readers, so it waits in short spells.
         own.execute("PRAGMA busy_timeout = 100")
         while True:
             with store.write_lock():

@@ -1,4 +1,4 @@
-"""Give each arrival the lowest free slot, which is what keeps the design's cells level."""
+"""Give each arrival the lowest free slot, which is what keeps the design's cells balanced."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,7 @@ class Vacancy:
 
 
 def find_vacancy(db: Connection, pool: Pool, *, now: int, dropout_ms: int) -> Vacancy:
-    """The lowest slot that is unused, released or a drop-out's. Hold the enrolment turn."""
+    """The lowest slot that is unused, released or a drop-out's. Hold the enrolment lock."""
     times = {"now": now, "idle_since": now - dropout_ms}
     [(freed, highest)] = fetch(db, _CANDIDATES, _pool_values(pool) | times)
     if freed is not None:

@@ -9,8 +9,14 @@ from pathlib import Path
 from sqlalchemy import Connection, Row, select, update
 
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.loading import dump_study, load_study, parse_study, workspace_studies
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.experiments.loading import (
+    dump_study,
+    load_study,
+    parse_study,
+    source_files,
+    workspace_studies,
+)
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.store.copies import now_ms
@@ -72,7 +78,7 @@ class Catalog:
             )
             if text is None:
                 raise Refusal("bad_token")
-            self._versions[name, version] = StudyVersion(version, parse_study(text))
+            self._cache(version, parse_study(text))
         return self._versions[name, version]
 
     def last_served(self, name: str) -> StudyVersion | None:
@@ -80,10 +86,11 @@ class Catalog:
         if not name.isprintable():  # It comes from a link, and PostgreSQL fails on a NUL.
             return None
         last = self._last_stored(name)
-        if last is None:
-            return None
-        self._versions[name, last.version] = StudyVersion(last.version, parse_study(last.toml))
-        return self._versions[name, last.version]
+        return self._cache(last.version, parse_study(last.toml)) if last else None
+
+    def _cache(self, version: str, study: Study) -> StudyVersion:
+        served = self._versions[study.name, version] = StudyVersion(version, study)
+        return served
 
     def _last_stored(self, name: str) -> Row[str, str] | None:
         stored = study_versions.c
@@ -100,15 +107,15 @@ class Catalog:
         if before and not _has_changed(before.stamps):
             return before
         # Stamped first, so that an edit made during the reading is noticed next time.
-        stamps = {source: _stamp(source) for source in _sources(path)}
+        stamps = {source: _stamp(source) for source in source_files(path)}
         fault = None
         try:
             served: StudyVersion | None = self._load(name)
         except (HunchlabError, OSError) as error:
             fault = str(error)
             served = before.served if before else self.last_served(name)
-            served = f"Version {served.version} is still served" if served else "It is not served"
-            log.error("%s\n%s until the file is mended.", error, served)
+            state = f"Version {served.version} is still served" if served else "It is not served"
+            log.error("%s\n%s until the file is fixed.", error, state)
         self._readings[name] = _Reading(stamps, served, fault)
         return self._readings[name]
 
@@ -122,30 +129,18 @@ class Catalog:
             if not insert_if_new(db, study_versions, **key, **row):
                 # The recruiter's settings can change without making a new version.
                 db.execute(update(study_versions).filter_by(**key).values(row))
-        self._versions[name, study.version] = StudyVersion(study.version, study)
-        return self._versions[name, study.version]
+        return self._cache(study.version, study)
 
 
 def _with_earlier_services(study: Study, earlier_toml: str) -> Study:
     """The study with the settings of any service that it has left, whose people still need them."""
     written = study.recruitment.model_dump(exclude_defaults=True)
-    whole = study.recruitment.model_dump(exclude_none=True)
-    kept = {
+    earlier = {
         service: settings
         for service, settings in tomllib.loads(earlier_toml).get("recruitment", {}).items()
-        if service in SERVICE_NAMES and service not in (study.recruitment.service, *written)
-        if settings != whole.get(service)
+        if service in SERVICES and service not in (study.recruitment.service, *written)
     }
-    return study.revised(recruitment=written | kept) if kept else study
-
-
-def _sources(path: Path) -> list[Path]:
-    """The study file, and the table of items if it names one."""
-    try:
-        items = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("items")
-    except (OSError, ValueError, RecursionError):
-        items = None  # Loading the study reports the fault.
-    return [path, path.parent / items] if isinstance(items, str) else [path]
+    return study.revised(recruitment=written | earlier) if earlier else study
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -7,19 +7,11 @@ from random import Random
 
 from hunchlab.experiments.assignment import draw_trials
 from hunchlab.experiments.loading import dump_study
-from hunchlab.experiments.schema.recruitment import Service
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.protocol import Assigned, BlockView, CheckQuestion, StudyView, TrialView
 
 _UNPAID = "You will get no payment, bonus or credit for this study."
-_WAYS_OUT: dict[Service, str] = {
-    "link": "You may close this page.",
-    "prolific": "Please go back to Prolific and return your submission.",
-    "mturk": "Please return the HIT on MTurk.",
-    "connect": "Please go back to Connect and return the project.",
-    "sona": "Please go back to Sona and cancel your sign-up.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +83,7 @@ class StudyVersion:
             contact=study.text.contact,
             consent=_paragraphs(study.pages.consent),
             instructions=_paragraphs(study.pages.instructions),
-            if_unfinished=f"{_UNPAID} {_WAYS_OUT[study.recruitment.service]}",
+            if_unfinished=f"{_UNPAID} {study.recruitment.rules.way_out}",
             check=[
                 CheckQuestion(question=question.question, options=question.options)
                 for question in study.comprehension.questions

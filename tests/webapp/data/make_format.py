@@ -1,7 +1,7 @@
 """Write a small, simulated database of the current format, and what it should export.
 
-Run `python -m tests.webapp.data.make_format` when a format is added or, before its release, changed. The
-files of a released format are never made again: they stand for what researchers already have.
+Run `python -m tests.webapp.data.make_format` when a format is added or, unreleased, changed.
+The files of a released format are never made again: they stand for what researchers already have.
 """
 
 import json

@@ -12,7 +12,7 @@ from hunchlab.client import Refused
 from hunchlab.webapp.store.formats import FORMATS, upgrade
 from hunchlab.webapp.store.transfer import open_file
 from hunchlab.webapp.workspace import DATABASE_FILE, open_workspace
-from tests.support.databases import all_rows
+from tests.support.databases import all_rows, sqlite_bytes
 from tests.support.participants import answer_all, open_lab
 from tests.webapp.data.make_format import FOLDER, observe
 
@@ -29,7 +29,7 @@ def test_no_migration_has_changed_since_its_database_was_stored(tmp_path, format
         upgrade(db, format)
     stored = shutil.copyfile(FOLDER / f"{format}.db", tmp_path / "stored.db")
     assert declarations(tmp_path / "new.db") == declarations(stored), (
-        "Add a migration or, if this format is unreleased, run `python -m tests.webapp.data.make_format`."
+        "Add a migration or, if this format is unreleased, run make_format.py."
     )
 
 
@@ -80,3 +80,12 @@ def test_a_stored_database_keeps_its_data_and_its_people(open_format, run_in, fo
         midway.save(answer_all(run.trials[4:]))
         assert midway.finish().stage == "finished"
     assert run_in(workspace, "erase", "pending-3", "--yes").output.startswith("Money still owed")
+
+
+@pytest.mark.parametrize("open_format", ["in place"], indirect=True)
+def test_erasure_finds_the_text_that_a_migration_moved(open_format, run_in):
+    workspace = open_format("0001")
+    all_rows(workspace)
+    assert b"a break" in sqlite_bytes(workspace)
+    run_in(workspace, "erase", "paid-1", "--yes")
+    assert b"a break" not in sqlite_bytes(workspace)

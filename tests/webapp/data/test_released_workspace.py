@@ -19,6 +19,7 @@ import pytest
 
 import hunchlab
 from hunchlab.client import Refused
+from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import open_workspace
 from tests.support.console import Researcher
 from tests.support.participants import answer_all, open_lab, read_csv, right_answers, take_part
@@ -138,6 +139,24 @@ def test_it_opens_with_every_row(opened, released, run_in, tmp_path):
     # The questionnaire is now a trial.
     expected["trials"] += finished_count(released / "backup.db")
     assert {name: found[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("opened", ["postgresql"], indirect=True)
+def test_no_live_row_keeps_a_dropped_column(opened):
+    """PostgreSQL only hides a dropped column, and its bytes would stay in each row."""
+    live = """SELECT t_data FROM (SELECT ctid::text::point AS place FROM participants) AS person,
+        heap_page_items(get_raw_page('participants', place[0]::int)) WHERE lp = place[1]"""
+    with psycopg.connect(opened.database_url, autocommit=True) as db:
+        db.execute("CREATE EXTENSION pageinspect")
+        typed = db.execute("SELECT comments FROM participants WHERE comments <> ''").fetchall()
+
+        def found():
+            content = b"".join(data for (data,) in db.execute(live))
+            return [text for (text,) in typed if text.encode() in content]
+
+        assert found()
+        open_store(opened).close()
+        assert not found()
 
 
 def test_its_exports_and_its_ledger_are_as_they_were(opened, released, facts, export, run_in):

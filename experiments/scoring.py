@@ -1,7 +1,7 @@
 """What an answer counts as, and the bonus that it earns."""
 
 import math
-from fractions import Fraction
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -66,5 +66,5 @@ def _speed_cents(question: Question, rt_ms: float) -> int:
     if not (question.speed_cents and question.deadline_ms):
         return 0
     # Exact arithmetic: in floats, 10 * (1 - 4750 / 5000) can land on either side of a half.
-    left = 1 - Fraction(str(rt_ms)) / question.deadline_ms
-    return math.floor(question.speed_cents * left + Fraction(1, 2))
+    earned = question.speed_cents * (question.deadline_ms - Decimal(str(rt_ms)))
+    return int((2 * earned + question.deadline_ms) // (2 * question.deadline_ms))

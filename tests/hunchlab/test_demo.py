@@ -8,9 +8,27 @@ import sys
 import time
 from contextlib import closing, suppress
 
+from hunchlab.demo import demo_workspace
+from hunchlab.experiments.loading import built_in_studies, dump_study, load_study
 from tests.support.participants import read_csv
 
 PATIENCE_S = 600
+PARTICIPANTS = 9
+
+
+def small_demo(folder):
+    """A demo's workspace, with few participants, quick tests and a small grid to fit."""
+    workspace = demo_workspace(folder)
+    for name in built_in_studies():
+        study = load_study(name, folder)
+        sections = study.model_dump()
+        small = study.revised(
+            recruitment={"participants": PARTICIPANTS},
+            analysis={"tests": ["contrasts"]},
+            model=sections["model"] | {"hidden": 2, "max_hidden": 2, "max_samples": 20},
+        )
+        (workspace.studies_folder / f"{name}.toml").write_text(dump_study(small), encoding="utf-8")
+    return folder
 
 
 def count_bots(folder):
@@ -35,12 +53,12 @@ def stop_midway(folder, how, *, after_bots):
 
 
 def test_a_demo_stopped_twice_ends_with_the_results_of_an_unbroken_one(cli, tmp_path):
-    whole, broken = tmp_path / "whole", tmp_path / "broken"
-    stop_midway(broken, signal.SIGINT, after_bots=5)
-    stop_midway(broken, signal.SIGKILL, after_bots=70)
+    whole, broken = small_demo(tmp_path / "whole"), small_demo(tmp_path / "broken")
+    stop_midway(broken, signal.SIGINT, after_bots=2)
+    stop_midway(broken, signal.SIGKILL, after_bots=PARTICIPANTS + 3)
     for folder in (broken, whole):
         cli("demo", "--no-serve", "--out", folder)
-    assert count_bots(broken) == count_bots(whole)
+    assert count_bots(broken) == count_bots(whole) == 4 * PARTICIPANTS
     tables = sorted(path.name for path in whole.glob("*.csv"))
     assert "fit.csv" in tables
     for table in tables:

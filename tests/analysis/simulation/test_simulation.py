@@ -7,9 +7,9 @@ import pytest
 import hunchlab
 from hunchlab.analysis.simulation.responses import respond
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.columns import TRIAL_COLUMNS
-from hunchlab.experiments.scoring import score
-from hunchlab.experiments.timeline import Trial, make_timeline
+from hunchlab.experiments.assignment import draw_trials
+from hunchlab.experiments.scoring import Answer, score
+from hunchlab.experiments.study import Study
 from tests.support.sampling import MAX_STANDARD_ERRORS
 
 EXP1 = hunchlab.load_study("exp1")
@@ -27,13 +27,13 @@ def test_the_command_writes_marked_trials_that_a_seed_repeats(cli, tmp_path):
         cli("simulate", "exp2", "--participants", 12, "--seed", seed, "--out", path)
     assert paths[0].read_bytes() == paths[1].read_bytes() != paths[2].read_bytes()
     trials = pd.read_csv(paths[0])
-    assert list(trials) == [column.name for column in TRIAL_COLUMNS]
+    assert list(trials) == [c.name for c in EXP1.codebook.trials if not c.is_measured]
     assert trials.simulated.tolist() == [True] * 36
     assert (trials.groupby("participant").cue_set.nunique() == 1).all()
     assert trials.unpacking.isna().equals(trials.condition == "packed")
 
 
-def test_cells_are_level_and_orders_differ():
+def test_cells_are_balanced_and_orders_differ():
     trials = hunchlab.simulate(EXP1, 60)
     assert set(trials.groupby(["item", "condition"]).size()) == {15}
     assert set(trials.groupby("participant").item.nunique()) == {9}
@@ -46,14 +46,17 @@ def test_each_row_is_scored_as_the_server_would_score_it(name):
     study = hunchlab.load_study(name)
     trials = hunchlab.simulate(study, 200)
     assert 0 < trials.timed_out.mean() < 0.15 or name == "exp4"
+    questions = {question.name: question for question in study.timeline.analysed[0].questions}
     for row in trials.astype(object).where(trials.notna(), None).itertuples():
-        digits = tuple(map(int, (row.digits or "").split()))
-        trial = Trial(row.trial, study.questions[0], digits, row.probe)
-        due = score(
-            study, trial, judgment=row.judgment, rt_ms=row.rt_ms, probe_answer=row.probe_answer
-        )
-        got = (row.judgment, row.timed_out, row.probe_correct, row.bonus_cents)
-        assert got == (due.judgment, due.timed_out, due.probe_correct, due.bonus_cents)
+        shown = {"digits": list(map(int, (row.digits or "").split())), "probe": row.probe}
+        answer = Answer(value=row.judgment, rt_ms=row.rt_ms, timed_out=row.rt_ms is None)
+        judged, probed = score(questions["judgment"], answer, shown), {}
+        if "probe" in questions:
+            answer = Answer(value=row.probe_answer, rt_ms=row.probe_rt_ms)
+            probed = score(questions["probe"], answer, shown)
+        assert (row.judgment, row.timed_out) == (judged.get("value"), "timed_out" in judged)
+        assert row.probe_correct == probed.get("correct")
+        assert row.bonus_cents == judged.get("cents", 0) + probed.get("cents", 0)
 
 
 def test_judgments_scatter_round_the_exact_predictions():
@@ -102,15 +105,69 @@ def test_an_impossible_simulation_is_refused(study, participants, message):
         hunchlab.simulate(study, participants)
 
 
-def test_one_participant_answers_a_timeline_with_its_practice():
+def test_one_participant_answers_a_timeline():
     study = hunchlab.load_study("exp3").revised(trial={"deadline_ms": 500})
-    questions = [trial.question for trial in make_timeline(study, 0, seed=0, rng=Random(0))]
-    people = [respond(study, questions, participant=i) for i in range(5)]
-    assert people[0] == respond(study, questions, participant=0) != people[1]
-    responses = np.ravel(people)
-    assert len(responses) == 50
-    assert {r.judgment is None for r in responses} == {True, False}
-    assert all(r.judgment is r.rt_ms is None or r.rt_ms <= 500 for r in responses)
+    trials = draw_trials(study.timeline, study.timeline.analysed[0], 0, seed=0, rng=Random(0))
+    people = [respond(study, trials, participant=i) for i in range(5)]
+    assert people[0] == respond(study, trials, participant=0) != people[1]
+    answers = [trial["judgment"] for person in people for trial in person]
+    assert len(answers) == 45
+    assert {answer.timed_out for answer in answers} == {True, False}
+    assert all(a.value is a.rt_ms is None if a.timed_out else a.rt_ms <= 500 for a in answers)
+
+
+def in_blocks(**sections):
+    def block(name, items, *questions, **settings):
+        asked = [{"text": "Well?"} | question for question in questions]
+        return {"name": name, "items": [{"name": i} for i in items], "questions": asked} | settings
+
+    price = {"name": "price", "type": "number", "min": 1000, "max": 2000}
+    why = {"name": "why", "type": "text"}
+    settings = {
+        "name": "prices",
+        "title": "Prices",
+        "text": {"consent": "Agree?", "instructions": "Answer."},
+        "factors": {
+            "anchor": {"assignment": "within", "levels": {"low": {}, "high": {}}},
+            "shop": {"assignment": "between", "levels": {"near": {}, "far": {}}},
+        },
+        "blocks": [
+            block("warm-up", "z", price, practice=True),
+            block("about", "", {"name": "income", "type": "slider"}),
+            block("first", "abcd", price | {"in_time_cents": 3}, factors=["anchor"]),
+            block("reasons", "ef", why),
+            block("again", "gh", price, why),
+        ],
+    }
+    return Study(**settings | sections)
+
+
+def test_each_block_fills_its_own_columns_and_single_answers_repeat():
+    trials = hunchlab.simulate(in_blocks(), 20)
+    assert trials.participant.is_monotonic_increasing
+    assert trials.trial.tolist() == [*range(2, 10)] * 20
+    assert trials.block.tolist() == (["first"] * 4 + ["reasons"] * 2 + ["again"] * 2) * 20
+    assert trials.price.isna().equals(trials.block == "reasons")
+    assert trials.why.isna().equals(trials.block == "first")
+    assert trials.anchor.notna().equals(trials.block == "first")
+    assert trials.price.mean() == pytest.approx(1500, abs=15)
+    assert trials.bonus_cents.tolist() == (3 * (trials.block == "first")).tolist()
+    for name in ("income", "age", "shop"):
+        assert set(trials.groupby("participant")[name].nunique()) == {1}
+        assert trials[name].nunique() > 1
+
+
+def test_a_participant_has_one_intercept_in_all_blocks():
+    trials = hunchlab.simulate(in_blocks(simulation={"residual_sd": 0}), 20)
+    assert set(trials.groupby("participant").price.nunique()) == {1}
+    assert trials.price.nunique() > 5
+
+
+def test_an_outcome_that_is_no_number_comes_from_its_type_and_takes_no_means():
+    blocks = in_blocks().blocks[3:4]
+    assert hunchlab.simulate(in_blocks(blocks=blocks), 3).why.notna().all()
+    with pytest.raises(HunchlabError, match="not a number on a scale"):
+        hunchlab.simulate(in_blocks(blocks=blocks, simulation={"means": {"low": 1, "high": 2}}), 3)
 
 
 def test_parameters_may_come_straight_from_a_table():

@@ -22,7 +22,7 @@ import httpx
 
 from benchmarks.results import Row
 from hunchlab.client import Tab
-from hunchlab.webapp.console.snapshots import LONGEST_KEPT_S
+from hunchlab.webapp.console.snapshots import LONGEST_CACHED_S
 from hunchlab.webapp.store.migrate import open_store
 from tests.support.console import Researcher, logged_in
 from tests.support.history import add_history
@@ -80,7 +80,7 @@ def page_rows(database, labs):
         for lab, times in zip(labs, views, strict=True):
             take_part(lab.open())
             times.append(lab.view_ms())
-    time.sleep(LONGEST_KEPT_S)
+    time.sleep(LONGEST_CACHED_S)
     small, large = map(statistics.median, views)
     return [
         Row(

@@ -14,7 +14,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import Text, cast, func, insert, select
+from sqlalchemy import JSON, Text, cast, func, insert, select
 
 from benchmarks.results import Row, table
 from hunchlab.webapp.store.schema import participants, trials
@@ -66,8 +66,10 @@ def multiply(store, total):
             suffix = cast(number + 10_000_000, Text)
             renamed = {name: f"{name[:4]}-" + suffix for name in ("participant", "identity")}
             renamed |= {"id": number, "recruiter_id": "student-" + suffix}
-            renamed |= {"comments": person.comments + " " + suffix}
             moved = {"participant_id": trials.c.participant_id + count}
+            own = COMMENT + " " + cast(moved["participant_id"] + 10_000_000, Text)
+            answers = func.replace(cast(trials.c.answers, Text), COMMENT, own)
+            moved["answers"] = answers if store.is_sqlite else cast(answers, JSON)
             for rows, changes in ((participants, renamed), (trials, moved)):
                 key = rows.primary_key.columns[0]
                 copied = select(*(changes.get(c.name, c) for c in rows.c))

@@ -1,8 +1,9 @@
 """What one participant costs the server, beside psiTurk 3.3.1 and oTree 6.0.15.
 
 A participant arrives, consents, answers nine slider trials that are saved one by one, and finishes.
-Ours also takes the comprehension check: the scripted requests are first compared with those of real
-Chromium. Static files and the peers' instruction pages are left out, as are oTree's websockets.
+Ours also takes the comprehension check and saves the questionnaire: the scripted requests are first
+compared with those of real Chromium. Static files and the peers' instruction pages are left out, as
+are oTree's websockets.
 
 Each system runs with its default number of processes, and gets 200 participants at once with no
 time to think: 200 in all for a peer, and 1,000 for the faster systems. CPU is the user and system
@@ -71,9 +72,9 @@ def rush(folder, postgres, rounds):
         "The floor, SQLite": (floor, 1000),
     }
     outcomes = {name: [] for name in systems}
-    for turn in range(rounds):
+    for round_ in range(rounds):
         for number, (name, (start, participants)) in enumerate(systems.items()):
-            with start(folder / f"{turn}-{number}") as system:
+            with start(folder / f"{round_}-{number}") as system:
                 run_load(system, "warm", WARM_UP, at_once=WARM_UP)
                 outcomes[name].append(run_load(system, "rush", participants, at_once=AT_ONCE))
     return outcomes

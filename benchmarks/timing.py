@@ -38,7 +38,7 @@ PACKAGES = {
 SLOWDOWNS = {"idle": 1, "throttled": 6}
 BLOCKS = 3
 BLOCK_TRIALS = 20
-MAX_DOUBT_MS = 2
+MAX_UNCERTAINTY_MS = 2
 
 JSPSYCH_PAGE = """<!doctype html>
 <link rel="stylesheet" href="node_modules/jspsych/css/jspsych.css">{scripts}<body><script>
@@ -72,7 +72,9 @@ class Hunchlab:
 
     def _note_responses(self, request):
         if request.url.endswith("/api/save"):
-            self._recorded |= {r["trial"]: r["rt_ms"] for r in request.post_data_json["responses"]}
+            for response in request.post_data_json["responses"]:
+                if judgment := response["answers"].get("judgment"):
+                    self._recorded[response["trial"]] = judgment["rt_ms"]
 
     def recorded_ms(self, page):
         Participant(page).finish(self.study)
@@ -117,7 +119,7 @@ def install_jspsych(folder, study):
     scripts = [
         f'<script src="node_modules/{n}/dist/index.browser.min.js"></script>' for n in PACKAGES
     ]
-    questions = json.dumps([[q.cue_text, q.text] for q in study.questions])
+    questions = json.dumps([cell.texts for cell in study.timeline.cells])
     page = folder / "jspsych.html"
     page.write_text(JSPSYCH_PAGE.format(scripts="".join(scripts), questions=questions))
     return JsPsych(page.as_uri())
@@ -145,7 +147,7 @@ def timed_trial(rig, points, rng):
     rig.click(slider)
     time.sleep(rng.uniform(0.2, 0.25))
     release = rig.click(submit)
-    if max(np.ptp(onset), np.ptp(release)) > MAX_DOUBT_MS:
+    if max(np.ptp(onset), np.ptp(release)) > MAX_UNCERTAINTY_MS:
         return np.nan
     return np.mean(release) - np.mean(onset)
 

@@ -83,7 +83,7 @@ def _is_listening(port):
 
 
 def response(trial, rng):
-    """What Hunchlab's page sends for a trial. The peers are given the same to store."""
+    """What Hunchlab's page measures in a trial. The peers are given the same to store."""
     rt_ms = round(rng.uniform(1500, 6000), 1)
     return {
         "trial": trial,

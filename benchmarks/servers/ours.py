@@ -15,6 +15,17 @@ from tests.support.participants import right_answers
 from tests.support.servers import make_workspace, serving
 
 TICKET = re.compile(rb'"ticket": ?"([^"]+)"')
+QUESTIONNAIRE = {
+    name: {"value": value, "rt_ms": 9000.0}
+    for name, value in {"age": 30, "gender": "woman", "comments": "No problems."}.items()
+}
+
+
+def _trial(measured):
+    judgment = {"value": measured["judgment"], "shown_ms": measured["question_ms"]}
+    judgment |= {"rt_ms": measured["rt_ms"], "input": measured["input"]}
+    answers = {"cue": {"shown_ms": measured["cue_ms"]}, "judgment": judgment}
+    return {"trial": measured["trial"], "answers": answers, "frame_ms": measured["frame_ms"]}
 
 
 async def take_part(visit):
@@ -29,9 +40,12 @@ async def take_part(visit):
     run = await post("consent", ticket=TICKET.search(page.body)[1].decode(), tab="only-tab")
     token, rng = run["token"], Random(visit.name)
     run = await post("check", token=token, attempt=1, answers=right_answers())
-    for trial in run["trials"]:
-        await visit.save(*request("save", token=token, responses=[response(trial["trial"], rng)]))
-    run = await post("finish", token=token, age=30, gender="woman", comments="No problems.")
+    _, main, questionnaire = run["blocks"]
+    outbox = [_trial(response(trial["trial"], rng)) for trial in main["trials"]]
+    outbox.append({"trial": questionnaire["trials"][0]["trial"], "answers": QUESTIONNAIRE})
+    for each in outbox:
+        await visit.save(*request("save", token=token, responses=[each]))
+    run = await post("finish", token=token)
     if not run["exit"]["code"]:
         raise WireError("no completion code")
 
@@ -43,7 +57,7 @@ def hunchlab(folder, postgres=None):
 
         def count_trials():
             with store.reading() as db:
-                return db.scalar(select(func.count()).select_from(trials))
+                return db.scalar(select(func.count()).where(trials.c.block == "main"))
 
         pids = [server.process.pid, *([postgres.pid] if postgres else [])]
         yield System(server.port, pids, take_part, count_trials)

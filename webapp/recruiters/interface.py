@@ -16,7 +16,6 @@ from hunchlab.webapp.store.database import Store
 
 Outcome = Literal["finished", "declined", "failed", "withdrawn"]
 
-ID_PARAMETERS = {name: service.id_parameter for name, service in SERVICES.items()}
 MAX_ID_CHARS = 128
 
 # An ID starts with a letter or digit, so that no spreadsheet takes it for a formula. A slash at its

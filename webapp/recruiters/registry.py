@@ -31,7 +31,3 @@ def entry_link(study: Study, base_url: str) -> str:
     """The link to give the recruiter. `recruitment.public_url`, if set, replaces `base_url`."""
     site = (study.recruitment.public_url or base_url).rstrip("/")
     return f"{site}/s/{study.name}{study.recruitment.rules.link_query}"
-
-
-def make_recruiters(*arguments):  # type: ignore[no-untyped-def]
-    return resolve_name("hunchlab.webapp.participant.recruiters:make_recruiters")(*arguments)

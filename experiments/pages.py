@@ -5,10 +5,7 @@ Pages are plain text: a blank line ends a paragraph, and "- " starts a list item
 
 from typing import NamedTuple
 
-from hunchlab.experiments.responses.digits import Digits
-from hunchlab.experiments.responses.probe import Probe
 from hunchlab.experiments.responses.question import Question
-from hunchlab.experiments.responses.slider import Slider
 from hunchlab.experiments.schema.short_form import Pay
 from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
@@ -31,19 +28,17 @@ def placeholders(
         "base_pay": pay.base_cents,
         "in_time_bonus": outcome.in_time_cents,
         "speed_bonus": outcome.speed_cents,
-        "probe_bonus": next((q.cents for q in questions if isinstance(q, Probe)), 0),
+        "probe_bonus": next((q.cents for q in questions if q.cents), 0),
         "max_bonus": max_bonus_cents(timeline),
     }
     values = {name: format_money(cents, pay.currency) for name, cents in amounts.items()}
     values["contact"] = text.contact
     values["trials"] = str(timeline.n_trials)
     values["duration"] = format_count(max(1, round(minutes)), "minute")
-    if isinstance(outcome, Slider):
-        values |= {"low_label": outcome.low_label, "high_label": outcome.high_label}
     if outcome.deadline_ms:
         values["deadline"] = format_count(outcome.deadline_ms / 1000, "second")
-    if digits := next((q for q in questions if isinstance(q, Digits)), None):
-        values["digits"] = format_count(digits.length, "digit")
+    for question in [outcome, *questions]:
+        values = question.placeholders() | values
     return values
 
 

@@ -42,6 +42,9 @@ class Digits(Question):
     def seconds(self, reading_s: float) -> float:
         return self.length * self.digit_ms / 1000
 
+    def placeholders(self) -> dict[str, str]:
+        return {"digits": format_count(self.length, "digit")}
+
     def columns(self) -> list[Column]:
         times = "How long each digit was on the screen, separated by spaces."
         return [

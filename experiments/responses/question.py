@@ -72,6 +72,10 @@ class Question(Section):
         """How long it takes, given how long its text takes to read."""
         return reading_s + SECONDS_TO_DECIDE
 
+    def placeholders(self) -> dict[str, str]:
+        """What the study's pages may quote of it. The outcome's come first, then in order."""
+        return {}
+
     def columns(self) -> list[Column]:
         """Its columns in an export."""
         columns = [

@@ -21,6 +21,9 @@ class Slider(ScaleQuestion):
             f"(“{self.low_label}”) to {HIGHEST} (“{self.high_label}”), which had no starting value."
         )
 
+    def placeholders(self) -> dict[str, str]:
+        return {"low_label": self.low_label, "high_label": self.high_label}
+
     def columns(self) -> list[Column]:
         columns = super().columns()
         if self.deadline_ms:

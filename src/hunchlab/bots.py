@@ -12,7 +12,7 @@ from hunchlab.analysis.simulation.simulator import simulate
 from hunchlab.client import Refused, Tab
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
-from hunchlab.experiments.schema.recruitment import is_loopback
+from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
 from hunchlab.progress import Progress, no_progress

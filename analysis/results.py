@@ -9,6 +9,7 @@ import pandas as pd
 from hunchlab.analysis.across_studies import Across
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.reading import Source
+from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
@@ -17,7 +18,6 @@ from hunchlab.analysis.preregistration import labels, plan_tables
 from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.spelling import spell_table
 
 FILES = {
     "ttests": "ttests.csv",

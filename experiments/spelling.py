@@ -3,12 +3,9 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hunchlab.experiments.columns import Column, spreadsheet_text
-
-if TYPE_CHECKING:  # An export does not wait for pandas to load.
-    import pandas as pd
 
 # A spreadsheet that expects another separator starts a new cell at these, quoted or not.
 _INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[=+\-@])')
@@ -28,15 +25,6 @@ def speller(column: Column) -> Speller | None:
     if column.is_free_text:
         return lambda typed: _INNER_FORMULA.sub("'", spell(typed))
     return {"text": spell, "boolean": spell, "time": _spell_time}.get(column.type)
-
-
-def spell_table(table: "pd.DataFrame") -> "pd.DataFrame":
-    """A copy to write as CSV."""
-    spelled = {
-        name: values.map({value: spell(value) for value in values.dropna().unique().tolist()})
-        for name, values in table.select_dtypes(exclude="number").items()
-    }
-    return table.assign(**spelled)
 
 
 def _spell_time(ms: int) -> str:

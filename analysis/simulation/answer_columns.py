@@ -9,7 +9,7 @@ import pandas as pd
 
 from hunchlab.analysis.simulation.responses import Responses
 from hunchlab.experiments.assignment import draw_shown
-from hunchlab.experiments.columns import Column, ColumnType
+from hunchlab.experiments.columns import Column, ColumnType, StoredAnswer
 from hunchlab.experiments.responses.question import Shown
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.scoring import score
@@ -17,7 +17,12 @@ from hunchlab.model.arrays import Integers
 
 # A larger study reuses its random draws, and the answers that its types simulate for them.
 MAX_DRAWS = 10_000
-DTYPES = {"text": "str", "integer": "Int64", "number": "float64", "boolean": "boolean"}
+DTYPES = {
+    "text": pd.StringDtype(na_value=np.nan),
+    "integer": pd.Int64Dtype(),
+    "number": np.dtype(float),
+    "boolean": pd.BooleanDtype(),
+}
 
 
 def answer_columns(
@@ -35,13 +40,14 @@ def answer_columns(
             which, kinds = pd.factorize(alike)
             rows = np.empty(len(kinds), np.int64)
             rows[which] = np.arange(n_rows)
-            shown = {row: draws[row % len(draws)] for row in rows.tolist()}
-            stored = [
-                (score(each.question, each.answer(r, s, rng), s), s) for r, s in shown.items()
-            ]
+            stored = [_score(each, row, draws[row % len(draws)], rng) for row in rows.tolist()]
             found |= _read(columns, stored, which)
         cents += np.array([answer.get("cents", 0) for answer, _ in stored])[which]
     return found, cents
+
+
+def _score(responses: Responses, row: int, shown: Shown, rng: Random) -> tuple[StoredAnswer, Shown]:
+    return score(responses.question, responses.answer(row, shown, rng), shown), shown
 
 
 def _alike(
@@ -57,16 +63,14 @@ def _alike(
     elif question.name in shown or question.is_correct(int(values[0]), shown) is not None:
         yield question.columns(), np.arange(len(draw))
     else:
-        is_late, of_value = (
-            responses.rt_ms > (question.deadline_ms or np.inf),
-            question.value_columns(),
-        )
+        is_late = responses.rt_ms > (question.deadline_ms or np.inf)
+        of_value = question.value_columns()
         yield of_value, 2 * values + is_late
         yield [column for column in question.columns() if column not in of_value], responses.rt_ms
 
 
 def _read(
-    columns: list[Column], stored: list[tuple[dict[str, Any], Shown]], which: Integers
+    columns: list[Column], stored: list[tuple[StoredAnswer, Shown]], which: Integers
 ) -> dict[str, Any]:
     return {
         c.name: take([c.read(a, shown.get(c.question)) for a, shown in stored], c.type, which)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.reading import Data
+from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.analysis.simulation.simulator import choose_source, simulate
 from hunchlab.analysis.stats.likelihood_ratio import ratios_table
@@ -17,7 +18,6 @@ from hunchlab.analysis.stats.mixed import INTERCEPT
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.spelling import spell_table
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.csv
 
+from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.answer_columns import DTYPES, answer_columns, take
 from hunchlab.analysis.simulation.responses import draw_responses
@@ -18,7 +19,6 @@ from hunchlab.analysis.study_model import load_study, with_model
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.assignment import assign
 from hunchlab.experiments.schema.blocks import Block
-from hunchlab.experiments.spelling import spell_table
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
 from hunchlab.model.arrays import Integers

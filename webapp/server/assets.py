@@ -2,9 +2,11 @@
 
 import gzip
 import hashlib
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
@@ -13,8 +15,10 @@ from flask import Flask, Response, abort, request
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_PAGE_ROOTS = {".js": "runtime/main.js", ".css": "css/trial.css"}
 # Only comments that start a line, which cannot be inside an ordinary string or a pattern.
 _COMMENT = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)", re.MULTILINE | re.DOTALL)
+_IMPORT = re.compile(r'^(?:import|export|}).* "(\.[^"]+)";$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,13 @@ class Asset:
     plain: bytes
     compressed: bytes
     etag: str
+    imports: list[str]
 
 
 def add_static_files(app: Flask) -> None:
     """Serve the package's static folder from memory, at `/static`."""
     assets = dict(_read_folder(files("hunchlab") / "static", ""))
-    # The participant's page uses every script outside the subfolders, and starts from main.js.
-    scripts = {name for name in assets if name.endswith(".js") and "/" not in name}
-    app.jinja_env.globals["page_modules"] = sorted(scripts - {"main.js"})
+    app.jinja_env.globals["page_files"] = partial(_page_files, assets)
 
     @app.get("/static/<path:filename>")
     def static(filename: str) -> Response:
@@ -47,6 +50,15 @@ def add_static_files(app: Flask) -> None:
 def html_response(html: str) -> Response:
     plain = html.encode()
     return _encoded(plain, gzip.compress(plain, compresslevel=4), "text/html")
+
+
+def _page_files(assets: Mapping[str, Asset], types: Sequence[str], suffix: str) -> list[str]:
+    """The styles or modules of a study with these response types, and all that they import."""
+    own = (f"responses/{name}{suffix}" for name in types)
+    paths = [_PAGE_ROOTS[suffix], *(path for path in own if path in assets)]
+    for path in paths:
+        paths += [other for other in assets[path].imports if other not in paths]
+    return paths
 
 
 def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
@@ -70,4 +82,7 @@ def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]
         elif media_type := _MEDIA_TYPES.get(PurePath(entry.name).suffix):
             plain = _without_comments(entry.read_bytes())
             etag = hashlib.sha256(plain).hexdigest()[:16]
-            yield prefix + entry.name, Asset(media_type, plain, gzip.compress(plain), etag)
+            imports = [
+                posixpath.normpath(prefix + path) for path in _IMPORT.findall(plain.decode())
+            ]
+            yield prefix + entry.name, Asset(media_type, plain, gzip.compress(plain), etag, imports)

@@ -4,8 +4,9 @@
 import { beacon, request } from "./api.js";
 import { storedRecords } from "./journal.js";
 
-// Small enough for the server's limit and for a beacon's 64 kB, even with 100 digits a trial.
+// Small enough for the server's limits and for a beacon's 64 kB, in any script.
 const BATCH = 40;
+const BATCH_CHARACTERS = 20000;
 
 /** Whether a run's journal holds something that the server may lack. */
 export function hasUnsent({ outbox, ending, withdrawing }) {
@@ -26,13 +27,20 @@ export function sendLeftovers() {
 /** Returns what is still worth keeping. */
 async function deliver(entries) {
   const { token, outbox = [], ending, withdrawing } = entries;
-  for (let start = 0; start < outbox.length; start += BATCH) {
-    await request("save", { token, responses: outbox.slice(start, start + BATCH) });
-  }
+  for (const responses of batches(outbox)) await request("save", { token, responses });
   if (withdrawing) await request("withdraw", { token });
-  else if (ending) await request("finish", { token, ...ending });
+  else if (ending) await request("finish", { token });
   // A page that is resuming this run may have asked the server before these arrived.
   else return { ...entries, outbox: [], sent: outbox.map(({ trial }) => trial) };
+}
+
+function* batches(responses) {
+  for (let start = 0, end = 1; start < responses.length; end++) {
+    const isFull = JSON.stringify(responses.slice(start, end + 1)).length > BATCH_CHARACTERS;
+    if (!isFull && end - start < BATCH && end < responses.length) continue;
+    yield responses.slice(start, end);
+    start = end;
+  }
 }
 
 export class Outbox {
@@ -55,7 +63,7 @@ export class Outbox {
 
   /** Queue a response and record what is left of its trial, in one write. */
   add(response, progress = null) {
-    this.#journal.write({ outbox: [...this.waiting, { ...response }], progress });
+    this.#journal.write({ outbox: [...this.waiting, structuredClone(response)], progress });
     this.flush();
   }
 
@@ -68,14 +76,16 @@ export class Outbox {
   /** The page may be closing: send what waits, and name a trial that must not be seen twice. */
   sendParting() {
     const { progress } = this.#journal.entries;
+    // The last edits to an answer may be in memory only.
+    if (progress) this.#journal.write({ progress });
     const begun = progress?.begun ? progress.response.trial : null;
-    const responses = this.waiting.slice(0, BATCH);
+    const [responses = []] = batches(this.waiting);
     if (begun || responses.length > 0) beacon("save", { token: this.#token, responses, begun });
   }
 
   async #drain() {
     while (this.waiting.length > 0) {
-      const responses = this.waiting.slice(0, BATCH);
+      const [responses] = batches(this.waiting);
       const saved = await request("save", { token: this.#token, responses });
       this.#journal.write({ outbox: this.waiting.slice(responses.length) });
       this.#onSaved(saved);

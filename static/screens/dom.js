@@ -1,7 +1,7 @@
 // Building screens and putting them on the page. Text only ever enters as text nodes.
 
-import { noteNewScreen } from "./carryover.js";
-import { nextFrame, stopFrames } from "./frames.js";
+import { nextFrame, stopFrames } from "../runtime/frames.js";
+import { noteNewScreen } from "../runtime/input-guard.js";
 
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
@@ -24,6 +24,13 @@ export function button(label, look = "primary") {
 
 export function actions(...buttons) {
   return el("div", { class: "actions" }, buttons);
+}
+
+/** A line to type in, or a box of `rows`, for a response type with this `host`. */
+export function textField(attributes, { draft = "", changed }) {
+  const tag = attributes.rows ? "textarea" : "input";
+  const field = el(tag, { class: "typed", autocomplete: "off", ...attributes });
+  return Object.assign(field, { value: draft, oninput: changed });
 }
 
 /** A short centred screen. `emblem` is done, info, late or busy. */

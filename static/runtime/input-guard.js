@@ -5,7 +5,7 @@ const pressedOnThisScreen = new Set();
 let lastClick = null;
 let screenDrawnAt = 0;
 
-export function guardAgainstCarryover() {
+export function guardInput() {
   window.addEventListener("keydown", ignoreHeldKey, true);
   window.addEventListener("click", ignoreSecondPress, true);
   window.addEventListener("click", rememberClick, true);

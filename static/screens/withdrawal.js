@@ -1,7 +1,7 @@
 // The participant's own ways out: withdrawing, and clearing a shared computer.
 
+import { actions, button, el } from "./dom.js";
 import { KEPT } from "./ending.js";
-import { actions, button, el } from "./screen.js";
 
 const TITLE = "Withdraw from the study?";
 const WARNING = "Your answers will be deleted for good, and you cannot take part again.";

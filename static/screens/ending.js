@@ -1,48 +1,9 @@
-// The screens after the trials: the questionnaire, and each way that a run can end.
+// The screens after the trials: saving, and each way that a run can end.
 
-import { actions, button, clicked, el, heading, message, prose, screen, show } from "./screen.js";
+import { actions, button, el, message, prose } from "./dom.js";
 import { money } from "./status.js";
 
 export const KEPT = "You keep what you earned.";
-const FIELDS = {
-  age: ["Age in years", "input", { type: "number", inputmode: "numeric", min: 1, max: 120 }],
-  gender: ["Gender", "input", { type: "text", maxlength: 100 }],
-  comments: ["Comments, or anything that went wrong", "textarea", { rows: 4, maxlength: 5000 }],
-};
-
-/** The answers given, by field. `onEdit` gets the draft, to hand back after a reload. */
-export async function askSurvey(names, draft, onEdit) {
-  const inputs = names.map((name) => {
-    const [, tag, attributes] = FIELDS[name];
-    const input = el(tag, { name, autocomplete: "off", ...attributes });
-    input.value = draft[name] ?? "";
-    return input;
-  });
-  const labels = inputs.map((input) =>
-    el("label", { class: "field" }, FIELDS[input.name][0], input),
-  );
-  const finish = button("Finish");
-  const note = el("p", { class: "quiet" }, "You may leave any of these blank.");
-  const section = screen(
-    "survey",
-    "reading",
-    heading("Almost done"),
-    note,
-    labels,
-    actions(finish),
-  );
-  const answers = () => Object.fromEntries(inputs.filter((i) => i.value).map(answer));
-  section.addEventListener("input", () => onEdit(answers()));
-  await show(section);
-  do {
-    await clicked(finish);
-  } while (!inputs.every((input) => input.reportValidity()));
-  return answers();
-}
-
-function answer({ name, type, value }) {
-  return [name, type === "number" ? Number(value) : value];
-}
 
 export function savingScreen() {
   const text = "Please leave this page open. Your earnings appear once every answer is stored.";

@@ -15,14 +15,18 @@ export function keyOf(event) {
 }
 
 function latinKey({ key: given, code, shiftKey }) {
-  const key = given.normalize("NFKC");
-  if (DIGIT.test(key)) return String(digitValue(key));
-  if (/^[a-z]$/i.test(key)) return key.toLowerCase();
+  const key = latinDigits(given);
+  if (/^[a-z\d]$/i.test(key)) return key.toLowerCase();
   if (/^[.,٫،。、]$/.test(key)) return ".";
   if (shiftKey && code.startsWith("Digit")) return key;
   // Go by the key's place: AZERTY's top row, the numpad without Num Lock, and other scripts.
   if (/^(Period|Comma|NumpadDecimal)$/.test(code)) return ".";
   return /^(?:Digit|Numpad|Key)(.)$/.exec(code)?.[1].toLowerCase() ?? key;
+}
+
+/** The text with 0 to 9 for the digits of any script, and nothing full-width. */
+export function latinDigits(text) {
+  return text.normalize("NFKC").replace(/\p{Nd}/gu, digitValue);
 }
 
 /** Unicode lists each script's digits in a run from 0 to 9. */
@@ -35,8 +39,9 @@ function digitValue(digit) {
 /** Hear every key, wherever the focus is, until `section` leaves the page. */
 export function hearKeys(section, listener) {
   const hear = (event) => {
-    if (section.isConnected) listener(keyOf(event), event);
-    else window.removeEventListener("keydown", hear);
+    if (!section.isConnected) window.removeEventListener("keydown", hear);
+    // Autofill sends a keydown that has no key.
+    else if (event.key) listener(keyOf(event), event);
   };
   window.addEventListener("keydown", hear);
 }

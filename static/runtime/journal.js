@@ -3,6 +3,8 @@
 // It is written both to web storage, which other tabs see, and to the history entry, which still
 // works where storage is blocked. The later of the two copies wins.
 
+import { migrate } from "./migration.js";
+
 const PREFIX = "hunchlab:";
 const BLANK = { claim: 0, revision: 0 };
 
@@ -14,16 +16,24 @@ export class Journal {
   constructor(key, storage) {
     this.#key = PREFIX + key;
     this.#storage = storage;
-    const kept = history.state?.[this.#key] ?? BLANK;
+    const inHistory = history.state?.[this.#key] ?? BLANK;
     const stored = attempt(() => JSON.parse(window[storage].getItem(this.#key)));
-    const lead = stored && (stored.claim - kept.claim || stored.revision - kept.revision);
-    this.entries = lead > 0 ? stored : kept;
+    const lead = stored && (stored.claim - inHistory.claim || stored.revision - inHistory.revision);
+    this.entries = migrate(lead > 0 ? stored : inHistory);
   }
 
   write(changes) {
     this.entries = { ...this.entries, ...changes, revision: this.entries.revision + 1 };
     attempt(() => this.#shared()?.setItem(this.#key, JSON.stringify(this.entries)));
     this.#keep(this.entries);
+  }
+
+  /** The result of `step`, unless this browser has been past it. */
+  async once(name, step) {
+    if (this.entries[name]) return null;
+    const result = await step();
+    this.write({ [name]: true });
+    return result;
   }
 
   erase() {
@@ -65,7 +75,7 @@ export function storedRecords() {
         if (next) localStorage.setItem(key, JSON.stringify(next));
         else localStorage.removeItem(key);
       };
-      return { entries, replace };
+      return { entries: migrate(entries), replace };
     });
 }
 

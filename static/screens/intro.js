@@ -1,6 +1,5 @@
 // The screens before the trials: consent, instructions, the check and the practice's frame.
 
-import { unpaidParts } from "./ending.js";
 import {
   actions,
   button,
@@ -12,7 +11,8 @@ import {
   prose,
   screen,
   show,
-} from "./screen.js";
+} from "./dom.js";
+import { unpaidParts } from "./ending.js";
 import { showPlace } from "./status.js";
 
 /** Whether the visitor says that the run begun in this browser is theirs. */
@@ -100,27 +100,15 @@ export function announcePractice() {
   return announce("practice", "info", "First, a practice round", [text], "Start the practice");
 }
 
-/** `practice` is the practice trial with its `response`, or null. */
-export function announceTrials(count, practice) {
+export function announceTrials(count, feedback) {
   const rounds = count === 1 ? "One round follows" : `${count} rounds follow`;
-  const lines = [...feedback(practice), `${rounds}. Please stay on this page until the end.`];
+  const lines = [...feedback, `${rounds}. Please stay on this page until the end.`];
   return announce("ready", "done", "You are ready", lines, "Start");
 }
 
 export function announceSkip() {
   const text = "You left in the middle of this round, and it cannot be shown twice.";
   return announce("skipped", "info", "Welcome back", [text], "Continue");
-}
-
-function feedback(practice) {
-  if (!practice) return [];
-  const { digits, probe, response } = practice;
-  const answer = response.timed_out
-    ? "Time ran out in the practice. Choose a point, then submit it, before the countdown ends."
-    : `In the practice you answered ${response.judgment}.`;
-  if (probe === null) return [answer];
-  const verdict = response.probe_answer === digits.includes(probe) ? "right" : "wrong";
-  return [`${answer} Your answer about the digit was ${verdict}.`];
 }
 
 async function announce(name, emblem, title, lines, label) {

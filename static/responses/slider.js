@@ -1,7 +1,7 @@
-// The scale. It has no thumb and no value until touched, since a start value is an anchor.
+// A slider. It has no thumb and no value until touched, since a start value is an anchor.
 
-import { el } from "./screen.js";
-import { nearest, textAfter, typedValue } from "./typing.js";
+import { nearest, textAfter, typedValue } from "../runtime/typing.js";
+import { el } from "../screens/dom.js";
 
 const STEPS = {
   ArrowLeft: -1,
@@ -14,10 +14,15 @@ const STEPS = {
 // A finger that moves less than this is tapping.
 const TAP_PX = 10;
 
-export class Slider {
+export default class Slider {
   value = null;
-  /** What last set the value: mouse, touch, pen or keyboard. */
   input = null;
+  hints = {
+    keys: "Type a number or use the arrow keys, then press Enter",
+    missing: "Choose a point on the line first.",
+    late: "Choose a point, then submit it, before the countdown ends.",
+  };
+  feedback = (value) => `In the practice you answered ${value}.`;
   #typed = "";
   #scale;
   #middle;
@@ -26,18 +31,13 @@ export class Slider {
   #readout = el("span", { class: "readout" });
   #track = el("div", { class: "track" }, el("span", { class: "thumb" }, this.#readout));
 
-  constructor({ min = 0, max = 100, step = 1, low, high, labelledBy, onChange }) {
+  constructor({ min = 0, max = 100, step = 1, low_label: low, high_label: high }, host) {
     this.#scale = { min, max, step };
     this.#middle = nearest((min + max) / 2, this.#scale);
     this.#unanswered = `No answer yet. ${min} means ${low}, ${max} means ${high}.`;
-    this.#onChange = onChange;
+    this.#onChange = host.changed;
     // The native control is invisible. It gives screen readers their own ways of adjusting it.
-    this.control = el("input", {
-      type: "range",
-      ...this.#scale,
-      "aria-labelledby": labelledBy,
-      "aria-valuetext": this.#unanswered,
-    });
+    this.control = el("input", { type: "range", ...this.#scale });
     const marks = [min, this.#middle, max].map((mark) => el("span", { "data-mark": mark }, mark));
     const area = el(
       "div",
@@ -47,12 +47,17 @@ export class Slider {
       el("div", { class: "marks" }, marks),
     );
     const ends = el("div", { class: "ends" }, el("span", {}, low), el("span", {}, high));
-    this.element = el("div", { class: "slider" }, this.control, area, ends);
+    this.content = el("div", { class: "slider" }, this.control, area, ends);
 
     area.addEventListener("pointerdown", (event) => this.#press(event));
     // The browser would otherwise take the focus away, and the arrow keys with it.
     area.addEventListener("mousedown", (event) => event.preventDefault());
     this.control.addEventListener("input", () => this.#set(this.control.valueAsNumber, "keyboard"));
+    this.#set(...(host.draft ?? this.draft));
+  }
+
+  get draft() {
+    return [this.value, this.input, this.#typed];
   }
 
   /** What became of the typed text, unless the readout already shows it. */
@@ -64,7 +69,6 @@ export class Slider {
     return `“${typed}” is not a number from ${min} to ${max}.`;
   }
 
-  /** Act on a key, as `keyOf` names it. */
   key(key, event) {
     // A number that was set in another way is typed over, but Backspace edits it.
     const before = this.#typed || (key === "Backspace" ? String(this.value ?? "") : "");
@@ -95,15 +99,15 @@ export class Slider {
     this.control.value = this.value ?? this.#middle;
     this.control.setAttribute("aria-valuetext", this.value ?? this.#unanswered);
     this.#readout.textContent = this.value;
-    this.element.style.setProperty("--value", `${(100 * (this.value - min)) / (max - min)}%`);
-    this.element.classList.toggle("touched", isSet);
+    this.content.style.setProperty("--value", `${(100 * (this.value - min)) / (max - min)}%`);
+    this.content.classList.toggle("touched", isSet);
     this.#onChange();
   }
 
   #press(down) {
     if (down.button !== 0 || !down.isPrimary) return;
     const area = down.currentTarget;
-    const before = [this.value, this.input, this.#typed];
+    const before = this.draft;
     // A browser may report no kind of pointer, or one of its own.
     const input = ["touch", "pen"].includes(down.pointerType) ? down.pointerType : "mouse";
     // On a phone one point is two pixels wide, so the printed numbers are exact targets.

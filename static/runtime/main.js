@@ -1,14 +1,15 @@
-// The page's entry: find out who this is, start their journey, and explain any stop.
+// The page's entry: find out who this is, start their session, and explain any stop.
 
+import { actions, button, el, halt, message } from "../screens/dom.js";
+import { askConsent, askIfReturning } from "../screens/intro.js";
+import { showKind } from "../screens/status.js";
+import { stopOfferingWithdrawal } from "../screens/withdrawal.js";
 import { Refusal, request } from "./api.js";
-import { guardAgainstCarryover } from "./carryover.js";
-import { askConsent, askIfReturning } from "./intro.js";
-import { Journey } from "./journey.js";
+import { guardInput } from "./input-guard.js";
 import { sendLeftovers } from "./outbox.js";
-import { actions, button, el, halt, message } from "./screen.js";
-import { showKind } from "./status.js";
+import { loadOtherTypes, loadTypes } from "./responses.js";
+import { Session } from "./session.js";
 import { Visit } from "./visit.js";
-import { stopOfferingWithdrawal } from "./withdrawal.js";
 
 const FINAL_REFUSALS = {
   took_part: "You have already taken part",
@@ -32,8 +33,11 @@ const visit = new Visit(boot, sendLeftovers());
 
 async function main() {
   if (!window.HTMLDialogElement) throw new Refusal(TOO_OLD);
+  await loadTypes(boot.study.types);
   const run = (await resume()) ?? (await enrol());
-  await new Journey(run, run.study ?? boot.study, { visit, onError: stop }).travel();
+  const study = run.study ?? boot.study;
+  await loadOtherTypes(study.types);
+  await new Session(run, study, { visit, onError: stop }).start();
 }
 
 async function resume() {
@@ -104,6 +108,6 @@ function stop(error) {
 
 // A page brought back by the Back button was frozen mid-step: treat it as any other reload.
 window.addEventListener("pageshow", (event) => event.persisted && location.reload());
-guardAgainstCarryover();
+guardInput();
 showKind(boot.kind);
 main().catch(stop);

@@ -1,27 +1,21 @@
-// An enrolled participant's way from wherever they stand to the end.
+// An enrolled participant's session: the check, the timeline and the end, or a withdrawal.
 
+import { halt, message, show } from "../screens/dom.js";
+import { endScreen, savingScreen } from "../screens/ending.js";
+import { askCheck, showInstructions } from "../screens/intro.js";
+import { showBonus, showPlace } from "../screens/status.js";
+import { clearButton, offerWithdrawal, stopOfferingWithdrawal } from "../screens/withdrawal.js";
 import { Refusal, request } from "./api.js";
-import { askSurvey, endScreen, savingScreen } from "./ending.js";
-import {
-  announcePractice,
-  announceSkip,
-  announceTrials,
-  askCheck,
-  showInstructions,
-} from "./intro.js";
 import { Journal } from "./journal.js";
 import { hasUnsent, Outbox } from "./outbox.js";
-import { halt, message, show } from "./screen.js";
-import { showBonus, showPlace } from "./status.js";
-import { newProgress, runTrial } from "./trial.js";
-import { clearButton, offerWithdrawal, stopOfferingWithdrawal } from "./withdrawal.js";
+import { runTimeline } from "./timeline.js";
 
 const STALE = {
   error: "stale_tab",
   message: "You opened this study in another tab or browser. Your answers so far are kept.",
 };
 
-export class Journey {
+export class Session {
   #run;
   #study;
   #journal;
@@ -52,15 +46,12 @@ export class Journey {
     document.addEventListener("visibilitychange", () => document.hidden && part());
   }
 
-  async travel() {
+  async start() {
     const { withdrawing, token } = this.#journal.entries;
     if (withdrawing) return this.#withdraw(token);
     this.#offerWithdrawal();
     if (this.#run.stage === "check") await this.#check();
-    if (this.#run.stage === "trials") {
-      await this.#trials();
-      await this.#finish();
-    }
+    if (this.#run.stage === "trials") await this.#trials();
     if (this.#halted) return;
     this.#offerWithdrawal();
     await show(this.#lastScreen());
@@ -87,81 +78,28 @@ export class Journey {
     this.#visit.hold(run);
   }
 
+  #instruct() {
+    return this.#journal.once("instructed", () => showInstructions(this.#study));
+  }
+
   async #check() {
-    await this.#once("instructed", () => showInstructions(this.#study));
+    await this.#instruct();
     while (this.#run.stage === "check") {
       const used = this.#run.attempts_used;
       await this.#ask("check", { attempt: used + 1, answers: await askCheck(this.#study, used) });
     }
   }
 
-  /** Show a screen unless this browser has been past it. */
-  async #once(name, step) {
-    if (this.#journal.entries[name]) return;
-    await step();
-    this.#journal.write({ [name]: true });
-  }
-
   async #trials() {
-    const { trials, stored, begun, bonus_cents } = this.#run;
-    const { progress, sent = [] } = this.#journal.entries;
-    const done = new Set([...stored, ...sent, ...this.#outbox.waiting.map(({ trial }) => trial)]);
-    let reloaded = Boolean(done.size > 0 || begun || progress);
-    // A judgment is sent ahead of its probe, which is still due unless the run has moved on.
-    const last = Math.max(...done, begun);
-    if (progress?.answered && progress.response.trial === last) done.delete(last);
-    this.#journal.write({ sent: [] });
-    this.#outbox.flush();
-    showBonus(bonus_cents, this.#study.currency);
-    if (!reloaded) await this.#warmUp();
-    for (const trial of trials.filter(({ trial }) => !done.has(trial))) {
-      this.#outbox.add(await this.#trial(trial, reloaded));
-      reloaded = false;
-    }
-  }
-
-  async #warmUp() {
-    const study = this.#study;
-    if (study.check.length === 0) await this.#once("instructed", () => showInstructions(study));
-    let practice = null;
-    await this.#once("practised", async () => {
-      const trial = study.practice;
-      if (!trial) return;
-      showPlace("Practice", 0);
-      await announcePractice();
-      practice = { ...trial, response: await runTrial(trial, study, newProgress(trial), () => {}) };
-    });
-    await announceTrials(study.n_trials, practice);
-  }
-
-  async #trial(trial, reloaded) {
-    const kept = this.#journal.entries.progress;
-    const progress = kept?.response.trial === trial.trial ? kept : newProgress(trial);
-    progress.response.reloaded = reloaded;
-    const count = this.#study.n_trials;
-    showPlace(`Round ${trial.trial} of ${count}`, (trial.trial - 1) / count);
-    // It was seen in another browser, which alone knows how much of its time is left.
-    if (this.#run.begun === trial.trial && !progress.begun) {
-      await announceSkip();
-      return { trial: trial.trial, reloaded: true };
-    }
-    return runTrial(trial, this.#study, progress, () => {
-      // The judgment must outlast a participant who leaves at the probe.
-      if (progress.answered && trial.probe !== null) this.#outbox.add(progress.response, progress);
-      else this.#journal.write({ progress });
-    });
-  }
-
-  async #finish() {
+    const { check, currency, n_trials } = this.#study;
+    const instruct = () => check.length === 0 && this.#instruct();
+    showBonus(this.#run.bonus_cents, currency);
+    await runTimeline(this.#run, n_trials, this.#journal, this.#outbox, instruct);
     showPlace("Last step", 1);
-    const { survey } = this.#study;
-    const keep = (draft) => this.#journal.write({ draft });
-    const draft = this.#journal.entries.draft ?? {};
-    const answers = survey.length > 0 ? await askSurvey(survey, draft, keep) : {};
-    this.#journal.write({ ending: answers });
+    this.#journal.write({ ending: true });
     await show(savingScreen());
     await this.#outbox.flush();
-    if (!this.#halted) await this.#ask("finish", answers);
+    if (!this.#halted) await this.#ask("finish");
   }
 
   #lastScreen() {

@@ -22,11 +22,11 @@ export function stopFrames() {
  * When the text of `element`, drawn in the frame now being made, reaches the screen.
  *
  * The result's `ms` starts as `frame`, the time of the following frame. Browsers with Element
- * Timing report the true moment a little later, which then replaces it.
+ * Timing report the true moment a little later, which then replaces it if there is an `element`.
  */
 export async function onsetOf(element) {
   const onset = { ms: null };
-  if (window.PerformanceElementTiming) {
+  if (element && window.PerformanceElementTiming) {
     element.setAttribute("elementtiming", "onset");
     painted?.disconnect();
     painted = new PerformanceObserver((list) => {

@@ -1,6 +1,6 @@
 // Requests to the server. Each is safe to repeat, and is repeated until the server decides.
 
-import { showConnection } from "./status.js";
+import { showConnection } from "../screens/status.js";
 
 const TIMEOUT_MS = 15000;
 const FIRST_PAUSE_MS = 500;

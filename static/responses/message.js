@@ -1,0 +1,15 @@
+// Text to read, such as a cue. With none, it still keeps a trial from starting by itself.
+
+import { el } from "../screens/dom.js";
+
+export default class Message {
+  isAnswered = false;
+
+  constructor({ text, intro }, { isAlone }) {
+    const words = text || intro || "Ready?";
+    const look = words.length > 40 ? "cue long" : "cue";
+    this.title = isAlone ? el("h1", { class: look }, words) : el("p", {}, words);
+    const above = text && intro && el("p", { class: "quiet" }, intro);
+    this.content = el("div", isAlone ? { id: "cue" } : {}, above, this.title);
+  }
+}

@@ -1,0 +1,57 @@
+// The interface of a response type, and the loading of types by name.
+//
+// The type NAME is `responses/NAME.js`, with an optional `NAME.css`. It draws a control and holds
+// its value. The runtime owns the rest: the question's text, onset, deadline, Submit, hints,
+// several questions on a screen, reloads, saving and flags. The module's default export is a
+// class, built before its trial starts as `new Type(question, host)`.
+//
+// question        The public settings of the Python class, and as `shown` what it drew.
+// host.changed()  Call it whenever `value`, `remark` or `draft` changes.
+// host.draft      The `draft` from before a reload, or undefined.
+// host.isAlone    Whether the screen has no other question.
+// host.find(name) Another question of the trial.
+// host.flags      The trial's `Flags`, for a type that plays.
+// host.submit(e)  Submit the screen as of the event `e`, for a type with a `title`.
+//
+// content         An element, or a list of them.
+// control         The element within it that takes the focus, and that the question's text names.
+// value           The answer as JSON, for the Python class's `check`. Null while there is none.
+//
+// These are optional:
+// draft           JSON from which to restore a half-given answer. By default, `value`.
+// remark          A sentence on what was entered. With no `value`, it blocks even an optional one.
+// input           What set the value: "mouse", "touch", "pen" or "keyboard".
+// key(key, e)     Act on a key, as `keyOf` names it.
+// feedback(value) A sentence on an answer that was given in practice.
+// hints           Sentences: how to use the `keys`, for a `missing` answer, after a `late` practice.
+// title           The element of `content` that holds the question's text, in place of `control`.
+//                 Such a type fills the screen, and has no Submit.
+// isAnswered      False for a type that takes no answer. It stays until Next, unless it plays.
+// play(onset)     Run by itself, and resolve in the frame that must replace it, as `holdFor` does.
+//                 What plays is never shown twice.
+// stop(time)      After `play`: when the next screen appeared. `value` is read after this.
+
+import { el } from "../screens/dom.js";
+
+export const responseTypes = new Map();
+
+/** Once this resolves, nothing that these types show waits for the network. */
+export async function loadTypes(names) {
+  const load = async (name) =>
+    responseTypes.set(name, (await import(`../responses/${name}.js`)).default);
+  await Promise.all(names.map(load));
+}
+
+/** For types that the page does not name: those of the older version that someone began. */
+export async function loadOtherTypes(names) {
+  const others = names.filter((name) => !responseTypes.has(name));
+  await Promise.all([loadTypes(others), ...others.map(loadStyle)]);
+}
+
+function loadStyle(name) {
+  const link = el("link", { rel: "stylesheet", href: `/static/responses/${name}.css` });
+  document.head.append(link);
+  return new Promise((resolve) => {
+    link.onload = link.onerror = resolve;
+  });
+}

@@ -1,0 +1,74 @@
+// Walks a run's blocks and trials, from wherever the participant stands.
+
+import { announcePractice, announceSkip, announceTrials } from "../screens/intro.js";
+import { showPlace } from "../screens/status.js";
+import { newProgress, runTrial } from "./trial.js";
+
+/** `instruct` is for a participant who has yet to start. */
+export async function runTimeline(run, rounds, journal, outbox, instruct) {
+  const { done, reached } = findPlace(run, journal, outbox);
+  if (reached === 0) await instruct();
+  let [passed, round, reloaded] = [0, 0, reached > 0];
+  // What to say before the next rounds, or null if they need no announcement.
+  let feedback = [];
+  for (const block of run.blocks) {
+    const isAhead = reached <= passed;
+    if (block.practice) {
+      const practice = isAhead && journal.once(`practised ${block.name}`, () => practise(block));
+      feedback = (await practice) || [];
+      continue;
+    }
+    if (block.has_items) {
+      if (feedback && isAhead) await announceTrials(rounds - round, feedback);
+      feedback = null;
+    }
+    const isLast = block === run.blocks.at(-1);
+    for (const trial of block.trials) {
+      const share = round / rounds;
+      const place = block.has_items ? `Round ${++round} of ${rounds}` : isLast ? "Last step" : "";
+      passed += 1;
+      if (done.has(trial.trial)) continue;
+      showPlace(place, share);
+      outbox.add(await respond(trial, block, isLast));
+      reloaded = false;
+    }
+  }
+
+  async function respond(trial, block, isLast) {
+    const stored = journal.entries.progress;
+    const progress = stored?.response.trial === trial.trial ? stored : newProgress(trial);
+    const { response } = progress;
+    if (reloaded && !response.flags.includes("reloaded")) response.flags.push("reloaded");
+    const record = () => journal.write({ progress });
+    const send = () => outbox.add(response, progress);
+    // It was seen in another browser, which alone knows how much of its time is left.
+    if (run.begun === trial.trial && !progress.begun) await announceSkip();
+    else await runTrial(trial, block, progress, { record, send, isLast });
+    return response;
+  }
+}
+
+/** The numbers of the trials that are over, and the highest that was started. */
+function findPlace({ stored, begun }, journal, outbox) {
+  const { progress, sent = [] } = journal.entries;
+  const done = new Set([...stored, ...sent, ...outbox.waiting.map(({ trial }) => trial)]);
+  // The rest of a trial that was sent in part is still due, unless the run has moved on.
+  const last = Math.max(...done, begun);
+  if (progress?.sent && progress.response.trial === last) done.delete(last);
+  journal.write({ sent: [] });
+  outbox.flush();
+  return { done, reached: Math.max(last, progress?.response.trial ?? 0) };
+}
+
+/** A line of feedback for each trial. Nothing is stored. */
+async function practise(block) {
+  showPlace("Practice", 0);
+  await announcePractice();
+  const lines = [];
+  for (const trial of block.trials) {
+    const progress = newProgress(trial);
+    const screens = await runTrial(trial, block, progress, { record() {}, send() {} });
+    lines.push(screens.flatMap((screen) => screen.feedback(progress.response.answers)).join(" "));
+  }
+  return lines.filter(Boolean);
+}

@@ -44,7 +44,10 @@ def test_export_equals_what_was_done_and_shown(
     assert [row["trial"] for row in rows if row["timed_out"] == "TRUE"] == ["2"]
     assert {row["input"] for row in rows} == {hands, ""}
     assert {row["flags"] for row in rows} == {""}
-    worded = {(q.item, q.condition): (q.cue_text, q.text) for q in study.questions}
+    worded = {
+        (cell.item, cell.levels["condition"]): tuple(filter(None, cell.texts))
+        for cell in study.timeline.cells
+    }
     for row, answer in zip(rows, answers, strict=True):
         assert worded[row["item"], row["condition"]] == (answer.cue, answer.question)
         assert [int(digit) for digit in row["digits"].split()] == answer.digits

@@ -125,7 +125,8 @@ def test_response_times_start_when_the_browser_says_that_the_text_was_painted(la
         person.answer_probe(True)
     witness = person.view.evaluate("witness")
     person.finish(person.study)
-    true_ms = [key - paint for key, paint in zip(witness["keys"], witness["paints"], strict=True)]
+    # The questionnaire may have been painted too.
+    true_ms = [key - ms for key, ms in zip(witness["keys"], witness["paints"][:6], strict=True)]
     stored_ms = [float(row[name]) for row in lab.rows(person) for name in ("rt_ms", "probe_rt_ms")]
     assert stored_ms == pytest.approx(true_ms, abs=0.06)
 

@@ -1,27 +1,35 @@
 """What the page costs to load and to run."""
 
 from importlib.resources import files
+from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from tests.support.browser import first_page_bytes
 
-RUNTIME = [file.name for file in (files("hunchlab") / "static").iterdir() if file.is_file()]
+
+def shipped(*folders):
+    static = files("hunchlab") / "static"
+    return {f"/static/{name}/{file.name}" for name in folders for file in (static / name).iterdir()}
+
+
+def files_for(*types):
+    own = {path for path in shipped("responses") if PurePath(path).stem in types}
+    return shipped("runtime", "screens", "css") | own
 
 
 def test_the_first_page_is_at_most_40_kb_with_all_its_modules(lab, browser):
     sizes = first_page_bytes(browser, lab.link("exp4", "newcomer"))
-    shipped = {f"/static/{name}" for name in RUNTIME}
-    assert set(sizes) == shipped | {"/s/exp4"}
+    used = files_for("message", "digits", "slider", "probe", "number", "text")
+    assert set(sizes) == used | {"/s/exp4"}
     assert min(sizes.values()) > 0
     assert sum(sizes.values()) <= 40_000
 
 
-def test_every_module_is_fetched_at_once(enter):
-    page = enter("plain").page
-    named = page.locator("[rel=modulepreload], [type=module]").evaluate_all(
-        "(links) => links.map((link) => (link.href ?? link.src).split('/').pop())"
+def test_the_page_names_the_files_that_its_study_uses_and_no_others(enter):
+    named = enter("plain").page.locator("link[href^='/static']").evaluate_all(
+        "(links) => links.map((link) => link.getAttribute('href'))"
     )
-    assert sorted(named) == sorted(name for name in RUNTIME if name.endswith(".js"))
+    assert sorted(named) == sorted(files_for("message", "slider", "number", "text"))
 
 
 def test_a_run_makes_one_request_a_trial_and_none_to_another_host(lab, enter):
@@ -33,4 +41,5 @@ def test_a_run_makes_one_request_a_trial_and_none_to_another_host(lab, enter):
     actions = [urlsplit(url).path.removeprefix("/api/") for url in requests]
     assert actions[:2] + actions[-1:] == ["consent", "check", "finish"]
     assert set(actions[2:-1]) == {"save"}
-    assert len(actions) <= 3 + person.study.timeline.n_trials
+    # The questionnaire is one more trial.
+    assert len(actions) <= 3 + person.study.timeline.n_trials + 1

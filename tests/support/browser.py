@@ -220,7 +220,7 @@ class Participant:
         self.press("Continue")
         if study.comprehension.questions:
             self.take_check(study)
-        if study.practice:
+        if any(block.practice for block in study.timeline.blocks.values()):
             self.wait_for("practice")
             self.press("Start the practice")
             self.trial(study)
@@ -260,7 +260,7 @@ class Participant:
         else:
             answer.rt_ms = rt_ms
             self.answer(judgment, rt_ms)
-        if study.digit_load:
+        if any(question.type == "probe" for question in study.timeline.analysed[0].questions):
             self.wait_for("probe")
             answer.probe = int(self.text("#probe"))
             answer.probe_answer = (answer.probe in digits) == probe_right
@@ -270,7 +270,7 @@ class Participant:
 
     def finish(self, study, **survey):
         """From the last trial to the debrief."""
-        if study.questionnaire:
+        if "questionnaire" in study.timeline.blocks:
             self.wait_for("survey")
             for name, value in survey.items():
                 self.view.fill(f"[name={name}]", str(value))

@@ -19,8 +19,8 @@ from hunchlab.experiments.timeline import Timeline
 # Every study in the short form has these columns, in this order, whether or not it fills them.
 _SHORT_FORM_TRIALS = """
     study version participant simulated finished trial item condition cue_set unpacking judgment
-    rt_ms timed_out slider_at_timeout digits probe probe_answer probe_correct bonus_cents flags input
-    cue_ms question_ms digit_ms probe_rt_ms frame_ms received_at block repetition
+    rt_ms timed_out slider_at_timeout digits probe probe_answer probe_correct bonus_cents flags
+    input cue_ms question_ms digit_ms probe_rt_ms frame_ms received_at block repetition
 """
 _SHORT_FORM_LABELS = [
     Column("condition", "text", "The wording of the question."),
@@ -50,7 +50,7 @@ def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
     # Blocks with items share the columns of a question that they both ask.
     book = Codebook(
         [*TRIAL_HEAD, *labels, *dict.fromkeys(_columns(repeated)), *TRIAL_TAIL],
-        [*PARTICIPANT_COLUMNS, *_columns(once)],
+        [*PARTICIPANT_COLUMNS, *_asked_once(once)],
     )
     # An analysis joins the two tables, so a participant's answers need names of their own in both.
     _refuse_collisions([*book.trials, *book.participants[len(PARTICIPANT_COLUMNS) :]])
@@ -80,6 +80,17 @@ def _columns(questions: Iterable[Question]) -> list[Column]:
     ]
 
 
+def _asked_once(questions: Iterable[Question]) -> list[Column]:
+    """Each has one wording, which says more than its name."""
+    return [
+        replace(column, description=f"“{question.text}”: {column.description}")
+        if question.text
+        else column
+        for question in questions
+        for column in _columns([question])
+    ]
+
+
 def _refuse_collisions(columns: list[Column]) -> None:
     seen = set()
     for column in columns:
@@ -98,7 +109,7 @@ def _short_form_codebook() -> Codebook:
     columns = [*TRIAL_HEAD, *_SHORT_FORM_LABELS, *_columns(trial_questions(fullest)), *TRIAL_TAIL]
     by_name = {column.name: column for column in columns}
     answers = [
-        column for column in _columns(QUESTIONNAIRE.values()) if column.name in QUESTIONNAIRE
+        column for column in _asked_once(QUESTIONNAIRE.values()) if column.name in QUESTIONNAIRE
     ]
     place = [column.name for column in PARTICIPANT_COLUMNS].index("consented_at")
     return Codebook(

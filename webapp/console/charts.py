@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
-from hunchlab.experiments.study import Study
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.webapp.console.counts import Counts
+from hunchlab.webapp.studies.versions import StudyVersion
 
 MOST_BARS = 48
 FEWEST_BARS = 16
@@ -71,24 +72,37 @@ def durations(sorted_ms: list[int]) -> Histogram | None:
 
 
 @dataclass(frozen=True)
-class Balance:
-    """How often each item was dealt in each condition. `rows` may hold only the emptiest items."""
+class CellTable:
+    """How often each item of a block was assigned at each combination of levels.
 
-    conditions: list[str]
-    rows: dict[str, list[int]]
+    `rows` may hold only the emptiest items. An item has no count where it is never assigned.
+    """
+
+    block: str
+    columns: list[str]
+    rows: dict[str, dict[str, int]]
     n_items: int
     fewest: int
     most: int
 
 
-def balance(counts: Counts, study: Study, version: str) -> Balance:
-    conditions = list(study.conditions)
-    rows = {
-        item: [counts.cells[version, item, condition] for condition in conditions]
-        for item in dict.fromkeys(question.item for question in study.questions)
-    }
-    shown = list(rows)
+def cell_table(counts: Counts, served: StudyVersion, block: Block) -> CellTable:
+    cells = list(served.study.timeline.cells_of(block))
+    rows: dict[str, dict[str, int]] = {cell.item: {} for cell in cells}
+    # A factor whose level the item's label already gives needs no columns.
+    factors = [
+        factor
+        for factor in cells[0].levels
+        if factor == served.study.main_factor
+        or len({(cell.item, cell.levels[factor]) for cell in cells}) > len(rows)
+    ]
+    for cell in cells:
+        column = " · ".join(cell.levels[factor] for factor in factors) or "Trials"
+        key = served.version, block.name, cell.item, frozenset(cell.levels.items())
+        rows[cell.item][column] = counts.cells[key]
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    every = [count for row in rows.values() for count in row.values()]
+    shown = rows
     if len(rows) > MOST_ITEMS:
-        shown = sorted(rows, key=lambda item: min(rows[item]))[:MOST_ITEMS]
-    fewest, most = min(map(min, rows.values())), max(map(max, rows.values()))
-    return Balance(conditions, {item: rows[item] for item in shown}, len(rows), fewest, most)
+        shown = dict(sorted(rows.items(), key=lambda row: min(row[1].values()))[:MOST_ITEMS])
+    return CellTable(block.name, columns, shown, len(rows), min(every), max(every))

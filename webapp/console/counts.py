@@ -1,19 +1,25 @@
 """Count a study's participants. The console counts those whom an export holds, and no others."""
 
+import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, Integer, and_, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Text, and_, cast, false, func, or_, select
 
-from hunchlab.webapp.data.records import IS_EXPORTED, status
+from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Levels
+from hunchlab.webapp.data.records import HAS_ITEM, IS_EXPORTED, status
 from hunchlab.webapp.store.schema import participants, trials
 
 person = participants.c
+# A version, a block, an item and its levels.
+CellKey = tuple[str, str, str, frozenset[tuple[str, str]]]
 
 
 @dataclass
 class Counts:
-    """All that the console shows of a study's people, or of its bots. It holds no judgment."""
+    """All that the console shows of a study's people, or of its bots. It holds no answer."""
 
     statuses: Counter[str] = field(default_factory=Counter)  # As an export's `status`.
     left_out: Counter[str] = field(default_factory=Counter)  # By status. They are in nothing else.
@@ -29,8 +35,7 @@ class Counts:
     base_cents: Counter[str] = field(default_factory=Counter)
     bonus_cents: Counter[str] = field(default_factory=Counter)
     run_flags: Counter[str] = field(default_factory=Counter)
-    # Trials by version, item and condition.
-    cells: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    cells: Counter[CellKey] = field(default_factory=Counter)
 
     @property
     def consented(self) -> int:
@@ -50,11 +55,19 @@ def in_group(study: str, kind: str) -> ColumnElement[bool]:
     return and_(person.study == study, person.kind == kind)
 
 
-def count_group(db: Connection, study: str, kind: str, *, idle_since: int) -> Counts:
-    counts, group = Counts(), in_group(study, kind)
+def condition_of(study: Study, block: str, levels: Levels) -> str:
+    """A block that the study's main factor does not vary is a condition of its own."""
+    return levels.get(study.main_factor or "", block)
+
+
+def count_group(
+    db: Connection, group: ColumnElement[bool], study_of: Callable[[str], Study], *, idle_since: int
+) -> Counts:
+    counts = Counts()
     counts.left_out.update(db.scalars(select(status(idle_since)).where(group, ~IS_EXPORTED)))
     _count_people(db, counts, group & IS_EXPORTED, idle_since)
-    _count_trials(db, counts, group & IS_EXPORTED)
+    for version in db.scalars(select(person.version).where(group).distinct()).all():
+        _count_trials(db, counts, group & IS_EXPORTED, version, study_of(version))
     return counts
 
 
@@ -80,17 +93,23 @@ def _count_people(
     counts.durations_ms.sort()
 
 
-def _count_trials(db: Connection, counts: Counts, chosen: ColumnElement[bool]) -> None:
-    kinds = (person.version, person.stage, trials.c.item, trials.c.condition, trials.c.flags)
+def _count_trials(
+    db: Connection, counts: Counts, chosen: ColumnElement[bool], version: str, study: Study
+) -> None:
+    timed = {q.name for block in study.timeline.analysed for q in block.questions if q.deadline_ms}
+    late = (trials.c.answers[name, "timed_out"].as_boolean() for name in timed)
+    kinds = (person.stage, *trials.c["block", "item", "flags"], cast(trials.c.levels, Text))
     query = (
-        select(*kinds, func.count(), func.sum(cast(trials.c.timed_out, Integer)))
+        select(*kinds, func.count(), func.count().filter(or_(false(), *late)))
         .select_from(participants.join(trials))
-        .where(chosen)
+        .where(chosen, person.version == version, HAS_ITEM)
         .group_by(*kinds)
     )
-    for version, stage, item, condition, flags, count, timeouts in db.execute(query):
+    for stage, block, item, flags, stored_levels, count, timeouts in db.execute(query):
+        levels = json.loads(stored_levels)
+        condition = condition_of(study, block, levels)
         counts.trials[condition] += count
         counts.timeouts[condition] += timeouts
         counts.trial_flags.update(dict.fromkeys(flags.split(), count))
         if stage == "finished":
-            counts.cells[version, item, condition] += count
+            counts.cells[version, block, item, frozenset(levels.items())] += count

@@ -39,12 +39,10 @@ def ethics_page(study: Study) -> str:
 
 
 def _notices(study: Study) -> list[Refusal]:
-    notices, service = [Refusal(error) for error in _REFUSALS], study.recruitment.service
-    if service in ("prolific", "mturk"):
-        notices.append(Refusal("unverified"))
-    if service == "mturk":
-        notices.append(Refusal("not_accepted", describe_study(study)))
-    return notices
+    return [
+        Refusal(error, describe_study(study)) if error == "not_accepted" else Refusal(error)
+        for error in (*_REFUSALS, *study.recruitment.rules.refusals)
+    ]
 
 
 def _split_list(paragraph: str) -> list[str]:

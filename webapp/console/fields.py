@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Table
 
-from hunchlab.experiments.columns import MEASURED_COLUMNS, PARTICIPANT_COLUMNS, TRIAL_COLUMNS
+from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_TAIL, Column
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.participant import quality
 from hunchlab.webapp.store import schema
@@ -21,7 +21,6 @@ FLAGS = {
 _IDENTITY = "A keyed hash of the ID, to recognise someone who returns. Random if there is no ID."
 _OWNER = "The participant’s row number."
 _STUDY = "The study’s name."
-_DIGIT_FIELDS = {"digits", "digit_ms", "probe", "probe_answer", "probe_correct", "probe_rt_ms"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ _RECORDS = {
             "identity": _IDENTITY,
             "recruiter_id": "The ID in the person’s link, if any, kept in order to pay them.",
             "recruiter_details": "The recruiter’s references to this submission and its listing.",
-            "timeline": "The items, conditions and any digits, in the order dealt.",
+            "timeline": "The trials that were assigned, in their order.",
             "stage": "How far the person has come, or that they withdrew.",
             "tab": "A random name for the browser tab in use. It says nothing of the device.",
             "begun": "A trial that was shown and not yet answered.",
@@ -55,7 +54,13 @@ _RECORDS = {
     ),
     schema.trials: _Record(
         "For each trial",
-        {column.name: column.description for column in TRIAL_COLUMNS + MEASURED_COLUMNS},
+        {column.name: column.description for column in TRIAL_HEAD + TRIAL_TAIL}
+        | {
+            "levels": "The trial’s level of each factor.",
+            "shown": "Whatever was drawn at random for its questions.",
+            "answers": "For each question: the answer, whether it was right and in time, its "
+            "bonus, its timing and the kind of input device. Exports hold those listed next.",
+        },
         {"participant_id": _OWNER},
     ),
     schema.slots: _Record(
@@ -114,7 +119,6 @@ class Field:
     name: str
     meaning: str
     is_exported: bool
-    is_used: bool  # Whether this study ever gives it a value.
 
 
 def personal_tables() -> list[Table]:
@@ -122,19 +126,20 @@ def personal_tables() -> list[Table]:
 
 
 def stored_fields(study: Study) -> dict[str, list[Field]]:
-    """The columns of each table that holds anything about a participant, under a heading."""
-    unused = {"age", "gender", "comments"} - set(study.questionnaire)
-    unused |= set() if study.digit_load else _DIGIT_FIELDS
-    unused |= set() if study.cue_sets else {"cue_set", "unpacking"}
-    return {
-        record.title: [
-            Field(
-                column.name,
-                (record.exported | record.private)[column.name],
-                is_exported=column.name in record.exported,
-                is_used=column.name not in unused,
-            )
-            for column in table.columns
+    """Under headings: the columns of each table about participants, and those of the questions."""
+    listed = {}
+    for table, record in _RECORDS.items():
+        meanings = record.exported | record.private
+        listed[record.title] = [
+            Field(c.name, meanings[c.name], c.name in record.exported) for c in table.columns
         ]
-        for table, record in _RECORDS.items()
-    }
+        if table is schema.trials:
+            listed["Of the questions in each trial"] = _asked(study, study.codebook.trials)
+            listed["Of the questions asked once"] = _asked(study, study.codebook.participants)
+    return listed
+
+
+def _asked(study: Study, columns: list[Column]) -> list[Field]:
+    blocks = [block for block in study.timeline.blocks.values() if not block.practice]
+    filled = {column.name for block in blocks for q in block.questions for column in q.columns()}
+    return [Field(c.name, c.description, True) for c in columns if c.name in filled]

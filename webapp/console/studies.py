@@ -25,16 +25,18 @@ class Listed:
 
 @lru_cache(maxsize=64)
 def previews(served: StudyVersion) -> list[tuple[str, str]]:
-    """The label and query of a preview for each condition and each cue set, if several."""
-    study, slots = served.study, {}
-    # The first round of slots visits every arm of the design.
-    for slot in range(
-        len(study.cue_sets) * len(study.conditions) // study.conditions_per_participant
-    ):
-        slots[assign(study, slot, seed=served.version)[0].cue_set] = slot
-    conditions = [(name, f"condition={name}") for name in study.conditions]
-    cue_sets = [(name, f"slot={slots[name]}") for name in study.cue_sets]
-    return [link for links in (conditions, cue_sets) if len(links) > 1 for link in links]
+    """The label and query of a preview for each condition, and each level of a between factor."""
+    study, timeline, slots = served.study, served.study.timeline, {}
+    # The first round of slots visits every combination of between levels.
+    for slot in range(len(timeline.groups)):
+        [cell, *_] = assign(timeline, timeline.analysed[0], slot, seed=served.version)
+        slots.update(dict.fromkeys(cell.levels.items(), slot))
+    by_factor = [[(name, f"condition={name}") for name in study.condition_names]] + [
+        [(name, f"slot={slots[factor, name]}") for name in timeline.factors[factor].levels]
+        for factor in timeline.between
+        if factor != study.main_factor
+    ]
+    return [link for links in by_factor if len(links) > 1 for link in links]
 
 
 def served_versions(db: Connection) -> dict[str, list[str]]:

@@ -32,21 +32,22 @@ def state(listed: Listed, controls: Controls, places_taken: int) -> str:
 
 def taken_versions(counts: Counts, served: list[str]) -> list[str]:
     """Those of `served` that someone finished."""
-    taken = {version for version, _, _ in counts.cells}
+    taken = {version for version, *_ in counts.cells}
     return [version for version in served if version in taken]
 
 
 def figures(counts: Counts, served: StudyVersion) -> dict[str, Any]:
     """The numbers and charts of a study's page. `served` is the version whose cells are shown."""
     median_s = median(counts.durations_ms) / 1000 if counts.finished else None
-    conditions = dict.fromkeys([*served.study.conditions, *counts.trials])
+    conditions = dict.fromkeys([*served.study.condition_names, *counts.trials])
+    blocks = served.study.timeline.analysed
     return {
         "counts": counts,
         "median_s": median_s,
         "rates": _hourly_rates(counts, median_s) if median_s else [],
         "arrivals": charts.arrivals(counts.arrivals),
         "durations": charts.durations(counts.durations_ms),
-        "balance": charts.balance(counts, served.study, served.version),
+        "cell_tables": [charts.cell_table(counts, served, block) for block in blocks],
         "timeouts": {name: (counts.timeouts[name], counts.trials[name]) for name in conditions},
     }
 

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Flask, Response, abort, current_app, request
 from werkzeug.wsgi import FileWrapper
 
-from hunchlab.experiments.schema.recruitment import is_loopback
+from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.webapp.console import charts, summary
 from hunchlab.webapp.console.ethics import ethics_page
 from hunchlab.webapp.console.fields import FLAGS
@@ -127,12 +127,10 @@ def cap(name: str) -> Response:
 def means(name: str) -> Response:
     """A POST, so that no bookmark, suggestion or prefetch can open it by accident."""
     context, listed, kind = current_context(), _require(name), _asked_kind()
-    counts, tables = _console().snapshots.of(name).counts[kind], {}
+    taken = summary.taken_versions(_console().snapshots.of(name).counts[kind], listed.versions)
     with context.store.reading() as db:
-        for version in summary.taken_versions(counts, listed.versions):
-            found = condition_means(db, name, version, kind)
-            conditions = context.catalog.version(db, name, version).study.conditions
-            tables[version] = {condition: found.get(condition) for condition in conditions}
+        versions = [context.catalog.version(db, name, version) for version in taken]
+        tables = {served: condition_means(db, served, kind) for served in versions}
     return page("means.html", study=listed.served.study, tables=tables, simulated=kind == "bot")
 
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import parse_study
-from hunchlab.experiments.schema.recruitment import SERVICE_NAMES
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.data.records import N_TRIALS
 from hunchlab.webapp.data.redaction import DISTINCT_CHARS, mask
 from hunchlab.webapp.payments.ledger import Unpaid, unpaid
@@ -38,6 +38,8 @@ from hunchlab.webapp.store.scrub import note_deletion
 from hunchlab.webapp.store.slots import release_slot
 
 person = participants.c
+# The keys of a stored answer that hold what was typed.
+_TYPED = ("value", "at_timeout")
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,14 @@ class Holdings:
 def find_person(db: Connection, signatures: Signatures, name: str) -> Holdings:
     """The one person whose recruiter ID, pseudonym or own completion code is `name`."""
     name = name.strip()
-    hashes = [signatures.identity(service, name) for service in SERVICE_NAMES]
+    hashes = [signatures.identity(service, name) for service in SERVICES]
     is_named = or_(
         person.identity.in_(hashes),
         person.participant == name.lower(),
         person.completion_code == name.upper(),
     )
     rows = db.execute(select(*person["identity", "participant", "recruiter"]).where(is_named))
-    found = {row.identity: f"{row.participant} ({SERVICE_NAMES[row.recruiter]})" for row in rows}
+    found = {row.identity: f"{row.participant} ({SERVICES[row.recruiter].label})" for row in rows}
     if len(found) > 1:
         raise HunchlabError(
             f"More than one person has this ID: {', '.join(found.values())}. Nothing was erased. "
@@ -157,8 +159,7 @@ def _free_text(db: Connection) -> Iterator[tuple[ColumnElement[bool], set[str]]]
 
 def _masked(answers: dict[str, Any], questions: set[str], ids: set[str]) -> dict[str, Any]:
     return answers | {
-        name: answer
-        | {key: mask(answer[key], ids) for key in answer.keys() & {"value", "at_timeout"}}
+        name: answer | {key: mask(answer[key], ids) for key in _TYPED if key in answer}
         for name, answer in answers.items()
         if name in questions
     }

@@ -47,7 +47,7 @@ def earlier_description(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_text(encoding="utf-8-sig")))
     except (ValueError, TypeError) as error:
-        raise HunchlabError(f"{path} is not valid JSON: {error}. Mend or delete it.") from None
+        raise HunchlabError(f"{path} is not valid JSON: {error}. Fix or delete it.") from None
 
 
 def describe_dataset(

@@ -59,7 +59,7 @@ def count_trials(db: Connection, chosen: ColumnElement[bool]) -> int:
 
 
 class Records:
-    """The tables of the `chosen` participants. Each batch is of one version, and has its columns."""
+    """The tables of the `chosen` participants. A batch has one version's rows and columns."""
 
     def __init__(
         self,

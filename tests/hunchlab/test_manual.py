@@ -1,13 +1,15 @@
 import re
 import runpy
 import typing
+from pkgutil import resolve_name
 
 import pytest
 from pydantic import BaseModel
 
 import hunchlab
-from hunchlab.experiments import columns
-from hunchlab.experiments.loading import parse_study
+from hunchlab.experiments.loading import load_study, parse_study
+from hunchlab.experiments.responses.registry import RESPONSE_TYPES
+from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.workspace import Settings
 from tests.support.installs import ROOT
@@ -43,8 +45,10 @@ def test_the_command_reference_is_current_and_each_command_is_explained():
 
 def test_every_setting_is_documented():
     pages = ["study-files.md", "analysis.md", "model.md", "recruiting.md"]
-    assert "signed_links" in set(settings_of(Study))
-    assert set(settings_of(Study)) - quoted_words(*pages) == set()
+    sections = [Study, *SERVICES.values(), *map(resolve_name, RESPONSE_TYPES.values())]
+    settings = {name for section in sections for name in settings_of(section)}
+    assert {"signed_links", "match_rate", "item_label"} < settings
+    assert settings - quoted_words(*pages) == set()
     assert set(settings_of(Settings)) - quoted_words() == set()
 
 
@@ -57,15 +61,30 @@ def test_every_environment_variable_and_python_function_is_documented():
 
 
 def test_every_exported_column_is_documented():
-    tables = [value for name, value in vars(columns).items() if name.endswith("_COLUMNS")]
-    names = {column.name for table in tables for column in table}
+    codebook = load_study("exp4").codebook
+    names = {column.name for column in [*codebook.trials, *codebook.participants]}
     assert {"judgment", "comments"} < names
     assert names - quoted_words("data.md") == set()
 
 
-def test_the_smallest_study_in_the_manual_is_valid():
-    example = re.search(r"```toml\n(.*?)```", PAGES[DOCS / "study-files.md"], re.S)[1]
-    assert parse_study(example).n_trials == 2
+def test_the_manuals_two_forms_of_one_study_ask_the_same():
+    examples = re.findall(r"```toml\n(.*?)```", PAGES[DOCS / "study-files.md"], re.S)
+    short, general = (
+        [(cell.item, cell.levels, cell.texts[-1]) for cell in parse_study(example).timeline.cells]
+        for example in examples
+    )
+    assert len(short) == 4
+    assert short == general
+
+
+@pytest.mark.parametrize("path", sorted(DOCS.glob("examples/*.*")), ids=lambda path: path.name)
+def test_extending_shows_each_example_as_it_is(path):
+    page, source = PAGES[DOCS / "extending.md"], path.read_text("utf-8")
+    assert f"(examples/{path.name})" in page
+    assert re.search(f"```\\w+\n{re.escape(source)}```", page)
+    if path.suffix == ".py":
+        [name] = re.findall(rf'"hunchlab\.[\w.]+\.{path.stem}:(\w+)"', page)
+        assert resolve_name(f"docs.examples.{path.stem}:{name}")
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)

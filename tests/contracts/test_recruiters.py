@@ -90,7 +90,8 @@ def test_its_link_is_refused_until_it_is_filled_in(lab, run, service):
     link = re.search(r"https://YOUR-SERVER\S+", run("recruit", "show", "exp1"))[0]
     assert link.endswith(f"/s/exp1{service.link_query}")
     unfilled = httpx.URL(link).params.get(service.id_parameter, "{{ID}}")
-    assert arrive(lab, service, unfilled).boot.refusal.error == "bad_id"
+    with pytest.raises(Refused, match="This link has a fault"):
+        arrive(lab, service, unfilled)
 
 
 def test_one_person_has_one_run_and_one_debt(lab, run, service):

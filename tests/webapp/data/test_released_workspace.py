@@ -29,8 +29,8 @@ FROZEN = ["exp1", "exp2", "exp4"]
 STUDIES = [*FROZEN, "exp3"]
 # Its rows were bookkeeping for the console, and said nothing of anyone.
 DROPPED_TABLES = {"block_changes"}
-# These follow the clock of whoever runs the test.
-TIMES = {"received_at", "finished_at", "duration_s"}
+# These follow the clock of whoever runs the test. The release's scripted people timed no probe.
+TIMES = {"received_at", "finished_at", "duration_s", "probe_rt_ms"}
 
 on_both_databases = pytest.mark.parametrize("opened", ["sqlite", "postgresql"], indirect=True)
 

@@ -121,5 +121,5 @@ def _joint_members(
 
 def _joint_fit(members: list[Findings], seed: int) -> JointFit:
     datasets = [found.dataset for found in members]
-    answers = pd.concat([d.answers.assign(study=d.study_name) for d in datasets], ignore_index=True)
+    answers = pd.concat([dataset.judgments for dataset in datasets], ignore_index=True)
     return JointFit(members, fit_model(answers, [d.study for d in datasets if d.study], seed=seed))

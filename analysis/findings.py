@@ -1,17 +1,16 @@
 """Everything that one dataset shows: its tests, its means and the cognitive model's fit."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain
 
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.exclusions import attrition
+from hunchlab.analysis.data.extensions import Extension, rows_where
 from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import FairComparison, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
-from hunchlab.analysis.papers.speed_split import HALVES, SPLITS, half_name
-from hunchlab.analysis.stats.contrasts import unpacked_conditions
 from hunchlab.analysis.stats.means import condition_means, item_means, with_predictions
 from hunchlab.analysis.stats.planned import Tests, run_tests
 from hunchlab.errors import HunchlabError
@@ -19,19 +18,26 @@ from hunchlab.model.errors import ModelError
 
 
 @dataclass(frozen=True)
-class Half:
-    """The fast or the slow answers' means, and their own fit with hidden objects held."""
+class Subgroups:
+    """The means of one extension's subgroups, and any fits to them with hidden objects held."""
 
-    means: pd.DataFrame
-    fit: Fit | None
+    extension: Extension
+    means: dict[str, pd.DataFrame]
+    fits: dict[str, Fit]
+
+    @property
+    def differences(self) -> dict[tuple[str, str], Difference]:
+        """For each pair that was fitted, the first's number of samples minus the second's."""
+        return {
+            (first, second): samples_difference(self.fits[first], self.fits[second])
+            for first, second in self.extension.refits()
+            if first in self.fits and second in self.fits
+        }
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`fit` is None without a model. If one could not be fitted, `fit_gap` says why.
-
-    `cue_sets` has the means of each, and `halves` is by split and half, where the plan asks.
-    """
+    """`fit` is None without a model. If one could not be fitted, `fit_gap` says why."""
 
     dataset: Dataset
     tests: Tests
@@ -40,54 +46,39 @@ class Findings:
     items: pd.DataFrame | None
     fit: Fit | None
     fit_gap: str
-    cue_sets: dict[str, pd.DataFrame]
-    halves: dict[tuple[str, str], Half]
+    subgroups: list[Subgroups]
     held_out: FairComparison | None
-
-    @property
-    def speed_differences(self) -> dict[str, Difference]:
-        """For each split, the fitted number of samples when fast minus that when slow."""
-        fits = {key: half.fit for key, half in self.halves.items() if half.fit}
-        return {
-            split: samples_difference(fits[split, "fast"], fits[split, "slow"])
-            for split in SPLITS
-            if (split, "fast") in fits and (split, "slow") in fits
-        }
 
 
 def examine(dataset: Dataset, *, seed: int) -> Findings:
     """Run the dataset's plan. `seed` fixes the bootstrap."""
     fit, fit_gap = _fit(dataset, seed)
-    answers = with_predictions(dataset.answers, fit.predictions if fit else None)
+    variables = dataset.variables
+    answers = with_predictions(dataset.answers, fit.predictions if fit else None, variables)
     return Findings(
         dataset=dataset,
         tests=run_tests(dataset),
-        attrition=attrition(dataset.trials, dataset.participants),
-        means=condition_means(answers),
-        items=item_means(answers) if "item" in answers else None,
+        attrition=attrition(dataset.trials, dataset.participants, variables),
+        means=condition_means(answers, variables),
+        items=item_means(answers, variables) if "item" in answers else None,
         fit=fit,
         fit_gap=fit_gap,
-        cue_sets={
-            name: condition_means(answers, cue_set=name) for name in unpacked_conditions(dataset)
-        },
-        halves=_halves(dataset, fit, seed) if dataset.has_speeds else {},
+        subgroups=[_subgroups(dataset, each, fit, seed) for each in dataset.extensions],
         held_out=compare(dataset, EXACT_SAMPLERS, seed=seed) if fit else None,
     )
 
 
-def _halves(dataset: Dataset, whole: Fit | None, seed: int) -> dict[tuple[str, str], Half]:
-    answers = dataset.answers.assign(study=dataset.study_name)
-    parts = {key: answers[answers[key[0]] == key[1]] for key in product(SPLITS, HALVES)}
-    fits = {}
-    if whole and dataset.study:
-        groups = {half_name(*key): rows for key, rows in parts.items() if len(rows)}
+def _subgroups(dataset: Dataset, extension: Extension, whole: Fit | None, seed: int) -> Subgroups:
+    fits, means, variables = {}, {}, dataset.variables
+    if whole and dataset.study and extension.refits():
+        groups = dataset.refit_groups(extension, chain(*extension.refits()))
         fits = fit_groups(groups, dataset.study, hidden=whole.hidden, seed=seed)
-    halves = {}
-    for key, rows in parts.items():
-        fit = fits.get(half_name(*key))
-        means = condition_means(with_predictions(rows, fit.predictions if fit else None))
-        halves[key] = Half(means, fit)
-    return halves
+    for name, where in extension.subgroups().items():
+        fit = fits.get(name, whole)
+        rows = rows_where(dataset.answers, where)
+        predicted = with_predictions(rows, fit.predictions if fit else None, variables)
+        means[name] = condition_means(predicted, variables)
+    return Subgroups(extension, means, fits)
 
 
 def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, str]:
@@ -95,6 +86,6 @@ def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, str]:
     if study is None or study.model is None:
         return None, ""
     try:
-        return fit_model(dataset.answers.assign(study=study.name), study, seed=seed), ""
+        return fit_model(dataset.judgments, study, seed=seed), ""
     except (HunchlabError, ModelError) as error:
         return None, str(error)

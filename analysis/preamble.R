@@ -13,39 +13,35 @@ trials <- read.csv(file.path(folder, "analysed-trials.csv"), colClasses = "chara
 studies <- list()
 results <- list()
 
-add_study <- function(study, numbers, factors) {
+add_study <- function(study, outcome, condition, numbers, factors) {
   rows <- trials[trials$study == study, ]
   rows$participant <- factor(rows$participant)
   if ("item" %in% names(rows)) rows$item <- factor(rows$item)
   for (name in numbers) rows[[name]] <- as.numeric(rows[[name]])
   for (name in names(factors)) rows[[name]] <- factor(rows[[name]], levels = factors[[name]])
+  rows$.outcome <- rows[[outcome]]
+  rows$.condition <- rows[[condition]]
   studies[[study]] <<- rows
 }
 
-split_by_speed <- function(study) {
-  rows <- studies[[study]]
-  middle <- function(rt_ms) median(rt_ms, na.rm = TRUE)
-  halves <- function(at) factor(ifelse(rows$rt_ms <= at, "fast", "slow"), c("slow", "fast"))
-  studies[[study]]$speed <<- halves(middle(rows$rt_ms))
-  studies[[study]]$speed_in_condition <<- halves(ave(rows$rt_ms, rows$condition, FUN = middle))
-}
+derive <- function(study, add_columns) studies[[study]] <<- add_columns(studies[[study]])
 
 add_indicator <- function(study, column, condition) {
-  studies[[study]][[column]] <<- as.numeric(studies[[study]]$condition == condition)
+  studies[[study]][[column]] <<- as.numeric(studies[[study]]$.condition == condition)
 }
 
 record <- function(.name, ...) {
   results[[.name]] <<- rbind(results[[.name]], data.frame(..., row.names = NULL))
 }
 
-# Each participant's mean judgment over the matching trials, or NA if there are none. Anyone
+# Each participant's mean over the matching trials, or NA if there are none. Anyone
 # with answers in the condition `.apart_from` is left out, which keeps two samples independent.
 means <- function(.study, ..., .apart_from = NULL) {
   rows <- studies[[.study]]
-  rows <- rows[!rows$participant %in% rows$participant[rows$condition %in% .apart_from], ]
+  rows <- rows[!rows$participant %in% rows$participant[rows$.condition %in% .apart_from], ]
   where <- list(...)
   for (name in names(where)) rows <- rows[rows[[name]] %in% where[[name]], ]
-  tapply(rows$judgment, rows$participant, mean)
+  tapply(rows$.outcome, rows$participant, mean)
 }
 
 # Tests whether the means of one or more independent samples of scores add up to zero.
@@ -71,7 +67,7 @@ t_test <- function(study, analysis, term, ...) {
 
 # lme4's own search can stop on a bound, short of the best fit, when a fit is singular. The
 # likelihood ignores the sign of each column of a Cholesky factor, so search without the bounds
-# and mend the signs afterwards.
+# and fix the signs afterwards.
 unbounded_bobyqa <- function(par, fn, lower, upper, control = list(), ...) {
   found <- minqa::bobyqa(par, fn, control = list(rhobeg = 0.2, rhoend = 2e-7, maxfun = 1e5))
   signs <- ifelse(found$par[lower == 0] < 0, -1, 1)

@@ -10,14 +10,12 @@ from hunchlab.analysis.across_studies import Across
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.data.writing import spell_table
-from hunchlab.analysis.findings import Findings
+from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
-from hunchlab.analysis.papers.speed_split import HALVES, half_name
 from hunchlab.analysis.preregistration import labels, plan_tables
 from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
-from hunchlab.errors import HunchlabError
 
 FILES = {
     "ttests": "ttests.csv",
@@ -96,8 +94,9 @@ class Results:
 
     @property
     def means(self) -> pd.DataFrame:
-        tables = ((f.dataset, m.assign(study=name)) for f in self.findings for name, m in _means(f))
-        return stack(tables).drop(columns=["points", "cue_set"], errors="ignore")
+        return stack((f.dataset, means) for f in self.findings for means in _means(f)).drop(
+            columns="points"
+        )
 
     @property
     def item_means(self) -> pd.DataFrame:
@@ -133,23 +132,25 @@ class Results:
     def _fit_rows(self) -> Iterator[tuple[Dataset, pd.DataFrame]]:
         for found in self.findings:
             if found.fit:
-                dataset = found.dataset
-                yield dataset, _fit_row(dataset.name, found.fit, labels.of_fit(dataset))
+                yield found.dataset, _fit_row(found.fit, labels.of_fit(found.dataset))
         for joint in self.across.joint_fits:
-            status = labels.of_joint_fit(joint.datasets)
-            yield joint.members[0].dataset, _fit_row(joint.name, joint.fit, status)
+            row = _fit_row(joint.fit, labels.of_joint_fit(joint.datasets))
+            yield joint.datasets[0], row.assign(study=joint.name)
+        for dataset, groups, status in self._subgroups():
+            for name, fit in groups.fits.items():
+                yield dataset, _fit_row(fit, status).assign(study=f"{dataset.name}:{name}")
+
+    def _subgroups(self) -> Iterator[tuple[Dataset, Subgroups, str]]:
+        """Each extension's subgroups, with the status of any fits to them."""
         for found in self.findings:
-            status = labels.of_fit(found.dataset, of_half=True)
-            for key, half in found.halves.items():
-                if half.fit:
-                    yield found.dataset, _fit_row(_half_label(found, *key), half.fit, status)
+            for groups in found.subgroups:
+                yield found.dataset, groups, labels.of_fit(found.dataset, groups.extension.name)
 
     def _difference_rows(self) -> Iterator[tuple[Dataset, pd.DataFrame]]:
-        for found in self.findings:
-            status = labels.of_fit(found.dataset, of_half=True)
-            for split, difference in found.speed_differences.items():
-                fast, slow = (_half_label(found, split, half) for half in HALVES)
-                yield found.dataset, _difference_row(fast, slow, difference, status)
+        for dataset, groups, status in self._subgroups():
+            for pair, difference in groups.differences.items():
+                first, second = (f"{dataset.name}:{name}" for name in pair)
+                yield dataset, _difference_row(first, second, difference, status)
         for each in self.across.comparisons:
             if each.samples:
                 dataset, other = each.datasets
@@ -167,26 +168,20 @@ class Results:
                 yield found.fit_gap
 
 
-def _fit_row(study: str, fit: Fit, status: str) -> pd.DataFrame:
-    return pd.DataFrame([fit.row()]).assign(study=study, note=" ".join(fit.notes), status=status)
+def _fit_row(fit: Fit, status: str) -> pd.DataFrame:
+    return pd.DataFrame([fit.row()]).assign(note=" ".join(fit.notes), status=status)
 
 
 def _difference_row(study: str, against: str, difference: Difference, status: str) -> pd.DataFrame:
-    return pd.DataFrame([{"against": against, **asdict(difference)}]).assign(
-        study=study, status=status
-    )
+    row = {"study": study, "against": against, **asdict(difference), "status": status}
+    return pd.DataFrame([row])
 
 
-def _half_label(found: Findings, split: str, half: str) -> str:
-    return f"{found.dataset.name}:{half_name(split, half)}"
-
-
-def _means(found: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
-    yield found.dataset.name, found.means
-    for cue_set, means in found.cue_sets.items():
-        yield f"{found.dataset.name}:{cue_set}", means
-    for (split, half), part in found.halves.items():
-        yield _half_label(found, split, half), part.means
+def _means(found: Findings) -> Iterator[pd.DataFrame]:
+    yield found.means
+    for groups in found.subgroups:
+        for name, means in groups.means.items():
+            yield means.assign(study=f"{found.dataset.name}:{name}")
 
 
 def stack(
@@ -200,13 +195,6 @@ def stack(
         return pd.DataFrame(columns=["study", *columns, "simulated"])
     whole = pd.concat([table for table in labelled if len(table)] or labelled, ignore_index=True)
     return whole[["study", *whole.columns.drop(["study", "simulated"]), "simulated"]]
-
-
-def refuse_to_overwrite(sources: Sequence[Source], out: Path, names: Iterable[str]) -> None:
-    outputs = [out / name for name in names if (out / name).exists()]
-    for source in sources:
-        if source.path and any(map(source.path.samefile, outputs)):
-            raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -7,16 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.data.formula import indicators, parse_formula
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.papers.speed_split import SPLITS
 from hunchlab.analysis.results import Results, write_table
-from hunchlab.analysis.stats.contrasts import Cell, Contrast
-from hunchlab.analysis.stats.formula import indicators, parse_formula
+from hunchlab.analysis.stats.contrasts import CellMean, Contrast
 from hunchlab.experiments.columns import spreadsheet_text
 
 SCRIPT = "analysis.R"
 TRIALS = "analysed-trials.csv"
-_ALWAYS = ("participant", "item", "condition", "cue_set", "judgment", "rt_ms")
 
 
 def write_r_script(results: Results, out: Path) -> None:
@@ -37,11 +35,12 @@ def write_r_script(results: Results, out: Path) -> None:
 
 
 def _columns(dataset: Dataset) -> list[str]:
-    """The columns that the script needs. It derives the speeds itself."""
+    """The columns that the script needs. It derives the moderators itself."""
     used = parse_formula(dataset.plan.formula).columns() if dataset.plan.formula else []
-    derived = SPLITS if dataset.has_speeds else ()
-    wanted = dict.fromkeys([*_ALWAYS, *used])
-    return [name for name in wanted if name in dataset.answers and name not in derived]
+    names = dataset.variables
+    always = ["participant", "item", names.factor, *names.between, names.outcome, "rt_ms"]
+    wanted = dict.fromkeys([*always, *used])
+    return [name for name in wanted if name in dataset.answers and name not in dataset.moderators]
 
 
 def _study_lines(found: Findings) -> Iterator[str]:
@@ -54,14 +53,17 @@ def _study_lines(found: Findings) -> Iterator[str]:
         if column not in ("participant", "item")
     )
     yield ""
-    yield f"add_study({name}, numbers = {numbers}, factors = list({factors}))"
-    if dataset.has_speeds:
-        yield f"split_by_speed({name})"
+    outcome, factor = dataset.variables.outcome, dataset.variables.factor
+    yield f"add_study({name}, outcome = {_string(outcome)}, condition = {_string(factor)},"
+    yield f"  numbers = {numbers}, factors = list({factors}))"
+    for extension in dataset.extensions:
+        if extension.derive_in_r:
+            yield f"derive({name}, {extension.derive_in_r})"
     yield from _ttest_lines(dataset.name, tests.contrasts, tests.ttests)
-    models = [model for model in [tests.mixed, *tests.speed_models.values()] if model]
+    models = [model for model in [tests.mixed, *tests.moderated.values()] if model]
     formulas = [*(model.formula for model in models), *(ratio.full for ratio in tests.ratios)]
     derived = {column for formula in formulas for column in formula.columns()} - set(answers)
-    for condition, column in indicators(dataset.conditions).items():
+    for condition, column in indicators(dataset.conditions, factor).items():
         if column in derived:
             yield f"add_indicator({name}, {_string(column)}, {_label(condition)})"
     for model in models:
@@ -85,7 +87,7 @@ def _ttest_lines(study: str, contrasts: list[Contrast], ttests: pd.DataFrame) ->
             yield f"t_test({names},\n  {scores})"
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: CellMean) -> str:
     where = ", ".join(f"{column} = {_label(value)}" for column, value in cell.where.items())
     if cell.apart_from:
         where += f", .apart_from = {_label(cell.apart_from)}"

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 import hunchlab
 from benchmarks.results import Row, seconds, table
 from hunchlab.analysis.data.dataset import make_dataset
-from hunchlab.analysis.stats.formula import parse_formula
+from hunchlab.analysis.data.formula import parse_formula
 from hunchlab.analysis.stats.mixed import fit_mixed
 
 INTERCEPTS = "judgment ~ condition + (1 | participant) + (1 | item)"

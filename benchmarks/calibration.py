@@ -29,8 +29,8 @@ from joblib import Parallel, delayed
 import hunchlab
 from benchmarks.results import Row, table
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.data.formula import parse_formula
 from hunchlab.analysis.stats.contrasts import study_contrasts
-from hunchlab.analysis.stats.formula import parse_formula
 from hunchlab.analysis.stats.mixed import fit_mixed
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.analysis.stats.ttests import run_ttests
@@ -84,7 +84,7 @@ def p_values(scenario: Scenario, seed: int) -> list[tuple[str, str, float]]:
     dataset = simulated(scenario.null_study(scenario.study), seed)
     tests = run_tests(dataset)
     tables = [("t-tests", tests.ttests), ("mixed model", tests.mixed.coefficients()[1:])]
-    tables += [("mixed model", tests.speed_interactions(split)) for split in tests.speed_models]
+    tables += [("mixed model", tests.interactions(name)) for name in tests.moderated]
     for name in dataset.plan.compare_with:
         other = simulated(scenario.null_study(name), seed)
         tables.append(("t-tests", run_ttests(study_contrasts(dataset, other))))

@@ -1,15 +1,24 @@
 """One study's trials, with the design and the plan by which they are analysed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from hunchlab.analysis.data.adherence import Adherence
 from hunchlab.analysis.data.exclusions import Filtered, apply_exclusions
+from hunchlab.analysis.data.extensions import Extension, extension_types, rows_where
 from hunchlab.analysis.data.labels import natural_key
-from hunchlab.analysis.papers.speed_split import with_speeds
-from hunchlab.analysis.preregistration.deviations import Adherence
+from hunchlab.analysis.data.variables import (
+    EVERYONE,
+    Variables,
+    conditions_of,
+    export_headers,
+    outcome_blocks,
+    variables_of,
+)
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.study import Study
 
@@ -22,13 +31,15 @@ class Dataset:
     """Trials that may be pooled: one version of one study, and all real or all simulated.
 
     `name` fills the `study` column of the results. `trials` is every row, before exclusions.
-    The categories of its `condition` column start with the baseline. Where versions were pooled,
-    `pooled` has each one's study file, if it was found, and `study` is the commonest version's.
+    `variables` names its outcome and its factor, whose categories start with the baseline. Where
+    versions were pooled, `pooled` has each one's study file, if it was found, and `study` is the
+    commonest version's.
     """
 
     name: str
     trials: pd.DataFrame
     plan: Plan
+    variables: Variables
     study: Study | None = None
     participants: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
@@ -41,14 +52,36 @@ class Dataset:
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        """The trials that every test uses: those with a judgment, after exclusions."""
-        answers = self.filtered.trials.dropna(subset="judgment")
-        return with_speeds(answers) if self.has_speeds else answers
+        """The trials that every test uses: those with an outcome, after exclusions."""
+        answers = self.filtered.trials.dropna(subset=self.variables.outcome)
+        for extension in self.extensions:
+            answers = extension.derive(answers)
+        return answers
+
+    @cached_property
+    def judgments(self) -> pd.DataFrame:
+        """The answers as a model is fitted to them: with `study`, `condition` and `judgment`."""
+        named = {role: self.answers[name] for role, name in self.variables.by_role.items()}
+        return self.answers.assign(study=self.study_name, **named)
+
+    @cached_property
+    def planned_extensions(self) -> list[Extension]:
+        types = extension_types(self.plan.tests)
+        return [extension(self.trials, self.variables, self.study) for extension in types]
 
     @property
-    def has_speeds(self) -> bool:
-        """Whether the plan splits answers by speed, and the data allow it."""
-        return "speed_split" in self.plan.tests and "rt_ms" in self.trials
+    def extensions(self) -> list[Extension]:
+        """The planned ones that these data allow."""
+        return [extension for extension in self.planned_extensions if not extension.lacking()]
+
+    @property
+    def moderators(self) -> list[str]:
+        return [name for extension in self.extensions for name in extension.moderators]
+
+    def refit_groups(self, extension: Extension, names: Iterable[str]) -> dict[str, pd.DataFrame]:
+        """The `judgments` in those of an extension's subgroups, but for any that is empty."""
+        groups = {name: rows_where(self.judgments, extension.subgroups()[name]) for name in names}
+        return {name: rows for name, rows in groups.items() if len(rows)}
 
     @property
     def deadline_ms(self) -> int | None:
@@ -66,7 +99,7 @@ class Dataset:
 
     @property
     def conditions(self) -> list[str]:
-        return list(self.trials["condition"].cat.categories)
+        return list(self.trials[self.variables.factor].cat.categories)
 
     @property
     def baseline(self) -> str:
@@ -81,7 +114,8 @@ class Dataset:
         """Whether each participant has one condition. Missing answers never change this."""
         if self.study is not None:
             return self.study.main_factor in self.study.timeline.between
-        return bool(self.trials.groupby("participant")["condition"].nunique().max() == 1)
+        conditions = self.trials.groupby("participant")[self.variables.factor]
+        return bool(conditions.nunique().max() == 1)
 
 
 def make_dataset(
@@ -99,22 +133,32 @@ def make_dataset(
     first in natural order (5 before 10, and a before B).
     """
     plan = plan or (study.analysis if study else Plan())
+    variables = variables_of(study)
     if study is not None:
-        conditions = study.condition_names
+        trials, conditions = _in_study_terms(trials, study, variables), conditions_of(study)
     else:
-        found = trials["condition"].unique()
+        found = trials[variables.factor].unique()
         conditions = sorted(found, key=lambda c: (c.casefold() != "packed", natural_key(c)))
     conditions.sort(key=lambda condition: condition != plan.baseline)
-    trials = trials.assign(
-        **{column: value for column, value in TRUTH_DEFAULTS.items() if column not in trials},
-        condition=pd.Categorical(trials["condition"], categories=conditions),
-        judgment=trials["judgment"].astype(float),
-    )
-    for factor in study.timeline.between if study and "item" in trials else ():
-        levels = {(cell.item, cell.levels[factor]) for cell in study.timeline.cells}
-        if factor not in trials and len(dict(levels)) == len(levels):  # The item gives it away.
-            trials[factor] = trials["item"].map(dict(levels))
+    trials = trials.assign(**{c: value for c, value in TRUTH_DEFAULTS.items() if c not in trials})
+    trials[variables.factor] = pd.Categorical(trials[variables.factor], categories=conditions)
+    trials[variables.outcome] = trials[variables.outcome].astype(float)
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
     name = name or (study.name if study else "data")
-    return Dataset(name, trials.reset_index(drop=True), plan, study, participants, notes or [])
+    trials = trials.reset_index(drop=True)
+    return Dataset(name, trials, plan, variables, study, participants, notes or [])
+
+
+def _in_study_terms(trials: pd.DataFrame, study: Study, variables: Variables) -> pd.DataFrame:
+    """The trials of the outcome, under the variables' names, with any factor that items imply."""
+    headers = export_headers(study).items()
+    trials = trials.rename(columns={h: variables.by_role.get(role, role) for role, h in headers})
+    if "block" in trials:
+        trials = trials[trials["block"].isin([block.name for block in outcome_blocks(study)])]
+    implied: dict[str, Any] = {} if study.main_factor else {variables.factor: EVERYONE}
+    for factor in variables.between:
+        levels = {(cell.item, cell.levels[factor]) for cell in study.timeline.cells}
+        if factor not in trials and "item" in trials and len(dict(levels)) == len(levels):
+            implied[factor] = trials["item"].map(dict(levels))
+    return trials.assign(**implied)

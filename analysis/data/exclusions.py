@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from hunchlab.analysis.data.variables import Variables
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.schema.analysis import Exclusions
 
@@ -92,15 +93,17 @@ def flag_words(cell: str) -> set[str]:
     return set(re.findall(r"[\w-]+", cell.casefold()))
 
 
-def attrition(trials: pd.DataFrame, participants: pd.DataFrame | None) -> pd.DataFrame:
+def attrition(
+    trials: pd.DataFrame, participants: pd.DataFrame | None, variables: Variables
+) -> pd.DataFrame:
     """For each condition, before exclusions: trials, timeouts, other gaps and drop-outs.
 
     Someone who left counts in the condition of the trial that they did not answer, where the
     export's participants.csv says so, and otherwise in that of their last stored trial.
     """
     by_condition = trials.assign(
-        missing=trials["judgment"].isna() & ~trials["timed_out"].astype(bool)
-    ).groupby("condition", observed=False)
+        missing=trials[variables.outcome].isna() & ~trials["timed_out"].astype(bool)
+    ).groupby(variables.factor, observed=False)
     table = by_condition.agg(
         participants=("participant", "nunique"),
         trials=("participant", "size"),
@@ -111,8 +114,8 @@ def attrition(trials: pd.DataFrame, participants: pd.DataFrame | None) -> pd.Dat
         left_in = participants["left_in_condition"][~participants["finished"]]
     else:
         unfinished = trials[~trials["finished"].astype(bool)]
-        left_in = unfinished.drop_duplicates("participant", keep="last")["condition"]
+        left_in = unfinished.drop_duplicates("participant", keep="last")[variables.factor]
     table["dropouts"] = left_in.value_counts().reindex(list(table.index), fill_value=0).to_numpy()
     table = table.astype(int)
     table["timeout_rate"] = table["timeouts"] / table["trials"]
-    return table.reset_index()
+    return table.reset_index(names="condition")

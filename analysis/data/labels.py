@@ -36,7 +36,7 @@ def one_spelling(
 ) -> tuple[pd.Series, list[str]]:
     """The labels with differences of case, spacing and a final full stop merged, and notes of that.
 
-    Each takes its spelling in `known`, or else its commonest one. A doubtful merge is an error.
+    Each takes its spelling in `known`, or else its commonest one. An ambiguous merge is an error.
     """
     counts = labels.value_counts()
     chosen = {spreadsheet_text(label): label for label in known} | {label: label for label in known}
@@ -49,9 +49,9 @@ def one_spelling(
     merged = []
     for key, spellings in found.items():
         if len(declared[key]) > 1:
-            raise _in_doubt(labels, spellings[0], declared[key][0])
+            raise _ambiguous(labels, spellings[0], declared[key][0])
         if not declared[key]:
-            _refuse_doubts(labels, spellings, participants)
+            _refuse_ambiguous(labels, spellings, participants)
         kept = declared[key][0] if declared[key] else " ".join(spellings[0].split())
         chosen |= dict.fromkeys(spellings, kept)
         merged += [label for label in spellings if label != kept]
@@ -60,7 +60,9 @@ def one_spelling(
     return labels.map(chosen), [note] if merged else []
 
 
-def _refuse_doubts(labels: pd.Series, spellings: list[str], participants: pd.Series | None) -> None:
+def _refuse_ambiguous(
+    labels: pd.Series, spellings: list[str], participants: pd.Series | None
+) -> None:
     first, *others = spellings
     for other in others:
         if _bare(first) == _bare(other):
@@ -70,7 +72,7 @@ def _refuse_doubts(labels: pd.Series, spellings: list[str], participants: pd.Ser
             one, two = (set(participants[labels == label]) for label in (first, other))
             designed = len(one & two) >= max(2, DESIGNED_SHARE * len(one | two))
         if designed or not _is_restyled(_bare(first), _bare(other)):
-            raise _in_doubt(labels, other, first)
+            raise _ambiguous(labels, other, first)
 
 
 def _is_restyled(one: str, other: str) -> bool:
@@ -84,7 +86,7 @@ def _is_restyled(one: str, other: str) -> bool:
     )
 
 
-def _in_doubt(labels: pd.Series, one: str, other: str) -> TableError:
+def _ambiguous(labels: pd.Series, one: str, other: str) -> TableError:
     return TableError(
         f"The column {labels.name} has {one!r}, which may or may not mean {other!r}. Spell them "
         "alike if they are one, or else rename one so that more than its letter case differs."

@@ -1,21 +1,20 @@
 """Sort the inputs' trials into datasets, and find the study file that each one ran under."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.data.extensions import moderators_of
+from hunchlab.analysis.data.formula import Formula, indicators, parse_formula
 from hunchlab.analysis.data.labels import natural_key, one_spelling
-from hunchlab.analysis.data.reading import ROLES, Source
-from hunchlab.analysis.data.validation import check_rule_columns, doubts, refuse_repeats
-from hunchlab.analysis.papers.speed_split import SPLITS
-from hunchlab.analysis.stats.formula import indicators, parse_formula
+from hunchlab.analysis.data.options import ReadingOptions
+from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
+from hunchlab.analysis.data.validation import check_rule_columns, likely_slips, refuse_repeats
+from hunchlab.analysis.data.variables import Variables, conditions_of, export_headers, variables_of
 from hunchlab.errors import HunchlabError, TableError
-from hunchlab.experiments.loading import built_in_studies, load_study, workspace_studies
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import BACKSTAGE, Study
@@ -25,24 +24,17 @@ MAX_DATASETS = 50
 MAX_CONDITIONS = 50
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the caller asked for, over and above the study files."""
-
-    study: Study | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    baseline: str | None = None
-    formula: str | None = None
-    pool_versions: bool = False
-    workspace: Path = Path()
+def read_datasets(data: Data | Iterable[Data], options: ReadingOptions) -> list[Dataset]:
+    return split_datasets(read_sources(data, options), options)
 
 
-def gather(sources: Sequence[Source], choices: Choices) -> list[Dataset]:
+def split_datasets(sources: Sequence[Source], options: ReadingOptions) -> list[Dataset]:
     """One dataset for each study, version and kind of participant, in the order met.
 
     Files without a `study` column are separate studies, unless a study is given.
     """
-    names = [choices.study.name] * len(sources) if choices.study else _file_labels(sources)
+    asked = options.given_study
+    names = [asked.name] * len(sources) if asked else _file_labels(sources)
     trials = pd.concat(
         [
             source.trials.assign(
@@ -53,24 +45,24 @@ def gather(sources: Sequence[Source], choices: Choices) -> list[Dataset]:
         keys=range(len(sources)),
     )
     studies = list(trials["study"].unique())
-    if choices.study and len(studies) > 1 and choices.study.name not in studies:
+    if asked and len(studies) > 1 and asked.name not in studies:
         raise HunchlabError(
-            f"The data hold the studies {', '.join(studies)}, and none is {choices.study.name}. "
+            f"The data hold the studies {', '.join(studies)}, and none is {asked.name}. "
             "Analyse one of them with this study file, or leave it out."
         )
     datasets = []
-    for name, rows, notes in _groups(trials, choices.pool_versions):
+    for name, rows, notes in _groups(trials, options.pool_versions):
         inputs = {index: sources[index] for index in rows.index.unique(level=0)}
         refuse_repeats(rows, inputs)
         notes += [note for source in inputs.values() for note in source.notes]
-        given = choices.study
+        given = asked
         if given and len(studies) > 1 and given.name != rows["study"].iloc[0]:
             given = None
         versions = {
-            version: _find_study(part, inputs, given, choices.workspace, notes)
+            version: _find_study(part, inputs, given, options, notes)
             for version, part in rows.groupby("version", sort=False)
         }
-        datasets.append(_dataset(name, rows, inputs, versions, choices, notes))
+        datasets.append(_dataset(name, rows, inputs, versions, options, notes))
     return datasets
 
 
@@ -110,12 +102,12 @@ def _find_study(
     rows: pd.DataFrame,
     inputs: Mapping[int, Source],
     given: Study | None,
-    workspace: Path,
+    options: ReadingOptions,
     notes: list[str],
 ) -> Study | None:
     """The design that participants saw, under the plan and the model of `given` if there is one."""
     name, version = rows["study"].iloc[0], rows["version"].iloc[0]
-    if ran := _study_beside(inputs, version):
+    if ran := study_beside((f for source in inputs.values() for f in source.folders), version):
         return ran.revised(**given.model_dump(include=BACKSTAGE)) if given else ran
     if given:
         if version and version != given.version:
@@ -125,12 +117,12 @@ def _find_study(
             )
         return given
     named = any("study" in source.trials for source in inputs.values())
-    if named and name in built_in_studies() | workspace_studies(workspace):
-        study = load_study(name, workspace)
-        if study.version == version or (not version and _could_have_run(study, rows)):
-            if not version:
-                notes.append(f"The data name no version, so today's {name} file describes them.")
-            return study
+    study = options.study_named(name) if named else None
+    if study and study.version == version:
+        return study
+    if study and not version and _could_have_run(study, rows):
+        notes.append(f"The data name no version, so today's {name} file describes them.")
+        return study
     if version:
         notes.append(
             f"No study file was found for version {version} of {name}, so its plan and its model "
@@ -139,18 +131,13 @@ def _find_study(
     return None
 
 
-def _study_beside(inputs: Mapping[int, Source], version: str) -> Study | None:
-    if re.fullmatch("[0-9a-f]+", version):
-        for source in inputs.values():
-            if path := source.material(f"study-{version}.toml"):
-                return load_study(path)
-    return None
-
-
 def _known_labels(*studies: Study | None) -> dict[str, list[str]]:
-    cells = [cell for study in studies if study for cell in study.timeline.cells]
+    """The labels that these studies give, by role."""
+    cells = [
+        (export_headers(study), cell) for study in studies if study for cell in study.timeline.cells
+    ]
     return {
-        role: list(dict.fromkeys(cell.labels.get(role, "") for cell in cells))
+        role: list(dict.fromkeys(c.labels.get(own.get(role, role), "") for own, c in cells))
         for role in ("condition", "item", "cue_set", "unpacking")
     }
 
@@ -168,7 +155,7 @@ def _dataset(
     rows: pd.DataFrame,
     inputs: Mapping[int, Source],
     versions: Mapping[str, Study | None],
-    choices: Choices,
+    options: ReadingOptions,
     notes: list[str],
 ) -> Dataset:
     by_use = rows["version"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
@@ -181,23 +168,28 @@ def _dataset(
     notes += _settle_labels(rows, inputs, _known_labels(*versions.values()))
     conditions = _conditions(rows, inputs, study)
     plan = study.analysis if study else Plan()
-    if choices.baseline is not None:
-        plan = plan.model_copy(update={"baseline": _baseline(choices.baseline, conditions, name)})
-    if text := choices.formula or plan.formula:
-        derived = [*(SPLITS if "speed_split" in plan.tests else ())]
-        derived += [
-            column
-            for column in indicators(conditions).values()
-            if not any(column in source.cells for source in inputs.values())
-        ]
-        formula = _bind_formula(text, rows, inputs, choices.columns, derived, notes)
-        tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
-        plan = plan.model_copy(update={"formula": formula, "tests": tests})
+    if options.baseline is not None:
+        plan = plan.model_copy(update={"baseline": _baseline(options.baseline, conditions, name)})
     people = _participants(rows, inputs)
     if people is not None:  # Its record stands in for a column that was dropped from the trials.
         rows["finished"] &= rows["participant"].isin(people["participant"][people["finished"]])
     notes += check_rule_columns(rows, inputs, plan.exclude, versions, people)
-    notes += doubts(rows, study)
+    notes += likely_slips(rows, study)
+    variables = variables_of(study)
+    rows = rows.rename(columns=variables.by_role)
+    if text := options.formula or plan.formula:
+        formula = _in_our_names(text, options.columns or {}, variables)
+        derived = moderators_of(plan.tests) + [
+            column
+            for column in indicators(conditions, variables.factor).values()
+            if not any(column in source.cells for source in inputs.values())
+        ]
+        for column in formula.columns():
+            if (column not in rows or column == "trial") and column not in derived:
+                header = fold((options.columns or {}).get(column, column))
+                _add_column(rows, column, header, inputs, formula, notes)
+        tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
+        plan = plan.model_copy(update={"formula": str(formula), "tests": tests})
     dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
 
@@ -245,12 +237,12 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
                 f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME."
             )
         return conditions
-    if (strange := ~rows["condition"].isin(study.condition_names)).any():
+    if (strange := ~rows["condition"].isin(conditions_of(study))).any():
         index, row = strange.idxmax()
         found = rows["condition"][strange].iloc[0]
         raise TableError(
             f"{inputs[index].name}, row {row}: {found!r} is not a condition of {study.name}. "
-            f"{suggest(found, study.condition_names)}"
+            f"{suggest(found, conditions_of(study))}"
         )
     if study.main_factor in study.timeline.between:
         seen = rows.groupby("participant")["condition"].nunique()
@@ -259,45 +251,43 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
                 f"Participant {seen.idxmax()!r} has several conditions, but {study.name} gives "
                 "each participant one. Check the participant column and the study file."
             )
-    return study.condition_names
+    return conditions_of(study)
 
 
-def _bind_formula(
-    text: str,
-    rows: pd.DataFrame,
-    inputs: Mapping[int, Source],
-    columns: Mapping[str, str],
-    derived: Collection[str],
-    notes: list[str],
-) -> str:
-    """The formula in our column names. Its other columns join `rows`, unless they are `derived`."""
+def _in_our_names(text: str, columns: Mapping[str, str], variables: Variables) -> Formula:
+    """The formula, which may call a column by its header or by its role."""
     formula = parse_formula(text)
     roles = {fold(header): role for role, header in columns.items()}
-    formula = formula.renamed(
-        {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
-    )
-    for name in formula.columns():
-        header = fold(columns.get(name, name))
-        if (name in rows and name != "trial") or name in derived:
-            continue
-        parts = {}
-        for index, source in inputs.items():
-            if header not in source.cells:
-                known = [*(role for role in ROLES if role in source.trials), *source.cells]
-                raise HunchlabError(
-                    f"The formula uses {name!r}, which is not a column of {source.name}. "
-                    f"{suggest(name, dict.fromkeys(known))}"
-                )
-            cells = source.cells[header].calculated()
-            numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
-            parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
-        column = pd.concat(parts).reindex(rows.index)
-        if column.dtype != float:
-            column, merges = one_spelling(column.rename(name), participants=rows["participant"])
-            column = pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
-            notes += merges
-        rows[name] = column
-    return str(formula)
+    names = {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
+    return formula.renamed({name: variables.by_role.get(to, to) for name, to in names.items()})
+
+
+def _add_column(
+    rows: pd.DataFrame,
+    name: str,
+    header: str,
+    inputs: Mapping[int, Source],
+    formula: Formula,
+    notes: list[str],
+) -> None:
+    """Give `rows` a column of the inputs that the formula uses, as numbers or as a factor."""
+    parts = {}
+    for index, source in inputs.items():
+        if header not in source.cells:
+            known = [*(role for role in ROLES if role in source.trials), *source.cells]
+            raise HunchlabError(
+                f"The formula uses {name!r}, which is not a column of {source.name}. "
+                f"{suggest(name, dict.fromkeys(known))}"
+            )
+        cells = source.cells[header].calculated()
+        numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
+        parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
+    column = pd.concat(parts).reindex(rows.index)
+    if column.dtype != float:
+        column, merges = one_spelling(column.rename(name), participants=rows["participant"])
+        column = pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
+        notes += merges
+    rows[name] = column
 
 
 def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:

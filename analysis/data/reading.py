@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,8 +12,13 @@ import pandas as pd
 from hunchlab.analysis.data.columns import Cells, table_cells
 from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
 from hunchlab.analysis.data.labels import one_spelling
+from hunchlab.analysis.data.options import ReadingOptions
+from hunchlab.analysis.data.variables import EVERYONE, export_headers, outcome_blocks, variables_of
 from hunchlab.errors import HunchlabError, TableError
+from hunchlab.experiments.columns import UNCHECKED_FILE
+from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.section import suggest
+from hunchlab.experiments.study import Study
 from hunchlab.tables import Table, fold, read_table
 
 REQUIRED_ROLES = ("participant", "condition", "judgment")
@@ -48,53 +53,103 @@ class Source:
 
     @property
     def folders(self) -> list[Path]:
-        """Where an export keeps the files that go with its tables."""
-        if self.path is None:
-            return []
-        return [self.path.parent, self.path.resolve().parent.parent / "materials"]
+        return _export_folders(self.path)
 
-    def material(self, name: str) -> Path | None:
-        """The file of that name that came with an export, such as a study file."""
-        return next((place / name for place in self.folders if (place / name).is_file()), None)
+
+def _export_folders(path: Path | None) -> list[Path]:
+    """Where an export keeps the files that go with its tables."""
+    return [path.parent, path.resolve().parent.parent / "materials"] if path else []
+
+
+def study_beside(folders: Iterable[Path], version: str) -> Study | None:
+    """The study file of that version that came with an export."""
+    if not re.fullmatch("[0-9a-f]+", version):
+        return None
+    paths = (folder / f"study-{version}.toml" for folder in folders)
+    return next((load_study(path) for path in paths if path.is_file()), None)
 
 
 def as_paths(files: str | Path | Iterable[str | Path]) -> list[Path]:
     return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
 
 
-def read_sources(data: Data | Iterable[Data], columns: Mapping[str, str]) -> list[Source]:
+def read_sources(data: Data | Iterable[Data], options: ReadingOptions) -> list[Source]:
     """`read_source` for one table of trials or several."""
     inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
     if not inputs:
         raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
-    return [read_source(each, columns) for each in inputs]
+    return [read_source(each, options) for each in inputs]
 
 
-def read_source(data: Data, columns: Mapping[str, str]) -> Source:
-    """The trials in a file, an export's folder or a DataFrame. `columns` maps roles to headers."""
+def read_source(data: Data, options: ReadingOptions) -> Source:
+    """The trials in a file, an export's folder or a DataFrame."""
+    columns = options.columns or {}
     for role in columns:
         if role not in ROLES:
             raise HunchlabError(f"{role!r} is not a column role. {suggest(role, ROLES)}")
     if isinstance(data, pd.DataFrame):
-        cells = _frame_cells(data)
-        digest = hashlib.sha256(data.to_csv(index=False).encode()).hexdigest()
-        roles = _find_roles(cells, columns, "DataFrame")
-        trials, notes = _typed(roles, "DataFrame")
-        return Source("DataFrame", None, digest, trials, cells, roles, None, notes)
+        return _source(None, data.to_csv(index=False).encode(), _frame_cells(data), options)
     path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
     if not path.is_file():
         raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
     required = [columns.get(role, role) for role in REQUIRED_ROLES]
     table = read_table(path, expected=[*ROLES, *columns.values()], required=required)
-    cells = _file_cells(table)
-    roles = _find_roles(cells, columns, str(path))
-    trials, notes = _typed(roles, str(path))
+    source = _source(path, path.read_bytes(), _file_cells(table), options)
+    notes = [*source.notes, *_export_warnings(path)]
     if table.other_sheets:
         unread = ", ".join(map(repr, table.other_sheets))
         notes.append(f"These sheets of {path.name} lack its columns, and were not read: {unread}.")
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    people = _participants_beside(path, trials)
-    return Source(str(path), path, digest, trials, cells, roles, people, notes)
+    return replace(source, participants=_participants_beside(path, source.trials), notes=notes)
+
+
+def _source(
+    path: Path | None, content: bytes, cells: dict[str, Cells], options: ReadingOptions
+) -> Source:
+    name, columns = str(path or "DataFrame"), options.columns or {}
+    if study := _likely_study(cells, path, options):
+        cells = _outcome_cells(cells, study)
+        own = {
+            role: h for role, h in export_headers(study).items() if h != role and fold(h) in cells
+        }
+        columns = {**own, **columns}
+    roles = _find_roles(cells, columns, name)
+    trials, notes = _typed(roles, name, variables_of(study).scale)
+    return Source(
+        name, path, hashlib.sha256(content).hexdigest(), trials, cells, roles, None, notes
+    )
+
+
+def _likely_study(
+    cells: Mapping[str, Cells], path: Path | None, options: ReadingOptions
+) -> Study | None:
+    """The study of the first row, which says what the outcome and the factor are called."""
+    name, version = (
+        next(iter(cells[role].text), "") if role in cells else "" for role in ("study", "version")
+    )
+    if study := study_beside(_export_folders(path), version) or options.given_study:
+        return study
+    study = options.study_named(name) if name else None
+    return study if study and version in ("", study.version) else None
+
+
+def _outcome_cells(cells: dict[str, Cells], study: Study) -> dict[str, Cells]:
+    """Without the rows of blocks that are about something else, and always with a condition."""
+    others = {b.name for b in study.timeline.analysed} - {b.name for b in outcome_blocks(study)}
+    if others and "block" in cells:
+        rows = cells["block"].text.index[~cells["block"].text.isin(others)]
+        cells = {header: column.of_rows(rows) for header, column in cells.items()}
+    if study.main_factor is None and (first := next(iter(cells.values()), None)):
+        everyone = pd.Series(EVERYONE, first.text.index, object)
+        cells = cells | {"condition": Cells(first.source, "condition", everyone, True)}
+    return cells
+
+
+def _export_warnings(path: Path) -> list[str]:
+    folder = path.resolve().parent
+    roots = [folder, folder.parent] if folder.name == "data" else [folder]  # As in Psych-DS.
+    found = (root / UNCHECKED_FILE for root in roots)
+    texts = (file.read_text(encoding="utf-8", errors="replace") for file in found if file.is_file())
+    return [" ".join(text.split()) for text in texts]
 
 
 def _exported_trials(folder: Path) -> Path:
@@ -122,7 +177,9 @@ def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
     return cells
 
 
-def _typed(roles: Mapping[str, Cells], source: str) -> tuple[pd.DataFrame, list[str]]:
+def _typed(
+    roles: Mapping[str, Cells], source: str, scale: tuple[float, float]
+) -> tuple[pd.DataFrame, list[str]]:
     """The trials, and a note of each study's name that was respelt."""
     if roles["participant"].text.empty:
         raise TableError(
@@ -140,7 +197,7 @@ def _typed(roles: Mapping[str, Cells], source: str) -> tuple[pd.DataFrame, list[
         trials[role] = roles[role].truths().fillna(default) == 1 if role in roles else default
     if "probe_correct" in roles:
         trials["probe_correct"] = roles["probe_correct"].truths()
-    judgments = roles["judgment"].numbers(low=0, high=100, unit="%")
+    judgments = roles["judgment"].numbers(low=scale[0], high=scale[1], unit="%")
     trials["judgment"] = judgments.mask(trials["timed_out"])
     if "rt_ms" in roles:
         trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.exclusions import flag_words, lacks_column
 from hunchlab.analysis.data.reading import Source
+from hunchlab.analysis.data.variables import PERCENT, variables_of
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Exclusions
 from hunchlab.experiments.study import Study
@@ -51,7 +52,7 @@ def _copies(rows: pd.DataFrame, source: Source) -> pd.Index:
     return whole.index[whole.duplicated()]
 
 
-def doubts(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
+def likely_slips(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
     """A note on each thing in the rows that is possible, but more likely a slip."""
     counts = rows["condition"].value_counts()
     for label, count in counts[counts < counts.max() / 20].items():
@@ -74,7 +75,7 @@ def _proportions(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
     person = rows["participant"]
     small = rows["judgment"].groupby(person).max().dropna() <= 1
     fractional = small & (rows["judgment"] % 1 > 0).groupby(person).any()[small.index]
-    if not fractional.any():
+    if not fractional.any() or variables_of(study).scale != PERCENT:
         return
     whose = "" if small.all() else f" of participant {fractional.idxmax()!r}"
     if study is not None:

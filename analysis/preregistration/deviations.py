@@ -2,24 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from hunchlab.analysis.study_model import scene_model
+from hunchlab.analysis.data.adherence import (
+    COMPARISON,
+    EVERY_TEST,
+    EVERYTHING,
+    JOINT_FIT,
+    MODEL,
+    NOTHING,
+    Deviation,
+)
+from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.data.extensions import extension_types
+from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, parse_formula
+from hunchlab.analysis.data.variables import EVERYONE
 from hunchlab.analysis.stats.default_model import default_model
-from hunchlab.analysis.stats.formula import GROUPS, Formula, RandomTerm, parse_formula
+from hunchlab.analysis.study_model import scene_model
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.preregistration import Contents, FrozenPlan, public_part
+from hunchlab.experiments.preregistration import Contents, public_part
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.study import Study
 from hunchlab.model.errors import ModelError
-
-# What a deviation can touch, beside one of `analysis.tests` or a study named in the plan.
-EVERYTHING, NOTHING, EVERY_TEST, MODEL = "everything", "nothing", "every test", "model"
-JOINT_FIT, COMPARISON = "joint fit with {}", "comparison with {}"
 
 # The first prefix that matches a setting decides. Any other setting touches everything.
 _REACH = {
@@ -40,29 +48,8 @@ _REACH = {
 }
 # Lists of analyses, and the name of the result that each entry asks for.
 _LISTS = {"tests": "{}", "joint_fit_with": JOINT_FIT, "compare_with": COMPARISON}
-
-
-@dataclass(frozen=True)
-class Deviation:
-    """One setting that is not as frozen, and the results that it makes `exploratory`."""
-
-    setting: str
-    frozen: str
-    used: str
-    exploratory: str
-
-
-@dataclass(frozen=True)
-class Adherence:
-    """How closely one dataset's analysis keeps to its plan, which is None if its file is lost."""
-
-    plan: FrozenPlan | None
-    deviations: list[Deviation]
-    timing: str
-
-    def touches(self, rests_on: Iterable[str]) -> bool:
-        """Whether any deviation reaches a result that rests on these parts of the plan."""
-        return any(each.exploratory in {EVERYTHING, *rests_on} for each in self.deviations)
+# The tables whose order decides who is assigned what.
+_ORDERED = re.compile(r"items|conditions|cue_sets|factors(\.[^.]+\.levels)?")
 
 
 def scenes_sha256(study: Study) -> str | None:
@@ -74,18 +61,17 @@ def scenes_sha256(study: Study) -> str | None:
     return hashlib.sha256(json.dumps(scenes.objects).encode() + numbers).hexdigest()
 
 
-def plan_deviations(
-    frozen: Contents, used: Plan, baseline: str, answers: pd.DataFrame
-) -> Iterator[Deviation]:
-    """The differences in tests and exclusions. `used` includes what the command line asked for."""
-    then = frozen.default_formula or str(_first_format_default(answers))
-    now = str(default_model(answers).formula)
-    before = _spelled_out(frozen.study.analysis, frozen.study.baseline, then)
-    after = _spelled_out(used, baseline, now)
+def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
+    """The differences in tests and exclusions, with what the command line asked for."""
+    then = frozen.default_formula or str(_first_format_default(dataset.judgments))
+    now = str(default_model(dataset.answers, dataset.variables).formula)
+    before = _spelled_out(frozen.study.analysis, frozen.study.baseline or EVERYONE, then)
+    after = _spelled_out(dataset.plan, dataset.baseline, now)
     if not all({"mixed_model", "likelihood_ratios"} & set(p["tests"]) for p in (before, after)):
         del before["formula"], after["formula"]
-    if "speed_split" in used.tests and then != now:  # Its models ignore `analysis.formula`.
-        yield Deviation("default formula", then, now, "speed_split")
+    for extension in extension_types(dataset.plan.tests):
+        if extension.moderators and then != now:  # Their models ignore `analysis.formula`.
+            yield Deviation("default formula", then, now, extension.name)
     for key, result in _LISTS.items():
         planned, run = before.pop(key), after.pop(key)
         for name in dict.fromkeys(planned + run):
@@ -144,7 +130,7 @@ def _differences(key: str, before: Any, after: Any) -> Iterator[Deviation]:
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
             yield from _differences(f"{key}.{name}".lstrip("."), before.get(name), after.get(name))
-        if key in ("items", "conditions", "cue_sets"):  # Their order decides who is dealt what.
+        if _ORDERED.fullmatch(key):
             kept = [name for name in before if name in after]
             now = [name for name in after if name in before]
             yield from _differences(f"{key} (order)", kept, now)

@@ -4,15 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from hunchlab.analysis.data.adherence import COMPARISON, EVERY_TEST, JOINT_FIT, MODEL
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.papers.speed_split import SPLITS
-from hunchlab.analysis.preregistration.deviations import COMPARISON, EVERY_TEST, JOINT_FIT, MODEL
+from hunchlab.analysis.data.extensions import Extension
 
 PLANNED, EXPLORATORY = "planned", "exploratory"
-# The entry of `analysis.tests` behind each value of a table's `analysis` column, where they differ.
-_TESTS = {"cue_sets": "unpackings", "interaction": "unpackings"} | dict.fromkeys(
-    SPLITS, "speed_split"
-)
 
 
 def of_test(dataset: Dataset, test: str) -> str:
@@ -27,8 +23,9 @@ def of_contrast(dataset: Dataset, *, in_mixed_model: bool) -> str:
     return f"t-test {ttest}, mixed model {mixed}" if in_mixed_model and ttest != mixed else ttest
 
 
-def of_fit(dataset: Dataset, *, of_half: bool = False) -> str:
-    return _label([dataset], [MODEL, "speed_split"] if of_half else [MODEL])
+def of_fit(dataset: Dataset, *tests: str) -> str:
+    """The label of the model's fit, to the subgroups of these `analysis.tests` if any are given."""
+    return _label([dataset], [MODEL, *tests])
 
 
 def of_comparison(dataset: Dataset, other: Dataset, *, of_fits: bool = False) -> str:
@@ -45,8 +42,9 @@ def of_joint_fit(datasets: Sequence[Dataset]) -> str:
     return EXPLORATORY if label and not asked else label
 
 
-def of_speed_section(dataset: Dataset) -> str:
-    return _of_section(of_test(dataset, "speed_split"), of_fit(dataset, of_half=True))
+def of_extension(dataset: Dataset, extension: Extension) -> str:
+    tests = of_test(dataset, extension.name)
+    return _of_section(tests, of_fit(dataset, extension.name)) if extension.refits() else tests
 
 
 def of_comparison_section(dataset: Dataset, other: Dataset) -> str:
@@ -62,7 +60,8 @@ def with_status(
     dataset: Dataset, tests: pd.DataFrame, *, main: str = "mixed_model"
 ) -> pd.DataFrame:
     """A table of tests with a `status` for each row. `main` asked for its `mixed_model` rows."""
-    asked_by = _TESTS | {"mixed_model": main}
+    asked_by = {name: each.name for each in dataset.extensions for name in each.analyses}
+    asked_by["mixed_model"] = main
     status = [of_test(dataset, asked_by.get(name, name)) for name in tests["analysis"]]
     return tests.assign(status=pd.array(status, dtype="str"))
 

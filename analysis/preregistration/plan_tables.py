@@ -5,8 +5,8 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
+from hunchlab.analysis.data.adherence import Deviation
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.preregistration.deviations import Deviation
 from hunchlab.experiments.wording import format_count
 
 

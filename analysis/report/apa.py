@@ -55,11 +55,6 @@ def chi2_clause(chi2: float, df: float, p: float) -> Markup:
     return Markup("χ²({}) = {}, {}").format(degrees(df), number(chi2), p_clause(p))
 
 
-def count(n: int, noun: str) -> str:
-    """`1 trial`, `2 trials`."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def series(words: Iterable[str]) -> str:
     """`a`, `a and b`, `a, b and c`."""
     *first, last = words

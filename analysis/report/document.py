@@ -1,8 +1,6 @@
 """The analysis report as a whole: its summary, a section per study, and its provenance."""
 
 import platform
-import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -11,34 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.findings import Findings
-from hunchlab.analysis.study_model import corpus_notes
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import (
     Block,
     Bullets,
+    FigureFolder,
     Illustrate,
     Note,
-    Picture,
     Section,
     Table,
     write_page,
 )
 from hunchlab.analysis.report.plots.study_figures import plot_means
-from hunchlab.analysis.report.plots.style import save_figure
 from hunchlab.analysis.report.sections.across_studies import across_blocks
 from hunchlab.analysis.report.sections.preregistration import plan_blocks
 from hunchlab.analysis.report.sections.study import study_section
 from hunchlab.analysis.results import Results
 from hunchlab.analysis.rscript import SCRIPT
+from hunchlab.analysis.study_model import corpus_notes
 from hunchlab.experiments.wording import format_count
 
 LIBRARIES = ("hunchlab", "numpy", "scipy", "pandas", "mixedlm", "formulaic", "matplotlib")
-_PLAIN_MODEL = ("judgment", "condition")
 
 
 def write_report(results: Results, out: Path, progress: Callable[[int], None]) -> Path:
@@ -74,27 +69,12 @@ def write_report(results: Results, out: Path, progress: Callable[[int], None]) -
     )
 
 
-class FigureFolder:
-    """Saves figures under safe names that differ even where the file system ignores case."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.uses: Counter[str] = Counter()
-
-    def drawing(self, study: str, simulated: bool) -> Illustrate:
-        def illustrate(figure: Figure, name: str, caption: str) -> Picture:
-            stem = re.sub(r"[^\w@+]+", "-", f"{study[:60]} {name[:60]}".lower()).strip("-")
-            self.uses[stem] += 1
-            stem += f"-{self.uses[stem]}" if self.uses[stem] > 1 else ""
-            return Picture(save_figure(figure, self.path, stem, simulated=simulated), caption)
-
-        return illustrate
-
-
 def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
     yield from map(Note, results.notes)
-    if len(results.findings) > 1:
-        figure = plot_means({found.dataset.name: found.means for found in results.findings})
+    scales = {found.dataset.variables.scale for found in results.findings}
+    if len(results.findings) > 1 and len(scales) == 1:
+        panels = {found.dataset.name: found.means for found in results.findings}
+        figure = plot_means(panels, results.findings[0].dataset.variables)
         yield illustrate(figure, "overview", "Judgments in each study, by condition.")
     rows = [row for found in results.findings for row in _summary_rows(found)]
     if not rows:
@@ -104,9 +84,14 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
         del table["Study"]
     formats: dict[str, Any] = {name: str for name in table if "CI" in name}
     formats |= {name: apa.p_value for name in table if name.startswith("p,")}
+    scale = (
+        "each study’s scale"
+        if len(scales) > 1
+        else "the scale from {:,} to {:,}".format(*min(scales))
+    )
     yield Table(
         table,
-        "Each condition against the baseline, in points on the scale from 0 to 100.",
+        f"Each condition against the baseline, in points on {scale}.",
         formats,
         "These p-values are two-sided, and adjusted by Holm’s method within each study.",
     )
@@ -121,7 +106,8 @@ def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
     dataset, mixed = found.dataset, found.tests.mixed
     in_mixed = mixed.coefficients().set_index("term")["p_holm"] if mixed else {}
     # Another formula's coefficient of the same name need not be this contrast.
-    same_contrast = mixed and (mixed.formula.response, mixed.formula.fixed) == _PLAIN_MODEL
+    plain = dataset.variables.outcome, dataset.variables.factor
+    same_contrast = mixed and (mixed.formula.response, mixed.formula.fixed) == plain
     for test in found.tests.ttests.query("analysis == 'contrasts'").itertuples():
         yield {
             "Study": dataset.name,

@@ -4,6 +4,8 @@ Every string is escaped unless it is a `markupsafe.Markup`.
 """
 
 import base64
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -12,9 +14,9 @@ from typing import Any
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
 from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.plots.style import save_figure
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Note:
-    """A doubt or a gap, set apart so that nobody misses it."""
+    """A caveat or a gap, set apart so that nobody misses it."""
 
     text: str
 
@@ -87,9 +89,26 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.read_bytes()).decode()
 
 
-# Saves a figure under a name, and gives it a caption.
-Illustrate = Callable[[Figure, str, str], Picture]
+# Saves a figure from `plots` under a name, and gives it a caption.
+Illustrate = Callable[[Any, str, str], Picture]
 Block = str | Heading | Note | Bullets | Table | Picture
+
+
+class FigureFolder:
+    """Saves figures under safe names that differ even where the file system ignores case."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.uses: Counter[str] = Counter()
+
+    def drawing(self, study: str = "", simulated: bool = False) -> Illustrate:
+        def illustrate(figure: Any, name: str, caption: str) -> Picture:
+            stem = re.sub(r"[^\w@+]+", "-", f"{study[:60]} {name[:60]}".lower()).strip("-")
+            self.uses[stem] += 1
+            stem += f"-{self.uses[stem]}" if self.uses[stem] > 1 else ""
+            return Picture(save_figure(figure, self.path, stem, simulated=simulated), caption)
+
+        return illustrate
 
 
 @dataclass(frozen=True)

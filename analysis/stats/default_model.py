@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from hunchlab.analysis.stats.formula import GROUPS, Formula, RandomTerm, cell_intercepts, indicators
+from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, cell_intercepts, indicators
+from hunchlab.analysis.data.variables import (
+    DEFAULT_VARIABLES,
+    EVERYONE,
+    Variables,
+    outcome_blocks,
+    variables_of,
+)
 from hunchlab.experiments.assignment import assign
 from hunchlab.experiments.study import Study
 
@@ -30,21 +37,22 @@ class DefaultModel:
     notes: list[str]
 
 
-def default_model(answers: pd.DataFrame) -> DefaultModel:
-    """`judgment ~ condition`, with maximal random effects (Barr et al., 2013).
+def default_model(answers: pd.DataFrame, variables: Variables = DEFAULT_VARIABLES) -> DefaultModel:
+    """`outcome ~ factor`, with maximal random effects (Barr et al., 2013).
 
-    Only who answered what decides it, never the judgments.
+    Only who answered what decides it, never the answers.
     """
     random: list[RandomTerm] = []
     notes: list[str] = []
-    names = indicators(list(answers["condition"].cat.categories))
+    factor = variables.factor
+    names = indicators(list(answers[factor].cat.categories), factor)
     for group in GROUPS:
         if group in answers:
-            counts = answers.groupby([group, "condition"], observed=True).size()
+            counts = answers.groupby([group, factor], observed=True).size()
             terms, reasons = _effects(group, counts.unstack(fill_value=0), names)
             random += terms
             notes += reasons
-    formula = Formula("judgment", "condition", tuple(random))
+    formula = Formula(variables.outcome, factor, tuple(random), factor)
     if used := [f"{name} is 1 in {c}" for c, name in names.items() if name in formula.columns()]:
         notes.append(f"In the formula, {', '.join(used)}, and 0 elsewhere.")
     return DefaultModel(formula, notes)
@@ -52,15 +60,15 @@ def default_model(answers: pd.DataFrame) -> DefaultModel:
 
 def planned_formula(study: Study) -> Formula:
     """The default formula if everyone in the planned sample answers every question."""
-    timeline = study.timeline
+    timeline, variables = study.timeline, variables_of(study)
     slots = range(min(study.recruitment.participants, MAX_PLANNED_TRIALS // timeline.n_trials))
     assigned = [
-        (slot, cell.item, cell.levels["condition"])
-        for slot, block in product(slots, timeline.analysed)
+        (slot, cell.item, cell.levels.get(study.main_factor or "", EVERYONE))
+        for slot, block in product(slots, outcome_blocks(study))
         for cell in assign(timeline, block, slot, seed=0)
     ]
-    design = pd.DataFrame(assigned, columns=[*GROUPS, "condition"], dtype="category")
-    return default_model(design).formula
+    design = pd.DataFrame(assigned, columns=[*GROUPS, variables.factor], dtype="category")
+    return default_model(design, variables).formula
 
 
 def _effects(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects:
@@ -81,6 +89,7 @@ def _effects(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects
 
 def _slopes(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects:
     """Correlated effects within each arm: a set of conditions that members have in common."""
+    factor = str(counts.columns.name)
     has = (counts.to_numpy() > 0).astype(int)
     shared = has.T @ has
     n_arms, arm_of = connected_components(shared)
@@ -92,20 +101,20 @@ def _slopes(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects:
     either = np.add.outer(np.diag(shared), np.diag(shared)) - shared
     linked = shared >= np.clip(MOSTLY_PAIRED * either, FEWEST_MEMBERS, ENOUGH_PAIRS)
     if connected_components(linked)[0] > n_arms:
-        return _equal_slopes(group, f"too few {group}s link some of the conditions")
+        return _equal_slopes(group, factor, f"too few {group}s link some of the conditions")
     if counts.to_numpy().sum() <= len(counts) * max(map(len, arms)):  # lme4's own limit
-        return _equal_slopes(group, f"there are too few answers per {group}")
+        return _equal_slopes(group, factor, f"there are too few answers per {group}")
     if len(arms) > 1 and fillers:
-        return _equal_slopes(group, f"there are too few {group}s in {', '.join(fillers)}")
+        return _equal_slopes(group, factor, f"there are too few {group}s in {', '.join(fillers)}")
     if len(arms) > 1:
         blocks = (" + ".join(["0", *map(names.__getitem__, arm)]) for arm in arms)
         return tuple(RandomTerm(block, group) for block in blocks), []
-    slopes = " + ".join(map(names.__getitem__, arms[0][1:])) if fillers else "condition"
+    slopes = " + ".join(map(names.__getitem__, arms[0][1:])) if fillers else factor
     return (RandomTerm(slopes, group),), _borrowing(group, fillers)
 
 
-def _equal_slopes(group: str, reason: str) -> Effects:
-    return cell_intercepts(group), [
+def _equal_slopes(group: str, factor: str, reason: str) -> Effects:
+    return cell_intercepts(group, factor), [
         f"The model is less than maximal, since {reason}: an intercept for each {group} in each "
         f"condition stands in for the {group} slopes."
     ]

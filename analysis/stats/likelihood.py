@@ -13,7 +13,7 @@ from mixedlm.matrices.design import ModelMatrices, RandomEffectStructure
 from numpy.typing import NDArray
 from scipy import optimize, sparse
 
-from hunchlab.analysis.stats.formula import Design, RandomBlock
+from hunchlab.analysis.stats.matrices import Matrices, RandomBlock
 
 Array = NDArray[np.float64]
 
@@ -39,7 +39,7 @@ class Optimum:
     converged: bool
 
 
-def maximise(design: Design, *, reml: bool) -> Optimum | None:
+def maximise(design: Matrices, *, reml: bool) -> Optimum | None:
     """The fit of `lmerTest::lmer`, by REML or by maximum likelihood.
 
     None if the likelihood has no maximum, as when the model leaves no residual.
@@ -84,7 +84,7 @@ def _optimum(surface: "_Surface") -> Optimum:
 class _Surface:
     """The profiled deviance as a function of theta, the lower triangles of the factors."""
 
-    def __init__(self, design: Design, reml: bool) -> None:
+    def __init__(self, design: Matrices, reml: bool) -> None:
         n_trials, n_fixed = design.fixed.shape
         self.reml = reml
         self.residual_df = n_trials - n_fixed if reml else n_trials

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hunchlab.analysis.stats.formula import Formula, build_design
+from hunchlab.analysis.data.formula import Formula
+from hunchlab.analysis.stats.matrices import build_matrices
 from hunchlab.analysis.stats.mixed import CannotFit, converged_fit, first_to_converge, usable_rows
 
 COLUMNS = ["term", "chi2", "df", "p", "analysis", "full", "reduced", "note"]
@@ -55,7 +56,7 @@ def likelihood_ratios(
 
 
 def _pairs(formula: Formula, analysis: str) -> list[Ratio]:
-    terms = formula.fixed_terms()
+    terms = formula.terms(formula.fixed)
     intercept = "1" if terms.pop("1", None) else "0"
 
     def model(names: list[str]) -> Formula:
@@ -75,7 +76,7 @@ def _compare(rows: pd.DataFrame, formula: Formula, analysis: str) -> list[Ratio]
     def fit(model: Formula) -> tuple[float, int]:
         if model.fixed == "0":
             raise CannotFit("a model without an intercept needs a second term")
-        design = build_design(model, rows)
+        design = build_matrices(model, rows)
         return converged_fit(design, reml=False).deviance, len(design.names)
 
     ratios = []

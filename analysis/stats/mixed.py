@@ -8,16 +8,15 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.stats.formula import (
-    GROUPS,
-    Design,
-    Formula,
+from hunchlab.analysis.data.formula import GROUPS, Formula
+from hunchlab.analysis.stats.likelihood import Optimum, maximise
+from hunchlab.analysis.stats.matrices import (
+    Matrices,
     RandomBlock,
-    build_design,
+    build_matrices,
     complete_rows,
     still_correlated,
 )
-from hunchlab.analysis.stats.likelihood import Optimum, maximise
 from hunchlab.analysis.stats.ttests import holm, t_inference
 
 COLUMNS = [
@@ -47,7 +46,7 @@ class MixedFit:
 
     formula: Formula
     notes: list[str]
-    design: Design | None = None
+    design: Matrices | None = None
     optimum: Optimum | None = None
     gaps: list[str] = field(default_factory=list)
 
@@ -80,8 +79,8 @@ class MixedFit:
 
 def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = ()) -> MixedFit:
     """The REML fit of `formula`, or of the next simpler model. `remarks` begin its notes."""
-    conditions = list(answers["condition"].cat.categories)
-    wanted = conditions[1:] if "condition" in formula.columns() else []
+    conditions = list(answers[formula.factor].cat.categories)
+    wanted = conditions[1:] if formula.factor in formula.columns() else []
     notes = list(remarks)
     try:
         rows = usable_rows(answers, formula, notes)
@@ -93,7 +92,7 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = 
         notes.append(SINGULAR)
     if design.aliased:
         notes.append(f"The data cannot separate {', '.join(design.aliased)} from other terms.")
-    absent = [level for level in wanted if level not in rows["condition"].cat.categories]
+    absent = [level for level in wanted if level not in rows[formula.factor].cat.categories]
     if absent:
         notes.append(f"There are no answers in {', '.join(absent)}.")
     return MixedFit(formula, notes, design, optimum, gaps=[*design.aliased, *absent])
@@ -108,9 +107,9 @@ def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd
     rows = complete_rows(formula, answers)
     if left_out := len(answers) - len(rows):
         notes.append(f"{left_out:,} of the answers lack a value that the formula uses.")
-    if "condition" in rows:
-        baseline = answers["condition"].cat.categories[0]
-        if baseline not in rows["condition"].cat.categories:
+    if formula.factor in rows:
+        baseline = answers[formula.factor].cat.categories[0]
+        if baseline not in rows[formula.factor].cat.categories:
             raise CannotFit(f"there are no answers in the baseline, {baseline}")
     for name in formula.columns():
         if rows[name].nunique() < 2:
@@ -147,12 +146,12 @@ def _simplifications(formula: Formula) -> Iterator[tuple[Formula, str]]:
                 formula = simpler
 
 
-def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Design, Optimum]:
-    design = build_design(formula, rows)
+def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Matrices, Optimum]:
+    design = build_matrices(formula, rows)
     return formula, design, converged_fit(design, reml=True)
 
 
-def converged_fit(design: Design, *, reml: bool) -> Optimum:
+def converged_fit(design: Matrices, *, reml: bool) -> Optimum:
     """The optimum. Raises `CannotFit` if there is none to rely on."""
     n_trials, spread = len(design.response), design.response.std()
     for block in design.random:
@@ -174,7 +173,7 @@ def converged_fit(design: Design, *, reml: bool) -> Optimum:
     return optimum
 
 
-def _is_absorbed(block: RandomBlock, design: Design) -> bool:
+def _is_absorbed(block: RandomBlock, design: Matrices) -> bool:
     """Whether the fixed effects span the block. Any variance then fits, with any standard error."""
     if block.n_levels > len(design.names):
         return False

@@ -1,6 +1,7 @@
-"""t-tests on participants' mean judgments, with intervals, effect sizes and Holm's correction."""
+"""t-tests on participants' means, with intervals, effect sizes and Holm's correction."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import optimize, special
 
-from hunchlab.analysis.stats.contrasts import Cell, Contrast
+from hunchlab.analysis.data.extensions import Where, rows_where
+from hunchlab.analysis.stats.contrasts import CellMean, Contrast
 
 COLUMNS = [
     *("term", "estimate", "se", "df", "t", "p", "p_holm", "ci_low", "ci_high"),
@@ -41,9 +43,7 @@ def holm(p: pd.Series) -> pd.Series:
     return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
-def participant_means(
-    answers: pd.DataFrame, where: Mapping[str, str], of: str = "judgment"
-) -> NDArray[np.float64]:
+def participant_means(answers: pd.DataFrame, where: Where, of: str) -> NDArray[np.float64]:
     """Each participant's mean over the matching trials, in category order; NaN if none."""
     chosen = np.ones(len(answers), dtype=bool)
     for column, value in where.items():
@@ -93,26 +93,23 @@ def _ttest(contrast: Contrast) -> dict[str, Any]:
     return row | {"d": estimate / sd, "d_low": low, "d_high": high}
 
 
-def _scores(cells: Sequence[Cell]) -> NDArray[np.float64]:
+def _scores(cells: Sequence[CellMean]) -> NDArray[np.float64]:
     """The scores of the participants who have every cell."""
-    dataset, apart_from = cells[0].dataset, cells[0].apart_from
-    scores = np.sum(
-        [cell.weight * participant_means(dataset.answers, cell.where) for cell in cells], axis=0
-    )
-    if apart_from:
-        scores = scores[np.isnan(participant_means(dataset.answers, {"condition": apart_from}))]
+    answers, variables = cells[0].dataset.answers, cells[0].dataset.variables
+    means = partial(participant_means, answers, of=variables.outcome)
+    scores = np.sum([cell.weight * means(cell.where) for cell in cells], axis=0)
+    if apart_from := cells[0].apart_from:
+        scores = scores[np.isnan(means({variables.factor: apart_from}))]
     return np.asarray(scores[~np.isnan(scores)])
 
 
-def _members(cells: Sequence[Cell]) -> set[tuple[str, str]]:
+def _members(cells: Sequence[CellMean]) -> set[tuple[str, str]]:
     """The dataset and name of everyone who should have these cells, after exclusions."""
-    first = cells[0]
-    trials = first.dataset.filtered.trials
-    if "cue_set" in first.where:
-        trials = trials[trials["cue_set"] == first.where["cue_set"]]
-    if first.apart_from or first.dataset.study is None:
-        trials = trials[trials["condition"].isin([cell.where["condition"] for cell in cells])]
-    return {(first.dataset.name, person) for person in trials["participant"].unique()}
+    dataset, factor = cells[0].dataset, cells[0].dataset.variables.factor
+    trials = rows_where(dataset.filtered.trials, cells[0].group)
+    if dataset.study is None:
+        trials = trials[trials[factor].isin([cell.where[factor] for cell in cells])]
+    return {(dataset.name, person) for person in trials["participant"].unique()}
 
 
 def _noncentrality(t: float, df: float, tail: float) -> float:

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hunchlab.analysis.cases import cases as cases
+    from hunchlab.analysis.effects import effects as effects
     from hunchlab.analysis.modeling.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.modeling.predictions import predict as predict
-    from hunchlab.analysis.papers.cases.values import cases as cases
     from hunchlab.analysis.papers.effects.network_file import load_network as load_network
-    from hunchlab.analysis.papers.effects.pipeline import effects as effects
     from hunchlab.analysis.robustness import robustness as robustness
     from hunchlab.analysis.simulation.power import power as power
     from hunchlab.analysis.simulation.simulator import simulate as simulate
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "HunchlabError": "hunchlab.errors",
     "analyze": "hunchlab.analyzing",
-    "cases": "hunchlab.analysis.papers.cases.values",
+    "cases": "hunchlab.analysis.cases",
     "power": "hunchlab.analysis.simulation.power",
     "freeze": "hunchlab.freezing",
     "robustness": "hunchlab.analysis.robustness",
@@ -32,7 +32,7 @@ _HOMES = {
     "predict": "hunchlab.analysis.modeling.predictions",
     "simulate": "hunchlab.analysis.simulation.simulator",
     "fit_scenes": "hunchlab.analysis.modeling.corpus",
-    "effects": "hunchlab.analysis.papers.effects.pipeline",
+    "effects": "hunchlab.analysis.effects",
     "load_network": "hunchlab.analysis.papers.effects.network_file",
 }
 __all__ = list(_HOMES)

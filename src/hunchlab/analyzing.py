@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import signature
 from pathlib import Path
 from typing import ParamSpec
 
@@ -17,9 +16,7 @@ def _listing_reports(analyze: Callable[Arguments, Results]) -> Callable[Argument
     def listing(*args: Arguments.args, **options: Arguments.kwargs) -> Results:
         results = analyze(*args, **options)
         if results.report:
-            given = signature(analyze).bind(*args, **options)
-            given.apply_defaults()
-            _list_report(results, results.report.parent, Path(given.arguments["workspace"]))
+            _list_report(results, results.report.parent, Path(str(options.get("workspace", "."))))
         return results
 
     return listing

@@ -56,11 +56,11 @@ def plan_advice(study: Study) -> Iterator[str]:
     """Names in the analysis plan that an export will not hold. A broken formula is an error."""
     plan = study.analysis
     if plan.formula:
-        from hunchlab.analysis.papers.speed_split import SPLITS
-        from hunchlab.analysis.stats.formula import parse_formula
+        from hunchlab.analysis.data.extensions import moderators_of
+        from hunchlab.analysis.data.formula import parse_formula
 
         known = [column.name for column in study.codebook.trials]
-        known += SPLITS if "speed_split" in plan.tests else []
+        known += moderators_of(plan.tests)
         for name in parse_formula(plan.formula).folded().columns():
             if name not in known:
                 yield f"analysis.formula uses {name!r}, which exports lack. {suggest(name, known)}"

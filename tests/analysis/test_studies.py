@@ -41,7 +41,7 @@ def test_versions_are_analysed_apart_each_under_its_own_file(two_versions):
         f"exp1@{EXP1.version}": 6,
         f"exp1@{LONGER.version}": 4,
     }
-    assert [f.dataset.study.trial.deadline_ms for f in results.findings] == [20_000, 30_000]
+    assert [f.dataset.study.outcome.deadline_ms for f in results.findings] == [20_000, 30_000]
     assert "ran in 2 versions" in results.notes[0]
 
 
@@ -74,7 +74,7 @@ def test_given_study_supplies_the_plan_but_not_what_participants_saw(tmp_path):
     folder = export(tmp_path / "export", (EXP1, trials_of(EXP1)))
     results = hunchlab.analyze(folder, study=LONGER.revised(analysis={"baseline": "typical"}))
     assert list(results.ttests["term"]) == ["packed", "atypical"]
-    assert results.findings[0].dataset.study.trial.deadline_ms == 20_000
+    assert results.findings[0].dataset.study.outcome.deadline_ms == 20_000
 
 
 def test_a_namesake_of_another_version_is_not_taken_for_the_study():

@@ -1,7 +1,6 @@
-"""`cases`: each published figure beside the one that our model gives."""
+"""Each published figure beside the one that our model gives."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +20,7 @@ class Value(NamedTuple):
     note: str = ""
 
 
-def cases(out: str | Path | None = None) -> pd.DataFrame:
-    """The published and recomputed values. With `out`, also their CSV file, figures and page."""
+def case_values() -> pd.DataFrame:
     by_case = {
         "reference_game": _reference_game(),
         "squeaky_balls": _squeaky_balls(),
@@ -30,13 +28,7 @@ def cases(out: str | Path | None = None) -> pd.DataFrame:
         "everyday": _everyday(),
     }
     rows = [(case, *value) for case, values in by_case.items() for value in values]
-    table = pd.DataFrame(rows, columns=["case", *Value._fields])
-    if out is not None:
-        # Imported here, so that a caller who wants only the table does not wait for Matplotlib.
-        from hunchlab.analysis.report.cases import write_cases
-
-        write_cases(table, Path(out))
-    return table
+    return pd.DataFrame(rows, columns=["case", *Value._fields])
 
 
 def _reference_game() -> Iterator[Value]:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from hunchlab.analysis.data.variables import DEFAULT_VARIABLES, PERCENT, Variables
 from hunchlab.analysis.report.plots.style import (
     COLORS,
     GREY,
@@ -42,7 +43,9 @@ def _color(index: int) -> str:
 
 @styled
 def plot_means(
-    panels: Mapping[str, pd.DataFrame], beside: Mapping[str, pd.DataFrame] | None = None
+    panels: Mapping[str, pd.DataFrame],
+    variables: Variables,
+    beside: Mapping[str, pd.DataFrame] | None = None,
 ) -> Figure:
     """Condition means over the participants' own, with the model's. One titled panel per table.
 
@@ -55,7 +58,11 @@ def plot_means(
     for panel, (title, means) in zip(axes, panels.items(), strict=True):
         _draw_means(panel, means, inches=(width - 0.7) / columns / len(means))
         panel.set_title(title)
-    axes[0].set_ylabel("Judged probability (%)")
+    axes[0].set_ylabel(variables.outcome)
+    if variables.scale == PERCENT:
+        axes[0].set(ylim=(-3, 103), yticks=range(0, 101, 25))
+        if variables.outcome == DEFAULT_VARIABLES.outcome:
+            axes[0].set_ylabel("Judged probability (%)")
     handles: list[Any] = [
         Line2D([], [], marker="o", linestyle="", color=GREY, alpha=0.45, markersize=3.5),
         axes[0].errorbar([np.nan], [np.nan], [1], fmt="o", color=INK, markersize=6, capsize=2.5),
@@ -79,7 +86,8 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
     for x, row in enumerate(means.itertuples()):
         n, color = len(row.points), _color(row.Index)
         if not n:
-            panel.text(x, 50, "no answers", ha="center", va="center", color=GREY, rotation=90)
+            middle = {"ha": "center", "va": "center", "transform": panel.get_xaxis_transform()}
+            panel.text(x, 0.5, "no answers", middle, color=GREY, rotation=90)
             continue
         panel.plot(
             x - 0.22 + 0.22 * (np.arange(1, n + 1) * _GOLDEN_RATIO % 1 - 0.5),
@@ -102,7 +110,7 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
     points = min(9, inches / longest / _INCHES_PER_LETTER_AND_POINT)
     rotation = 90 if points < 7 else 0
     panel.set_xticks(range(len(means)), labels, fontsize=max(points, 7), rotation=rotation)
-    panel.set(xlim=(-0.55, len(means) - 0.45), ylim=(-3, 103), yticks=range(0, 101, 25))
+    panel.set_xlim(-0.55, len(means) - 0.45)
     panel.tick_params(axis="x", length=0)
     panel.grid(axis="y")
 
@@ -126,14 +134,16 @@ def plot_items(items: pd.DataFrame) -> Figure:
 
 
 @styled
-def plot_response_times(trials: pd.DataFrame, deadline_ms: int | None) -> Figure:
+def plot_response_times(
+    trials: pd.DataFrame, variables: Variables, deadline_ms: int | None
+) -> Figure:
     """For each condition, the share of trials that had been answered by each moment."""
     figure, (panel,) = new_figure(height=2.6, width=5.5)
-    seconds = trials["rt_ms"].astype(float).where(trials["judgment"].notna()) / 1000
+    seconds = trials["rt_ms"].astype(float).where(trials[variables.outcome].notna()) / 1000
     end = deadline_ms / 1000 if deadline_ms else max(seconds.quantile(0.99), 0.001)
     moments = np.linspace(0, end, 300)
     counted = trials["timed_out"] | seconds.notna()
-    by_condition = seconds[counted].groupby(trials["condition"], observed=False)
+    by_condition = seconds[counted].groupby(trials[variables.factor], observed=False)
     for index, (condition, times) in enumerate(by_condition):
         if len(times):
             answered = np.searchsorted(np.sort(times), moments, side="right") / len(times)

@@ -32,12 +32,13 @@ def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
     predictions = dict(iter(joint.fit.predictions.groupby("study")))
     panels = {
         dataset.name: condition_means(
-            with_predictions(dataset.answers, predictions[dataset.study_name])
+            with_predictions(dataset.answers, predictions[dataset.study_name], dataset.variables),
+            dataset.variables,
         )
         for dataset in datasets
     }
     yield illustrate(
-        study_figures.plot_means(panels),
+        study_figures.plot_means(panels, datasets[0].variables),
         f"{joint.name}-means",
         "The joint fit’s predictions over each study’s judgments.",
     )

@@ -140,7 +140,7 @@ def _pay(study: Study) -> Iterator[str]:
     for question in (question for block in paid for question in block.questions):
         amounts += [
             (question.in_time_cents, f"{{}} for each {question.name} given in time"),
-            (question.speed_cents, f"up to {{}} for the speed of each {question.name}"),
+            (question.speed_cents, "up to {} a trial for speed"),
             (question.cents, f"{{}} for each correct {question.name}"),
         ]
     currency = study.pay.currency

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from hunchlab.analysis.data.adherence import NOTHING, Adherence, Deviation
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
-from hunchlab.analysis.preregistration.deviations import NOTHING, Adherence, Deviation
 from hunchlab.analysis.preregistration.plan_tables import frozen_beside_fitted
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table

@@ -9,13 +9,13 @@ from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Section, Table
+from hunchlab.analysis.report.papers.registry import SECTIONS
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.sections import statements
 from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
 from hunchlab.analysis.report.sections.model_comparison import brief_comparison
 from hunchlab.analysis.report.sections.preregistration import labelled
-from hunchlab.analysis.report.sections.subgroups import cue_set_blocks, speed_blocks
 from hunchlab.analysis.stats.mixed import MixedFit
 
 
@@ -30,7 +30,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
     else:
         status = partial(labels.of_test, found.dataset)
         blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
-        blocks += labelled(cue_set_blocks(found, illustrate), status("unpackings"))
+        blocks += _extensions(found, illustrate, refitted=False)
         if found.tests.mixed:
             mixed = _mixed_model(found.tests.mixed, found.dataset.conditions)
             blocks += labelled(mixed, status("mixed_model"))
@@ -40,8 +40,16 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         if found.held_out:
             blocks += brief_comparison(found.held_out)
         blocks += _response_times(found, illustrate)
-        blocks += labelled(speed_blocks(found, illustrate), labels.of_speed_section(found.dataset))
+        blocks += _extensions(found, illustrate, refitted=True)
     return Section(found.dataset.name, blocks)
+
+
+def _extensions(found: Findings, illustrate: Illustrate, *, refitted: bool) -> Iterator[Block]:
+    """Those that refit the model come after the model's own part, and the others before it."""
+    for groups in found.subgroups:
+        if bool(groups.extension.refits()) == refitted:
+            blocks = SECTIONS[groups.extension.name](found, groups, illustrate)
+            yield from labelled(blocks, labels.of_extension(found.dataset, groups.extension))
 
 
 def _method(found: Findings) -> Iterator[Block]:
@@ -75,7 +83,8 @@ def _judgments(
         other.dataset.name: other.means.set_index("condition").reindex(found.dataset.conditions)
         for other in others
     }
-    yield illustrate(study_figures.plot_means({"": found.means}, beside), "means", caption)
+    figure = study_figures.plot_means({"": found.means}, found.dataset.variables, beside)
+    yield illustrate(figure, "means", caption)
     yield statements.means_table(found)
     if len(tests):
         kinds = {"paired": "Paired", "welch": "Welch’s"}
@@ -132,11 +141,13 @@ def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     if "rt_ms" not in dataset.answers or dataset.answers["rt_ms"].isna().all():
         return
     yield Heading("Response times")
-    medians = dataset.answers.groupby("condition")["rt_ms"].median().dropna()
+    medians = dataset.answers.groupby(dataset.variables.factor)["rt_ms"].median().dropna()
     times = (f"{apa.number(ms / 1000)} s in {condition}" for condition, ms in medians.items())
     yield f"The median answer took {apa.series(times)}."
     yield illustrate(
-        study_figures.plot_response_times(dataset.filtered.trials, dataset.deadline_ms),
+        study_figures.plot_response_times(
+            dataset.filtered.trials, dataset.variables, dataset.deadline_ms
+        ),
         "response-times",
         "The share of trials answered by each moment. A curve that ends below 100% at a deadline "
         "shows timeouts.",

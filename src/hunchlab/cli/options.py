@@ -1,5 +1,6 @@
 """Options and parameter types that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -40,14 +41,29 @@ def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str])
     return columns
 
 
-column_option = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="ROLE=NAME",
-    callback=_role_and_name,
-    help="The header of the column for a role: participant, condition, judgment, item, rt_ms...",
-)
+_READING_OPTIONS = [
+    click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)),
+    click.option(
+        "--study", metavar="STUDY", help="Use this study's plan and model, not the export's own."
+    ),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="ROLE=NAME",
+        callback=_role_and_name,
+        help="The header for a role: participant, condition, judgment, item, rt_ms...",
+    ),
+    click.option("--pool-versions", is_flag=True, help="Analyse a study's versions as one."),
+    workspace_option,
+]
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `files`, and the `ReadingOptions` of every command that reads tables of trials."""
+    for option in reversed(_READING_OPTIONS):
+        command = option(command)
+    return command
 
 
 class WholeNumbers(click.ParamType[list[int]]):

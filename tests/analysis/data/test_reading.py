@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import hunchlab
 from hunchlab import tables
 from hunchlab.analysis.data.columns import Cells
+from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import read_source
 from hunchlab.errors import HunchlabError
 from tests.support.designs import null_trials
@@ -34,7 +35,7 @@ def sloppy_labels():
 def read(tmp_path, text, **columns):
     path = tmp_path / "data.csv"
     path.write_text(text, encoding="utf-8", newline="")
-    return read_source(path, columns).trials
+    return read_source(path, ReadingOptions(columns=columns)).trials
 
 
 def assert_clean_result(path):
@@ -82,10 +83,10 @@ def test_second_sheet_of_trials_is_not_ignored(tmp_path):
 def test_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch, name):
     write = TRIALS.to_excel if name.endswith("xlsx") else TRIALS.to_csv
     write(tmp_path / name, index=False)
-    assert len(read_source(tmp_path / name, {}).trials) == len(TRIALS)
+    assert len(read_source(tmp_path / name, ReadingOptions()).trials) == len(TRIALS)
     monkeypatch.setattr(tables, "MAX_BYTES", (tmp_path / name).stat().st_size)
     with pytest.raises(HunchlabError, match="the most for a table"):
-        read_source(tmp_path / name, {})
+        read_source(tmp_path / name, ReadingOptions())
 
 
 def test_parquet_gives_the_clean_result(tmp_path):

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import hunchlab
 from hunchlab.analysis.papers.effects.verdicts import PAPER_TABLE
-from hunchlab.analysis.report.effects import comparison
+from hunchlab.analysis.report.papers.effects import comparison
 
 KEYS = ["effect", "sampler", "focal", "samples"]
 PAPER_FILE = (files("hunchlab.model") / "data" / "diseases.toml").read_text()

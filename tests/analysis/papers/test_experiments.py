@@ -10,8 +10,9 @@ from scipy import stats
 
 import hunchlab
 from hunchlab.analysis.data.dataset import make_dataset
+from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.overlay import Difference
-from hunchlab.analysis.papers.speed_split import with_speeds
+from hunchlab.analysis.papers.speed_split import SpeedSplit
 from hunchlab.analysis.report.sections.statements import samples_sentence
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.experiments.schema.analysis import Plan
@@ -92,7 +93,7 @@ def test_effects_are_compared_between_fast_and_slow(results, trials, term):
 
 def test_answer_at_the_median_is_fast_and_one_without_a_time_is_neither():
     answers = pd.DataFrame({"condition": list("aaabbb"), "rt_ms": [1, 2, 3, 4, 5, None]})
-    speeds = with_speeds(answers).astype(object).fillna("")
+    speeds = SpeedSplit(answers, Variables(), None).derive(answers).astype(object).fillna("")
     assert list(speeds["speed"]) == ["fast", "fast", "fast", "slow", "slow", ""]
     assert list(speeds["speed_in_condition"]) == ["fast", "fast", "slow", "fast", "slow", ""]
 
@@ -115,7 +116,7 @@ def test_a_real_difference_between_fast_and_slow_is_found():
     hurried = (trials["rt_ms"] <= trials["rt_ms"].median()) & (trials["condition"] == "typical")
     trials["judgment"] += 15 * hurried
     tests = run_tests(make_dataset(trials, plan=Plan(tests=["speed_split"])))
-    for row in (tests.ttests.iloc[1], tests.speed_interactions("speed").iloc[1]):
+    for row in (tests.ttests.iloc[1], tests.interactions("speed").iloc[1]):
         assert row["term"].startswith("typical:")
         assert 0 < row["ci_low"] < 15 < row["ci_high"]
     assert tests.ratios[2].p < 0.001

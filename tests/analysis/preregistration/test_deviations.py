@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import hunchlab
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.preregistration import labels
-from hunchlab.analysis.preregistration.adherence import hold_to_plans
+from hunchlab.analysis.preregistration.plans import hold_to_plans
 from hunchlab.experiments.preregistration import parse_plan, read_plan, seal
 from hunchlab.model.scenes.topics import shipped_scene_model
 
@@ -185,7 +185,9 @@ def test_a_section_with_tests_and_fits_labels_each(tmp_path):
     (dataset,) = hold_to_plans(
         [make_dataset(hunchlab.simulate(study, 12), study)], [], [plan], tmp_path
     )
-    assert labels.of_speed_section(dataset) == "tests planned, model fits exploratory"
+    assert (
+        labels.of_extension(dataset, *dataset.extensions) == "tests planned, model fits exploratory"
+    )
 
 
 @settings(max_examples=20)

@@ -86,7 +86,7 @@ def test_figure_draws_the_fitted_predictions_over_the_data(folder):
     trials = pd.read_csv(folder / "exp1.csv").dropna(subset="judgment").merge(predicted)
     people = trials.groupby(["condition", "participant"])[["judgment", "prediction"]].mean()
     expected = people.groupby("condition").mean().loc[["packed", "typical", "atypical"]]
-    lines = study_figures.plot_means({"": found.means}).axes[0].lines
+    lines = study_figures.plot_means({"": found.means}, found.dataset.variables).axes[0].lines
     (model,) = (line for line in lines if line.get_marker() == "D")
     assert list(model.get_ydata()) == pytest.approx(list(expected["prediction"]))
     assert list(lines[0].get_ydata()) == list(people.loc["packed", "judgment"])
@@ -124,7 +124,7 @@ def test_results_never_replace_the_input(tmp_path, cli):
     ("study", "phrases"),
     [
         ("exp1", ["9 of 12 items", "3 in each condition", "20 seconds", "$1.00 for finishing"]),
-        ("exp2", ["3 items", "one of 2 cue sets"]),
+        ("exp2", ["3 items", "assigned to one cue set ("]),
         ("exp3", ["within 5 seconds", "up to $0.10 a trial for speed"]),
         ("exp4", ["3 digits appeared for 1,000 ms each", "$0.10 for each correct probe"]),
     ],

@@ -10,7 +10,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hunchlab.analysis.data.loading import Choices, gather
+from hunchlab.analysis.data.loading import read_datasets
+from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import read_source
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.experiments.columns import ID_MAP_COLUMNS
@@ -187,9 +188,9 @@ def test_every_shared_format_gives_the_same_analysis(sqlite_lab, tmp_path):
     found = []
     for format in SHARED_FORMATS:
         export_study(sqlite_lab.workspace, "exp1", tmp_path / format, format=format)
-        [dataset] = gather([read_source(tmp_path / format, {})], Choices())
+        [dataset] = read_datasets(tmp_path / format, ReadingOptions())
         assert dataset.study.title == "Our own"
-        assert len(read_source(tmp_path / format, {}).participants) == 5
+        assert len(read_source(tmp_path / format, ReadingOptions()).participants) == 5
         found.append(run_tests(dataset).ttests)
     for ttests in found[1:]:
         pd.testing.assert_frame_equal(ttests, found[0])

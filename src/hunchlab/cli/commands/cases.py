@@ -9,8 +9,8 @@ from hunchlab.cli.options import out_folder_option
 @out_folder_option
 def cases(out: Path) -> None:
     """Recompute the four case studies of Marcus and Davis (2013)."""
-    from hunchlab.analysis.papers.cases import values
-    from hunchlab.analysis.report.cases import PAGE_FILE
+    from hunchlab.analysis import cases as pipeline
+    from hunchlab.analysis.report.papers.cases import PAGE_FILE
 
-    table = values.cases(out)
+    table = pipeline.cases(out)
     click.echo(f"Wrote {len(table)} values to {out / 'cases.csv'}, and the page {out / PAGE_FILE}.")

@@ -30,8 +30,8 @@ def effects(
     out: Path, focal: Literal["any", "only"], samples: list[int], network: Path | None, seed: int
 ) -> None:
     """Compute the seven effects of sampling in a disease network, and which samplers show them."""
-    from hunchlab.analysis.papers.effects import pipeline
-    from hunchlab.analysis.report.effects import comparison, verdict_grid
+    from hunchlab.analysis import effects as pipeline
+    from hunchlab.analysis.report.papers.effects import comparison, verdict_grid
     from hunchlab.cli.progress import progress_bar
 
     with progress_bar("Computing effects") as progress:

@@ -26,7 +26,7 @@ def effects(
     """
     results = compute_effects(network, focal, samples, seed, progress)
     if out is not None:
-        from hunchlab.analysis.report.effects import write_report
+        from hunchlab.analysis.report.papers.effects import write_report
 
         Path(out).mkdir(parents=True, exist_ok=True)
         for name, table in results.tables().items():

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from hunchlab.analysis.papers.effects.contrasts import SIGNS
 from hunchlab.analysis.papers.effects.results import Effects
@@ -20,9 +19,9 @@ from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import (
     Block,
     Bullets,
+    FigureFolder,
     Heading,
     Illustrate,
-    Picture,
     Section,
     Table,
     write_page,
@@ -33,7 +32,7 @@ from hunchlab.analysis.report.plots.effect_figures import (
     draw_decay,
     draw_effect,
 )
-from hunchlab.analysis.report.plots.style import save_figure
+from hunchlab.experiments.wording import format_count
 from hunchlab.model.network import MAX_EXACT_DISEASES
 
 TITLES = {
@@ -51,10 +50,7 @@ NEGLIGIBLE = 0.01
 
 def write_report(results: Effects, out: Path, *, seed: int) -> Path:
     """Write `report.html` and `figures/` in `out`."""
-
-    def illustrate(figure: Figure, name: str, caption: str) -> Picture:
-        return Picture(save_figure(figure, out / "figures", name), caption)
-
+    illustrate = FigureFolder(out / "figures").drawing()
     sections = [
         Section("Which sampler shows which effect", list(_verdicts(results))),
         Section("The effects", list(_effects(results, illustrate))),
@@ -65,7 +61,7 @@ def write_report(results: Effects, out: Path, *, seed: int) -> Path:
         )
     focal = results.samplers["focal"].iloc[0]
     subtitle = (
-        f"Results for a noisy-or network of {apa.count(len(results.file.diseases), 'disease')}. "
+        f"Results for a noisy-or network of {format_count(len(results.file.diseases), 'disease')}. "
         f"A hypothesis is focal if it holds {FOCAL_SETS[focal]}. Seed {seed}."
     )
     return write_page(out / "report.html", "Effects of sampling", sections, subtitle=subtitle)

@@ -4,9 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis.report.page import Block, Picture, Section, Table, write_page
+from hunchlab.analysis.report.page import (
+    Block,
+    FigureFolder,
+    Illustrate,
+    Section,
+    Table,
+    write_page,
+)
 from hunchlab.analysis.report.plots import case_figures
-from hunchlab.analysis.report.plots.style import save_figure
 
 PAGE_FILE = "cases.html"
 INTRODUCTIONS = {
@@ -34,10 +40,10 @@ INTRODUCTIONS = {
 }
 FIGURES = {
     "reference_game": {
-        case_figures.draw_reference_game: "The bet as the speaker goes from random towards maximising."
+        case_figures.draw_reference_game: "The bet as the speaker goes from random to maximising."
     },
     "squeaky_balls": {
-        case_figures.draw_squeaky_balls: "The posterior. Grey lines mark the experiment's two boxes."
+        case_figures.draw_squeaky_balls: "The posterior. Grey lines mark the study's two boxes."
     },
     "balance_beam": {
         case_figures.draw_balance_beam: "The simulator answers wrongly only above the grey line."
@@ -55,7 +61,8 @@ FIGURES = {
 def write_cases(table: pd.DataFrame, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     table.to_csv(out / "cases.csv", index=False)
-    sections = [_section(case, rows, out) for case, rows in table.groupby("case", sort=False)]
+    illustrate = FigureFolder(out / "figures").drawing()
+    sections = [_section(*group, illustrate) for group in table.groupby("case", sort=False)]
     write_page(
         out / PAGE_FILE,
         "How much rests on the modeller's choices",
@@ -64,7 +71,7 @@ def write_cases(table: pd.DataFrame, out: Path) -> None:
     )
 
 
-def _section(case: str, rows: pd.DataFrame, out: Path) -> Section:
+def _section(case: str, rows: pd.DataFrame, illustrate: Illustrate) -> Section:
     shown = rows[["quantity", "published", "value", "note"]].replace("", None)
     shown.columns = ["Quantity", "Published", "Recomputed", "Note"]
     formats = {"Published": "{:g}".format, "Recomputed": "{:.4g}".format}
@@ -74,5 +81,5 @@ def _section(case: str, rows: pd.DataFrame, out: Path) -> Section:
     ]
     for draw, caption in FIGURES[case].items():
         name = draw.__name__.removeprefix("draw_").replace("_", "-")
-        blocks.append(Picture(save_figure(draw(), out / "figures", name), caption))
+        blocks.append(illustrate(draw(), name, caption))
     return Section(case.replace("_", " ").capitalize(), blocks)

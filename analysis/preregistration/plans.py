@@ -7,16 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from hunchlab.analysis.data.adherence import EVERYTHING, NOTHING, Adherence, Deviation
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.reading import Source
-from hunchlab.analysis.preregistration.deviations import (
-    EVERYTHING,
-    NOTHING,
-    Adherence,
-    Deviation,
-    plan_deviations,
-    study_deviations,
-)
+from hunchlab.analysis.preregistration.deviations import plan_deviations, study_deviations
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.preregistration import (
     PLAN_FILES,
@@ -60,12 +54,12 @@ def _adherence(
 ) -> Adherence | None:
     name = dataset.study_name
     given = [plan for plan in given if plan.contents.study.name == name]
-    kept = [plans_folder(workspace, name)] if dataset.study else []
+    stored = [plans_folder(workspace, name)] if dataset.study else []
     if (hashes := _recorded_hashes(dataset)) is None:
-        return _without_record(dataset, given, folders, kept)
+        return _without_record(dataset, given, folders, stored)
     plans = []
     for plan_hash in hashes[hashes != ""].unique():
-        if (plan := _find(plan_hash, given, folders + kept)) is None:
+        if (plan := _find(plan_hash, given, folders + stored)) is None:
             lost = Deviation("plan file", plan_file_name(plan_hash), "not found", EVERYTHING)
             return Adherence(None, [lost], "Keep it with the export, or name it with --plan.")
         plans.append(plan)
@@ -78,13 +72,13 @@ def _adherence(
 
 
 def _without_record(
-    dataset: Dataset, given: list[FrozenPlan], beside: list[Path], kept: list[Path]
+    dataset: Dataset, given: list[FrozenPlan], beside: list[Path], stored: list[Path]
 ) -> Adherence | None:
     """For data that do not say what was frozen when each participant enrolled."""
     unknown = "These data do not record whether it was frozen before they were collected."
     if given:
         return _held_to(given[0], dataset, unknown, [])
-    if dataset.simulated and (plans := _plans_in(beside + kept, dataset.study_name)):
+    if dataset.simulated and (plans := _plans_in(beside + stored, dataset.study_name)):
         return _held_to(plans[-1], dataset, "Simulated data only rehearse the latest plan.", [])
     if plans := _plans_in(beside, dataset.study_name):
         lost = Deviation("record of enrolment", "participants.csv", "not found", EVERYTHING)
@@ -145,7 +139,7 @@ def _held_to(plan: FrozenPlan, dataset: Dataset, timing: str, found: list[Deviat
     deviations = [
         *found,
         *unseen,
-        *plan_deviations(frozen, dataset.plan, dataset.baseline, dataset.answers),
+        *plan_deviations(frozen, dataset),
         *study_deviations(frozen, dataset.study),
     ]
     return Adherence(plan, deviations, timing)

@@ -1,0 +1,176 @@
+"""lme4-style formulas: reading one, checking it and simplifying it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from formulaic import Formula as TermList
+from formulaic.errors import FormulaicError
+
+from hunchlab.analysis.data.variables import DEFAULT_VARIABLES
+from hunchlab.errors import HunchlabError
+from hunchlab.tables import fold
+
+MAX_CHARACTERS = 1000
+GROUPS = ("participant", "item")
+_NAME = r"[^\W\d_]\w*"
+_COLUMN = re.compile(rf"\b{_NAME}\b(?! *\()")
+# A formula may come in someone else's study file, and both formulaic and R evaluate it as code.
+# So it may hold only names, numbers, operators and these functions.
+_FUNCTIONS = ("I", "abs", "exp", "factor", "log", "log10", "log2", "scale", "sqrt")
+_TOKEN = re.compile(rf"{_NAME}|\d+(?:\.\d+)?|[-+*/:^|~() ]")
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """`(effects | group)`, where the group is one column or several joined by `:`."""
+
+    effects: str
+    group: str
+
+    def __str__(self) -> str:
+        return f"({self.effects} | {self.group})"
+
+    def is_by(self, factor: str) -> bool:
+        """Whether it has slopes, all of them for `factor` or its `indicators`."""
+        names = _COLUMN.findall(self.effects)
+        return bool(names) and all(f"{name}_".startswith(f"{factor}_") for name in names)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula whose `||` and nested groups are written out, as lme4 expands them.
+
+    `factor` is the column of the conditions, whether or not the formula uses it.
+    """
+
+    response: str
+    fixed: str
+    random: tuple[RandomTerm, ...]
+    factor: str = DEFAULT_VARIABLES.factor
+
+    def __str__(self) -> str:
+        return f"{self.response} ~ " + " + ".join([self.fixed, *map(str, self.random)])
+
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(_COLUMN.findall(str(self))))
+
+    def effect_columns(self) -> list[str]:
+        """The columns that are more than a grouping."""
+        effects = [self.response, self.fixed, *(term.effects for term in self.random)]
+        return _COLUMN.findall(" + ".join(effects))
+
+    def terms(self, effects: str) -> dict[str, set[str]]:
+        """Each term, with `*` and the like expanded, and the factors that it multiplies."""
+        return _terms(self, effects)
+
+    def renamed(self, names: Mapping[str, str]) -> "Formula":
+        return parse_formula(_COLUMN.sub(lambda found: names[found[0]], str(self)), self.factor)
+
+    def folded(self) -> "Formula":
+        """The same formula with its columns spelled as a table's headers are once read."""
+        return self.renamed({name: fold(name) for name in self.columns()})
+
+    def with_equal_slopes(self, group: str) -> "Formula":
+        """The same formula with `cell_intercepts` in place of `group`'s slopes for conditions."""
+        terms = (
+            cell_intercepts(group, self.factor)
+            if term.group == group and term.is_by(self.factor)
+            else [term]
+            for term in self.random
+        )
+        return replace(self, random=tuple(dict.fromkeys(chain(*terms))))
+
+    def without_slopes(self, group: str) -> "Formula":
+        """The same formula with only an intercept for `group`."""
+        intercept, by_cell = cell_intercepts(group, self.factor)
+        terms = (intercept if t.group == group or t == by_cell else t for t in self.random)
+        return replace(self, random=tuple(dict.fromkeys(terms)))
+
+
+def cell_intercepts(group: str, factor: str) -> tuple[RandomTerm, RandomTerm]:
+    """Effects of condition that vary by `group`, all with one variance (compound symmetry)."""
+    return RandomTerm("1", group), RandomTerm("1", f"{group}:{factor}")
+
+
+def indicators(conditions: Sequence[str], factor: str) -> dict[str, str]:
+    """For each condition, the name of a derived column that is 1 in it and 0 elsewhere."""
+    plain = all(re.fullmatch("[a-z0-9_]+", condition) for condition in conditions)
+    return {c: f"{factor}_{c if plain else n}" for n, c in enumerate(conditions, start=1)}
+
+
+def parse_formula(text: str, factor: str = DEFAULT_VARIABLES.factor) -> Formula:
+    """The formula that `text` writes in lme4's syntax."""
+    if len(text) > MAX_CHARACTERS:
+        raise HunchlabError(f"The formula is longer than {MAX_CHARACTERS} characters. Shorten it.")
+    text = " ".join(text.split())
+    _check_vocabulary(text)
+    response, _, right = text.partition("~")
+    if not response.strip() or not right.strip() or "~" in right:
+        raise bad_formula(
+            text, "it needs one ~ with the response before it and the effects after it"
+        )
+    parts = list(_summands(text, right))
+    random = [term for part in parts if "|" in part for term in _random_terms(text, part)]
+    if not random:
+        raise bad_formula(text, "it has no random effect. Add one, such as (1 | participant)")
+    fixed = " + ".join(part for part in parts if "|" not in part).replace("+ -", "-")
+    return Formula(response.strip(), fixed or "1", tuple(random), factor)
+
+
+def bad_formula(text: object, reason: str) -> HunchlabError:
+    return HunchlabError(f"Cannot use the formula {str(text)!r}: {reason}.")
+
+
+def _check_vocabulary(text: str) -> None:
+    if stray := _TOKEN.sub("", text):
+        raise bad_formula(
+            text, f"{stray[0]!r} is not a name, a number or one of + - * / : ^ | ~ ( )"
+        )
+    for function in re.findall(rf"({_NAME}|\)) *\(", text):
+        if function not in _FUNCTIONS:
+            raise bad_formula(
+                text, f"{function}( is not one of the functions {', '.join(_FUNCTIONS)}"
+            )
+    if re.search(r"(\^|\*\*)(?! ?\d(?!\d| ?(\^|\*\*)))", text):
+        raise bad_formula(text, "a power must be a number below 10")
+
+
+def _summands(text: str, right: str) -> Iterator[str]:
+    """The parts between top-level signs. A subtracted part keeps its minus."""
+    depth, start = 0, 0
+    for position, character in enumerate(right + "+"):
+        depth += (character == "(") - (character == ")")
+        if depth < 0:
+            break
+        if depth == 0 and character in "+-":
+            if part := right[start:position].strip():
+                yield part
+            start = position + (character == "+")
+    if depth:
+        raise bad_formula(text, "its brackets do not match")
+
+
+def _random_terms(text: str, part: str) -> list[RandomTerm]:
+    found = re.fullmatch(rf"\(([^|]+)(\|\|?) ?({_NAME}(?: ?[:/] ?{_NAME})*) ?\)", part)
+    if not found:
+        raise bad_formula(text, f"write the random effect {part} as (effects | group)")
+    effects, bars, nesting = found[1].strip(), found[2], found[3].replace(" ", "").split("/")
+    groups = [":".join(nesting[: depth + 1]) for depth in range(len(nesting))]
+    pieces = [effects]
+    if bars == "||":
+        pieces = [term if term == "1" else f"0 + {term}" for term in _terms(text, effects)]
+    return [RandomTerm(piece, group) for group in groups for piece in pieces]
+
+
+def _terms(formula: object, effects: str) -> dict[str, set[str]]:
+    try:
+        terms = TermList(pythonic(effects))
+    except (FormulaicError, SyntaxError) as error:
+        raise bad_formula(formula, f"{effects} is not a list of effects") from error
+    return {str(term).replace("**", "^"): set(map(str, term.factors)) for term in terms}
+
+
+def pythonic(terms: str) -> str:
+    return terms.replace("^", "**")

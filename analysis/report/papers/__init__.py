@@ -1,0 +1,1 @@
+"""The parts of reports that belong to one paper."""

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -59,17 +58,18 @@ def simulate(
         people |= answer_columns(block, responses[block.name], participants, source)[0]
     columns = [column for column in study.codebook.trials if not column.is_measured]
     columns += [c for c in study.codebook.participants if c.question and c.name in people]
-    tables = []
+    tables, first = [], 1
     for block in timeline.analysed:
         own = asked[block.name]
         person, place = np.indices(own.shape).reshape(2, -1)
         found, cents = answer_columns(block, responses[block.name], own.size, source)
         found |= _design_columns(study, cells, own.ravel())
         found |= {name: values.take(person) for name, values in people.items()}
-        found |= {"trial": _trials_before(study, block) + place + 1, "bonus_cents": cents}
+        found |= {"trial": first + place, "bonus_cents": cents}
         index = pd.Index(person)
         series = {c.name: pd.Series(found.get(c.name), index, DTYPES[c.type]) for c in columns}
         tables.append(pd.DataFrame(series, copy=False))
+        first += own.shape[1]
     return pd.concat(tables).sort_index(kind="stable", ignore_index=True)
 
 
@@ -108,11 +108,6 @@ def _assignments(
     slots = (assign(study.timeline, block, slot, seed=seed) for slot in range(participants))
     positions = (position[cell] for assigned in slots for cell in assigned)
     return np.fromiter(positions, np.int64).reshape(participants, -1)
-
-
-def _trials_before(study: Study, block: Block) -> int:
-    earlier = takewhile(lambda other: other is not block, study.timeline.blocks.values())
-    return sum(study.timeline.trials_in(other) for other in earlier if not other.practice)
 
 
 def _design_columns(study: Study, cells: Sequence[Cell], asked: Integers) -> dict[str, Any]:

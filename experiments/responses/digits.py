@@ -14,6 +14,7 @@ _DURATIONS = TypeAdapter(list[Milliseconds])
 
 class Digits(Question):
     is_answered = False
+    fills_screen = True
 
     text: str = ""
     length: int = Field(3, ge=1, le=100)

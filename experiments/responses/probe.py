@@ -15,8 +15,10 @@ SIMULATED_ACCURACY = 0.9
 
 
 class Probe(Question):
+    fills_screen = True
     private = Question.private | {"match_rate"}
     example = ({"type": "digits"}, {"type": "probe"})
+    example_keys = ("y",)
 
     text: str = ""
     of: Name = "digits"

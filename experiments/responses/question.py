@@ -28,9 +28,12 @@ class Question(Section):
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
     is_answered: ClassVar[bool] = True
     is_free_text: ClassVar[bool] = False
+    fills_screen: ClassVar[bool] = False  # So that it cannot share one.
     value_type: ClassVar[ColumnType] = "text"
     # For the contract tests, if its defaults are not enough: questions that end in one of its own.
     example: ClassVar[tuple[dict[str, Any], ...]] = ()
+    # And the keys that answer that question in a browser.
+    example_keys: ClassVar[tuple[str, ...]] = ("2",)
 
     name: Name
     type: str

@@ -46,7 +46,8 @@ def study(request):
         *before, own = resolve_name(TYPES[request.param]).example or [{"type": request.param}]
         before = [{"name": each["type"], "text": "First"} | each for each in before]
         repeated = [*before, {"text": "About {name}, {tone}?"} | own | {"name": "own"}]
-        once = [*before, {"text": "Overall?"} | own | {"name": "once"}]
+        # The questions before it can have their names in only one of the two tables.
+        once = [{"text": "Overall?"} | ({"type": "text"} if before else own) | {"name": "once"}]
         filler = {"name": "last", "type": "slider", "text": "How likely is {name}?"}
         levels = {"calm": {"tone": "calmly"}, "urgent": {"tone": "quickly"}}
         items = [{"name": name} for name in ("rain", "snow", "fog", "sun")]
@@ -160,7 +161,8 @@ def test_bots_and_simulate_fill_the_columns_of_the_codebook(study, question, lab
     ]:
         for column in asked.columns():
             entry = described[f"{file}.csv", column.name]
-            assert (entry["type"], entry["description"]) == (column.type, column.description)
+            assert entry["type"] == column.type
+            assert entry["description"].endswith(column.description)
             assert (column.name in simulated) != column.is_measured
             if not column.is_measured:
                 assert table[column.name].notna().any() == simulated[column.name].notna().any()

@@ -145,7 +145,7 @@ def in_blocks(**sections):
 def test_each_block_fills_its_own_columns_and_single_answers_repeat():
     trials = hunchlab.simulate(in_blocks(), 20)
     assert trials.participant.is_monotonic_increasing
-    assert trials.trial.tolist() == [*range(2, 10)] * 20
+    assert trials.trial.tolist() == [*range(1, 9)] * 20
     assert trials.block.tolist() == (["first"] * 4 + ["reasons"] * 2 + ["again"] * 2) * 20
     assert trials.price.isna().equals(trials.block == "reasons")
     assert trials.why.isna().equals(trials.block == "first")

@@ -16,6 +16,7 @@ from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.preregistration import labels, plan_tables
 from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
+from hunchlab.experiments.spelling import spreadsheet_text
 
 FILES = {
     "ttests": "ttests.csv",
@@ -199,4 +200,5 @@ def stack(
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV file in which no label can act as a spreadsheet formula."""
-    spell_table(table).to_csv(path, index=False)
+    safe = spell_table(table, lambda x: spreadsheet_text(x) if isinstance(x, str) else x)
+    safe.to_csv(path, index=False)

@@ -38,7 +38,15 @@ def _columns(dataset: Dataset) -> list[str]:
     """The columns that the script needs. It derives the moderators itself."""
     used = parse_formula(dataset.plan.formula).columns() if dataset.plan.formula else []
     names = dataset.variables
-    always = ["participant", "item", names.factor, *names.between, names.outcome, "rt_ms"]
+    always = [
+        "participant",
+        "item",
+        names.factor,
+        "cue_set",
+        *names.between,
+        names.outcome,
+        "rt_ms",
+    ]
     wanted = dict.fromkeys([*always, *used])
     return [name for name in wanted if name in dataset.answers and name not in dataset.moderators]
 

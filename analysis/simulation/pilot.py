@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.data.loading import Choices, gather
-from hunchlab.analysis.data.reading import Data, read_source
+from hunchlab.analysis.data.loading import read_datasets
+from hunchlab.analysis.data.options import ReadingOptions
+from hunchlab.analysis.data.reading import Data
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.stats.mixed import INTERCEPT, fit_mixed
 from hunchlab.errors import HunchlabError
@@ -18,14 +19,14 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
     A group's slope SDs are pooled over conditions, and their correlations are dropped. The study
     will use the pilot's items, so the means are those of these items and not of new ones.
     """
-    datasets = gather([read_source(pilot, {})], Choices(study=study, pool_versions=True))
+    datasets = read_datasets(pilot, ReadingOptions(study=study, pool_versions=True))
     if len(datasets) != 1:
         names = ", ".join(dataset.name for dataset in datasets)
         raise HunchlabError(f"The pilot holds {names}. Give the trials of one of them.")
-    answers = datasets[0].answers
-    formula = default_model(answers).formula
+    answers, variables = datasets[0].answers, datasets[0].variables
+    formula = default_model(answers, variables).formula
     if not formula.random and answers["participant"].is_unique:
-        return _from_single_answers(answers)
+        return _from_single_answers(datasets[0].judgments)
     fit = fit_mixed(answers, formula)
     if fit.optimum is None or fit.gaps:
         raise _too_thin(" ".join(fit.notes))
@@ -39,11 +40,11 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
 
     def slope_sd(group: str) -> float:
         """A slope is the difference of two cells' intercepts, where those stand in for it."""
-        return sd(group, slopes=True) or 2**0.5 * sd(f"{group}:condition")
+        return sd(group, slopes=True) or 2**0.5 * sd(f"{group}:{variables.factor}")
 
     return Simulation(
         means={
-            name: float(np.clip(effects[INTERCEPT] + effects.get(name, 0), 0, 100))
+            name: float(np.clip(effects[INTERCEPT] + effects.get(name, 0), *variables.scale))
             for name in study.condition_names
         },
         participant_sd=sd("participant"),

@@ -1,1 +1,1 @@
-"""Simulated participants, and the power that they give."""
+"""Simulated participants."""

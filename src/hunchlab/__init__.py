@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from hunchlab.analysis.modeling.corpus import fit_scenes as fit_scenes
     from hunchlab.analysis.modeling.predictions import predict as predict
     from hunchlab.analysis.papers.effects.network_file import load_network as load_network
+    from hunchlab.analysis.power import power as power
     from hunchlab.analysis.robustness import robustness as robustness
-    from hunchlab.analysis.simulation.power import power as power
     from hunchlab.analysis.simulation.simulator import simulate as simulate
     from hunchlab.analyzing import analyze as analyze
     from hunchlab.errors import HunchlabError as HunchlabError
@@ -25,7 +25,7 @@ _HOMES = {
     "HunchlabError": "hunchlab.errors",
     "analyze": "hunchlab.analyzing",
     "cases": "hunchlab.analysis.cases",
-    "power": "hunchlab.analysis.simulation.power",
+    "power": "hunchlab.analysis.power",
     "freeze": "hunchlab.freezing",
     "robustness": "hunchlab.analysis.robustness",
     "load_study": "hunchlab.experiments.loading",

@@ -9,14 +9,13 @@ import pandas as pd
 from hunchlab.analysis.across_studies import Across
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.reading import Source
-from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.preregistration import labels, plan_tables
 from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
-from hunchlab.experiments.spelling import spreadsheet_text
+from hunchlab.experiments.columns import spreadsheet_text
 
 FILES = {
     "ttests": "ttests.csv",
@@ -200,5 +199,9 @@ def stack(
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV file in which no label can act as a spreadsheet formula."""
-    safe = spell_table(table, lambda x: spreadsheet_text(x) if isinstance(x, str) else x)
-    safe.to_csv(path, index=False)
+    table = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        safe = {x: spreadsheet_text(x) for x in table[name].unique() if isinstance(x, str)}
+        if list(safe) != list(safe.values()):
+            table[name] = table[name].map(safe)
+    table.to_csv(path, index=False)

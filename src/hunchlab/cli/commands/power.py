@@ -32,7 +32,7 @@ from hunchlab.cli.progress import progress_bar
 @workspace_option
 def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
     """Estimate the planned tests' power, and the cost, by sample size."""
-    from hunchlab.analysis.simulation import power as simulated
+    from hunchlab.analysis import power as simulated
     from hunchlab.experiments.loading import load_study
     from hunchlab.experiments.wording import format_money
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby, starmap
-from operator import attrgetter
+from itertools import accumulate, groupby, starmap
+from operator import attrgetter, sub
 from typing import Any
 
 from pydantic_core import from_json
@@ -87,6 +87,8 @@ class Records:
             )
             names = [c.name for c in columns if not c.read and c.name not in _STORED]
             labelled = {name: [each.get(name) for each in labels] for name in names}
+            skipped = _without_items_before(study)
+            batch["trial"] = list(map(sub, batch["trial"], map(skipped.get, batch["block"])))
             yield batch | labelled | self._answers(columns, answers, shown, batch["id"])
 
     def participants(self, *, idle_since: int) -> Iterator[Batch]:
@@ -177,6 +179,13 @@ def _batches(db: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Sequen
 
 def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
     return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
+
+
+def _without_items_before(study: Study) -> dict[str, int]:
+    """By block, how many earlier trials are stored and numbered but are no row of `trials.csv`."""
+    blocks = study.timeline.blocks
+    asked_once = (int(not (block.items or block.practice)) for block in blocks.values())
+    return dict(zip(blocks, accumulate(asked_once), strict=True))
 
 
 def _next_levels(timeline: list[list[Any]] | None, n_stored: int) -> Levels:

@@ -60,11 +60,11 @@ def test_an_older_page_cannot_undo_a_change_to_the_cap(lab, researcher, first, s
 def test_each_condition_can_be_previewed(sqlite_lab, sqlite_researcher, assignment):
     study = sqlite_lab.revise("exp1", design={"assignment": assignment})
     links = re.findall(r'href="(/s/[^"]*condition=(\w+))"', sqlite_researcher.page())
-    assert [condition for _, condition in links] == list(study.conditions)
+    assert [condition for _, condition in links] == study.condition_names
     for link, condition in links:
         shown = begin(Tab(sqlite_lab.http, html.unescape(link))).trials
-        worded = {question.text for question in study.questions if question.condition == condition}
-        assert {trial.question for trial in shown} <= worded
+        worded = {c.texts[-1] for c in study.timeline.cells if c.levels["condition"] == condition}
+        assert {trial.questions["judgment"]["text"] for trial in shown} <= worded
     assert sqlite_researcher.read("active") == "0"
     assert sqlite_lab.http.get("/s/exp1?as=preview&condition=none").status_code == 400
 
@@ -74,7 +74,7 @@ def test_each_cue_set_can_be_previewed(sqlite_lab, sqlite_researcher):
     assert len(links) == 2
     for link, cue_set in links:
         shown = begin(Tab(sqlite_lab.http, html.unescape(link))).trials
-        assert all(trial.design.item.endswith(cue_set) for trial in shown)
+        assert all(trial.assigned.item.endswith(cue_set) for trial in shown)
 
 
 def test_a_download_is_the_commands_export_and_leaves_nothing_behind(

@@ -95,7 +95,7 @@ def test_a_study_that_everyone_left_does_not_claim_that_nobody_came(sqlite_lab, 
     assert "Median duration –" in sqlite_researcher.read("headline")
 
 
-def test_a_page_only_reads_and_a_large_studys_counts_are_kept(
+def test_a_page_only_reads_and_a_large_studys_counts_are_cached(
     sqlite_lab, sqlite_researcher, monkeypatch
 ):
     lab, statements = sqlite_lab, []

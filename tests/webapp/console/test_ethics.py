@@ -20,9 +20,12 @@ def test_the_page_has_every_field_of_every_table_about_participants():
     page = ethics_page(load_study("exp1"))
     assert set(metadata.tables) - ABOUT_NOBODY == {table.name for table in personal_tables()}
     listed = [re.findall(r"<code>(\w+)</code>", part) for part in page.split('class="fields"')[1:]]
+    assert listed.pop(3) == ["age", "gender", "comments"]
+    assert {"judgment", "rt_ms", "input", "cue_ms"} <= set(listed.pop(2))
     assert listed[:-1] == [table.columns.keys() for table in personal_tables()]
     assert "kept in order to pay them. No" in words(page)
-    assert "The digit that was asked about. Always empty in this study." in words(page)
+    assert "The digit that was asked about." not in page
+    assert "The digit that was asked about." in ethics_page(load_study("exp4"))
 
 
 @pytest.mark.parametrize("name", ["exp1", "exp2", "exp3", "exp4"])
@@ -30,7 +33,7 @@ def test_the_command_writes_every_question_into_one_file(cli, tmp_path, name):
     out = tmp_path / "board" / "page.html"
     cli("ethics", name, "--out", out)
     page = out.read_text(encoding="utf-8")
-    assert all(question.text in words(page) for question in load_study(name).questions)
+    assert all(t in words(page) for cell in load_study(name).timeline.cells for t in cell.texts)
     assert re.findall(r'(?:src|href)="([^"]*)"', page) == ["data:,"]
 
 

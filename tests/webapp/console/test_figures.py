@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.participant.quality import BROWSER_FLAGS
-from hunchlab.webapp.store.schema import participants, trials
+from hunchlab.webapp.store.schema import participants
 from tests.support.console import logged_in, words
 from tests.support.participants import answer, answer_all, begin, right_answers, take_part
 
@@ -54,7 +55,7 @@ def test_the_page_counts_people_from_arrival_to_finish(lab, researcher):
     # $1.90 and $1.80, of which $1.00 is base pay, for a median of 110 seconds.
     assert "Real hourly rate $60.54 $32.72 before bonus" in headline
     assert "Owed to people $5.60" in headline
-    missed = next(row.condition for row in lab.rows(trials) if row.timed_out)
+    missed = next(row["condition"] for row in lab.export()[0] if row["timed_out"] == "TRUE")
     assert f"{missed} 17% 1 of 6" in researcher.read("timeouts")
     assert "hidden during the trial. 1 of 18 trials 5.6%" in researcher.read("flags")
     assert sum(map(int, re.findall(r"\d+", researcher.read("cells")))) == 18
@@ -85,8 +86,8 @@ def test_means_are_in_no_page_until_asked_for(lab, researcher):
     for judgments in ({"packed": 71, "typical": 20}, {"packed": 78, "typical": 20}):
         tab = lab.open()
         shown = begin(tab).trials
-        dealt = [condition for _, condition, *_ in lab.rows(participants)[-1].timeline]
-        tab.save(answer(t, judgment=judgments.get(c, 0)) for t, c in zip(shown, dealt, strict=True))
+        given = [Trial(*t).levels["condition"] for t in lab.rows(participants)[-1].timeline[:9]]
+        tab.save(answer(t, judgment=judgments.get(c, 0)) for t, c in zip(shown, given, strict=True))
         tab.finish()
     unfinished = lab.open()
     unfinished.save(answer_all(begin(unfinished).trials))
@@ -104,9 +105,9 @@ def test_versions_are_balanced_and_averaged_apart(sqlite_lab, sqlite_researcher)
     first = sqlite_lab.rows(participants)[0].version
     second = sqlite_lab.revise("exp1", design={"trials_per_condition": 1}).version
     take_part(sqlite_lab.open())
-    for query, dealt in (({}, 3), ({"version": first}, 9), ({"version": "none"}, 3)):
+    for query, given in (({}, 3), ({"version": first}, 9), ({"version": "none"}, 3)):
         cells = sqlite_researcher.read("cells", **query)
-        assert sum(map(int, re.findall(r"\d+", cells))) == dealt
+        assert sum(map(int, re.findall(r"\d+", cells))) == given
     means = sqlite_researcher.act("means").text
     assert re.findall(r"in version (\w+)", means) == [second, first]
 

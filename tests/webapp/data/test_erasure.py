@@ -42,7 +42,8 @@ def test_only_the_hash_and_the_amounts_remain(lab, run_in):
     assert holding == {"erased_identities", "debts"}
     assert lab.rows(debts) == ledger
     [left] = lab.rows(participants)
-    assert (left.participant, left.comments) == (other.participant, "[ID] told me about it")
+    assert left.participant == other.participant
+    assert lab.rows(trials)[-1].answers["comments"]["value"] == "[ID] told me about it"
     assert {row.participant_id for row in lab.rows(trials)} == {other.id}
 
 
@@ -105,7 +106,7 @@ def test_nothing_is_erased_unconfirmed_or_unknown(sqlite_lab, run_in):
     assert "Money still owed" in run_in(workspace, "erase", code, input="n\n", ok=False).output
     for unknown in ("%", "", "p-"):
         assert "Nobody here" in run_in(workspace, "erase", unknown, "--yes", ok=False).output
-    assert len(sqlite_lab.rows(trials)) == 9
+    assert len(sqlite_lab.rows(trials)) == 10  # With the questionnaire.
     run_in(workspace, "erase", code.lower(), "--yes")
     assert sqlite_lab.rows(trials) == []
 
@@ -138,8 +139,7 @@ def test_stale_copies_in_unused_space_go_too(sqlite_lab, run_in):
     take_part(sqlite_lab.open(id=ID), comments=COMMENT)
     with closing(sqlite3.connect(workspace.folder / DATABASE_FILE)) as browser:
         browser.executescript(
-            "PRAGMA secure_delete = OFF; CREATE TABLE seen AS SELECT * FROM participants; "
-            "DROP TABLE seen"
+            "PRAGMA secure_delete = OFF; CREATE TABLE seen AS SELECT * FROM trials; DROP TABLE seen"
         )
     run_in(workspace, "erase", ID, "--yes")
     assert COMMENT.encode() not in sqlite_bytes(workspace)

@@ -17,12 +17,20 @@ from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.experiments.columns import ID_MAP_COLUMNS
 from hunchlab.experiments.loading import load_study
 from hunchlab.webapp.data import records, writers
-from hunchlab.webapp.data.export import TABLES, export_study
+from hunchlab.webapp.data.export import export_study
 from hunchlab.webapp.store.schema import copies
 from hunchlab.webapp.workspace import Settings
-from tests.support.participants import answer, answer_all, begin, read_csv, take_part
+from tests.support.participants import (
+    answer,
+    answer_all,
+    begin,
+    is_among_digits,
+    read_csv,
+    take_part,
+)
 
 SHARED_FORMATS = ["csv", "parquet", "psych-ds"]
+TABLES = vars(load_study("exp4").codebook)
 
 
 def test_the_export_holds_what_was_shown_and_answered(lab):
@@ -30,7 +38,7 @@ def test_the_export_holds_what_was_shown_and_answered(lab):
     shown = begin(tab).trials
     measured = {"input": "touch", "digit_ms": [1000.1, 999.9, 1016.7], "hidden": True}
     first = answer(shown[0], judgment=0, rt_ms=1234.5, **measured)
-    second = answer(shown[1], probe_answer=shown[1].probe not in shown[1].digits)
+    second = answer(shown[1], probe_answer=not is_among_digits(shown[1]))
     tab.save([second, first, *answer_all(shown[2:])])
     lab.seconds += 90
     tab.finish(age=41, gender="woman")
@@ -41,7 +49,7 @@ def test_the_export_holds_what_was_shown_and_answered(lab):
         "judgment": "0",
         "rt_ms": "1234.5",
         "timed_out": "FALSE",
-        "digits": " ".join(map(str, shown[0].digits)),
+        "digits": " ".join(map(str, shown[0].questions["digits"]["shown"])),
         "probe_correct": "TRUE",
         "bonus_cents": "20",
         "flags": "hidden",
@@ -52,8 +60,10 @@ def test_the_export_holds_what_was_shown_and_answered(lab):
     assert {name: rows[0][name] for name in expected} == expected
     assert (rows[1]["probe_correct"], rows[1]["bonus_cents"]) == ("FALSE", "10")
     for row, trial in zip(rows, shown, strict=True):
-        assert row["item"] in trial.cue
-        assert (row["condition"] == "packed") == ("any other" not in trial.question)
+        assert row["item"] in trial.questions["cue"]["text"]
+        assert (row["condition"] == "packed") == (
+            "any other" not in trial.questions["judgment"]["text"]
+        )
     summary = [person[name] for name in ("status", "trials", "bonus_cents", "age", "duration_s")]
     assert summary == ["finished", "9", "170", "41", "90.0"]
 
@@ -66,7 +76,7 @@ def test_attrition_is_reported_with_the_condition_left_in(lab):
     rows, [person] = lab.export(include_simulated=True)
     assert {row["finished"] for row in rows} == {"FALSE"}
     assert (person["status"], person["trials"]) == ("dropped_out", "4")
-    assert person["left_in_condition"] == shown[4].design.condition
+    assert person["left_in_condition"] == shown[4].assigned.levels["condition"]
 
 
 def test_the_command_writes_a_codebook_and_says_what_it_left_out(sqlite_lab, cli, tmp_path):

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hunchlab.client import Tab
-from hunchlab.experiments.columns import PARTICIPANT_COLUMNS
+from hunchlab.experiments.loading import load_study
 from hunchlab.webapp.data.export import export_study
 from hunchlab.webapp.data.writers import write_csv, write_parquet
 from tests.support.participants import read_csv, take_part
 from tests.support.servers import make_workspace, serving
 
-COLUMNS = [column for column in PARTICIPANT_COLUMNS if column.name in ("slot", "comments")]
+COLUMNS = [c for c in load_study("exp1").codebook.participants if c.name in ("slot", "comments")]
 AWKWARD = st.text(st.sampled_from('=+-@,;\t\r\n" \\a1é🙂\u2028'), min_size=1, max_size=12)
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.exclusions import attrition
-from hunchlab.analysis.data.extensions import Extension, rows_where
+from hunchlab.analysis.data.extensions import Extension
 from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import FairComparison, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
-from hunchlab.analysis.stats.means import condition_means, item_means, with_predictions
+from hunchlab.analysis.stats.means import condition_means, item_means
 from hunchlab.analysis.stats.planned import Tests, run_tests
 from hunchlab.errors import HunchlabError
 from hunchlab.model.errors import ModelError
@@ -53,14 +53,13 @@ class Findings:
 def examine(dataset: Dataset, *, seed: int) -> Findings:
     """Run the dataset's plan. `seed` fixes the bootstrap."""
     fit, fit_gap = _fit(dataset, seed)
-    variables = dataset.variables
-    answers = with_predictions(dataset.answers, fit.predictions if fit else None, variables)
+    predictions = fit.predictions if fit else None
     return Findings(
         dataset=dataset,
         tests=run_tests(dataset),
-        attrition=attrition(dataset.trials, dataset.participants, variables),
-        means=condition_means(answers, variables),
-        items=item_means(answers, variables) if "item" in answers else None,
+        attrition=attrition(dataset.trials, dataset.participants, dataset.variables),
+        means=condition_means(dataset, predictions),
+        items=item_means(dataset, predictions) if "item" in dataset.trials else None,
         fit=fit,
         fit_gap=fit_gap,
         subgroups=[_subgroups(dataset, each, fit, seed) for each in dataset.extensions],
@@ -69,15 +68,13 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
 
 
 def _subgroups(dataset: Dataset, extension: Extension, whole: Fit | None, seed: int) -> Subgroups:
-    fits, means, variables = {}, {}, dataset.variables
+    fits, means = {}, {}
     if whole and dataset.study and extension.refits():
         groups = dataset.refit_groups(extension, chain(*extension.refits()))
         fits = fit_groups(groups, dataset.study, hidden=whole.hidden, seed=seed)
     for name, where in extension.subgroups().items():
         fit = fits.get(name, whole)
-        rows = rows_where(dataset.answers, where)
-        predicted = with_predictions(rows, fit.predictions if fit else None, variables)
-        means[name] = condition_means(predicted, variables)
+        means[name] = condition_means(dataset, fit.predictions if fit else None, where)
     return Subgroups(extension, means, fits)
 
 

@@ -94,9 +94,8 @@ class Results:
 
     @property
     def means(self) -> pd.DataFrame:
-        return stack((f.dataset, means) for f in self.findings for means in _means(f)).drop(
-            columns="points"
-        )
+        tables = ((f.dataset, means) for f in self.findings for means in _means(f))
+        return stack(tables).drop(columns="points")
 
     @property
     def item_means(self) -> pd.DataFrame:

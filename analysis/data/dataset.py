@@ -152,8 +152,8 @@ def make_dataset(
 
 def _in_study_terms(trials: pd.DataFrame, study: Study, variables: Variables) -> pd.DataFrame:
     """The trials of the outcome, under the variables' names, with any factor that items imply."""
-    headers = export_headers(study).items()
-    trials = trials.rename(columns={h: variables.by_role.get(role, role) for role, h in headers})
+    names = {h: variables.by_role.get(role, role) for role, h in export_headers(study).items()}
+    trials = trials.rename(columns={h: name for h, name in names.items() if name not in trials})
     if "block" in trials:
         trials = trials[trials["block"].isin([block.name for block in outcome_blocks(study)])]
     implied: dict[str, Any] = {} if study.main_factor else {variables.factor: EVERYONE}

@@ -50,7 +50,8 @@ def variables_of(study: Study | None) -> Variables:
 
 
 def _formula_name(name: str) -> str | None:
-    """The name, if a formula can hold it."""
+    """The name as a table's header is read, if a formula can hold it."""
+    name = name.lower()
     return name if re.fullmatch("[a-z][a-z0-9_]*", name) and not keyword.iskeyword(name) else None
 
 

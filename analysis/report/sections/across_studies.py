@@ -11,7 +11,7 @@ from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.sections import statements
 from hunchlab.analysis.report.sections.preregistration import labelled
-from hunchlab.analysis.stats.means import condition_means, with_predictions
+from hunchlab.analysis.stats.means import condition_means
 
 
 def across_blocks(across: Across, illustrate: Illustrate) -> Iterator[Block]:
@@ -30,13 +30,7 @@ def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
     yield statements.fit_sentence(joint.fit)
     yield from map(Note, joint.fit.notes)
     predictions = dict(iter(joint.fit.predictions.groupby("study")))
-    panels = {
-        dataset.name: condition_means(
-            with_predictions(dataset.answers, predictions[dataset.study_name], dataset.variables),
-            dataset.variables,
-        )
-        for dataset in datasets
-    }
+    panels = {each.name: condition_means(each, predictions[each.study_name]) for each in datasets}
     yield illustrate(
         study_figures.plot_means(panels, datasets[0].variables),
         f"{joint.name}-means",

@@ -72,7 +72,8 @@ def scene_decay() -> pd.DataFrame:
     study = load_study(built_in_studies()["exp1"])
     samples = spread_samples(DECAY_SAMPLES)
     grid = prediction_grid(study, [DECAY_HIDDEN], DECAY_SAMPLES)[:, 0, samples - 1] / 100
-    means = pd.DataFrame(grid).groupby([q.condition for q in study.questions]).mean()
+    conditions = [cell.levels["condition"] for cell in study.timeline.cells]
+    means = pd.DataFrame(grid).groupby(conditions).mean()
     return pd.DataFrame(
         {
             "hidden": DECAY_HIDDEN,

@@ -10,7 +10,6 @@ import pandas as pd
 
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.reading import Data
-from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.analysis.simulation.simulator import choose_source, simulate
 from hunchlab.analysis.stats.likelihood_ratio import ratios_table
@@ -74,7 +73,7 @@ def power(
         from hunchlab.analysis.report.plots.style import save_figure
 
         save_figure(draw_power(table), Path(out), "power", simulated=True)
-        spell_table(table).to_csv(Path(out) / "power.csv", index=False)
+        table.to_csv(Path(out) / "power.csv", index=False)
     return table
 
 

@@ -1,4 +1,4 @@
-"""How a value is spelled in every CSV file that Hunchlab writes."""
+"""How a value is spelled in the CSV files of an export or a simulation."""
 
 import re
 from collections.abc import Callable

@@ -31,7 +31,8 @@ def answer_columns(
     """The columns of a block's questions, and the bonus of each row."""
     draws = [draw_shown(block, rng) for _ in range(min(n_rows, MAX_DRAWS))]
     draw = np.arange(n_rows) % len(draws)
-    found, cents = {}, np.zeros(n_rows, np.int64)
+    found: dict[str, Any] = {}
+    cents = np.zeros(n_rows, np.int64)
     for question in block.questions:
         if not question.is_answered:
             found |= _read(question.columns(), [({}, shown) for shown in draws], draw)

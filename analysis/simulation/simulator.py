@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow.csv
 
-from hunchlab.analysis.data.writing import spell_table
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.answer_columns import DTYPES, answer_columns, take
 from hunchlab.analysis.simulation.responses import draw_responses
@@ -18,6 +17,7 @@ from hunchlab.analysis.study_model import load_study, with_model
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.assignment import assign
 from hunchlab.experiments.schema.blocks import Block
+from hunchlab.experiments.spelling import spell
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
 from hunchlab.model.arrays import Integers
@@ -88,9 +88,15 @@ def write_trials(trials: pd.DataFrame, path: Path) -> None:
         raise HunchlabError(
             f"{path} holds something other than simulated trials. Name another file."
         )
+    spelled = {}
+    for name, values in trials.select_dtypes(exclude="number").items():
+        which, distinct = values.factorize(use_na_sentinel=False)
+        spelled[name] = take(
+            [spell(value) for value in distinct.to_numpy(object, na_value=None)], "text", which
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        table = pyarrow.Table.from_pandas(spell_table(trials), preserve_index=False)
+        table = pyarrow.Table.from_pandas(trials.assign(**spelled), preserve_index=False)
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none"))
 
 

@@ -8,8 +8,10 @@ import sys
 import time
 from contextlib import closing, suppress
 
-from hunchlab.demo import demo_workspace
+from hunchlab import analyze
+from hunchlab.demo import demo_workspace, fill
 from hunchlab.experiments.loading import built_in_studies, dump_study, load_study
+from hunchlab.progress import no_progress
 from tests.support.participants import read_csv
 
 PATIENCE_S = 600
@@ -56,8 +58,9 @@ def test_a_demo_stopped_twice_ends_with_the_results_of_an_unbroken_one(cli, tmp_
     whole, broken = small_demo(tmp_path / "whole"), small_demo(tmp_path / "broken")
     stop_midway(broken, signal.SIGINT, after_bots=2)
     stop_midway(broken, signal.SIGKILL, after_bots=PARTICIPANTS + 3)
-    for folder in (broken, whole):
-        cli("demo", "--no-serve", "--out", folder)
+    cli("demo", "--no-serve", "--out", broken)
+    assert (broken / "report.html").exists()
+    analyze(fill(demo_workspace(whole), progress=no_progress)).write_tables(whole)
     assert count_bots(broken) == count_bots(whole) == 4 * PARTICIPANTS
     tables = sorted(path.name for path in whole.glob("*.csv"))
     assert "fit.csv" in tables

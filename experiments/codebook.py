@@ -5,14 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.expansion import QUESTIONNAIRE, trial_questions
 from hunchlab.experiments.responses.question import Question
-from hunchlab.experiments.schema.short_form import (
-    QUESTIONNAIRE,
-    DigitLoad,
-    ShortForm,
-    TrialSettings,
-    trial_questions,
-)
+from hunchlab.experiments.schema.short_form import DigitLoad, ShortForm, TrialSettings
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.timeline import Timeline
 

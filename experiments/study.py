@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,11 +12,12 @@ from hunchlab.errors import StudyError
 from hunchlab.experiments.codebook import Codebook, make_codebook
 from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.duration import estimate_minutes
+from hunchlab.experiments.expansion import expand, questionnaire_blocks
 from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.recruitment import Recruitment
-from hunchlab.experiments.schema.short_form import ShortForm, expand, questionnaire_blocks
+from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.schema.simulation import ModelSettings, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
 from hunchlab.experiments.section import Line, Name, Problem, suggest
@@ -120,6 +122,11 @@ class Study(Outline):
                 raise Problem(key, f"names no condition: {name!r}. {suggest(name, conditions)}")
         if means and (missing := [name for name in conditions if name not in means]):
             raise Problem("simulation.means", f"lacks {missing[0]!r}. Give every condition a mean.")
+        low, high = self.outcome.scale or (-math.inf, math.inf)
+        for name, mean in means.items():
+            if not low <= mean <= high:
+                fix = f"Use a number from {low} to {high}."
+                raise Problem(f"simulation.means.{name}", f"is {mean:g}. {fix}")
         return self
 
     def _refuse_short_form(self) -> None:

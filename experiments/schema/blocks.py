@@ -86,4 +86,8 @@ class Block(Section):
                 question.check_place({other.name: other for other in self.questions[:index]})
             except Problem as problem:
                 raise problem.under(f"questions[{index + 1}]") from None
+        for screen in self.screens:
+            if len(screen) > 1 and (own := next((q for q in screen if q.fills_screen), None)):
+                fault = f"has {own.name!r}, which needs a screen of its own."
+                raise Problem("questions", f"{fault} Remove same_screen.")
         return self

@@ -5,12 +5,11 @@ from typing import Any, Self, TypeVar
 from pydantic import ConfigDict, Field, TypeAdapter, model_validator
 
 from hunchlab.experiments.section import Name, Problem, Prose, Section, suggest
-from hunchlab.experiments.services.addresses import Origin, is_loopback  # noqa: F401
+from hunchlab.experiments.services.addresses import Origin
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.services.service import Service
 
 S = TypeVar("S", bound=Service)
-SERVICE_NAMES = {name: service.label for name, service in SERVICES.items()}
 
 
 class Recruitment(Section):

@@ -98,7 +98,7 @@ class Cells:
         return self.text
 
     def identifiers(self) -> pd.Series:
-        """Labels that no two people may share, so those that differ only in case are in doubt."""
+        """Labels that no two people may share, so those that differ only in case are refused."""
         self.refuse_gaps()
         seen: dict[str, str] = {}
         for cell in self.labels().unique().tolist():

@@ -12,7 +12,12 @@ from hunchlab.analysis.data.formula import Formula, indicators, parse_formula
 from hunchlab.analysis.data.labels import natural_key, one_spelling
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
-from hunchlab.analysis.data.validation import check_rule_columns, likely_slips, refuse_repeats
+from hunchlab.analysis.data.validation import (
+    check_rule_columns,
+    likely_slips,
+    refuse_other_variables,
+    refuse_repeats,
+)
 from hunchlab.analysis.data.variables import Variables, conditions_of, export_headers, variables_of
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
@@ -162,6 +167,8 @@ def _dataset(
     study = next(filter(None, map(versions.get, by_use.index)), None)
     if study and len(versions) > 1:
         notes.append(f"The plan and the model's items are those of version {study.version}.")
+    for each in filter(None, versions.values()):
+        refuse_other_variables(inputs, each, options.columns or {})
     # Joining the files added the columns that only other studies have.
     own = {"study", "version"}.union(*(source.trials for source in inputs.values()))
     rows = rows[[column for column in rows if column in own]].copy()

@@ -4,12 +4,13 @@ Rows are indexed by their input and their row number in it.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 import pandas as pd
 
 from hunchlab.analysis.data.exclusions import flag_words, lacks_column
 from hunchlab.analysis.data.reading import Source
-from hunchlab.analysis.data.variables import PERCENT, variables_of
+from hunchlab.analysis.data.variables import PERCENT, export_headers, variables_of
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Exclusions
 from hunchlab.experiments.study import Study
@@ -38,6 +39,17 @@ def refuse_repeats(rows: pd.DataFrame, inputs: Inputs) -> None:
             raise TableError(
                 f"{source.name}, row {copies[0]} repeats an earlier trial, as {len(copies):,} in "
                 "all do. Remove the copies, or add a column that tells sessions apart."
+            )
+
+
+def refuse_other_variables(inputs: Inputs, study: Study, columns: Mapping[str, str]) -> None:
+    """A file is read by its first row's study, whose outcome or factor may not be this one's."""
+    for source, role in product(inputs.values(), ("judgment", "condition")):
+        header, read = fold(export_headers(study)[role]), source.roles[role].header
+        if role not in columns and header in source.cells and header != read:
+            raise TableError(
+                f"{source.name} was read by its column {read}, but version {study.version} of "
+                f"{study.name} needs {header}. Give each study and version a file of its own."
             )
 
 
@@ -158,7 +170,7 @@ def _check_flags(
 def _check_finished(
     rows: pd.DataFrame, source: Source, versions: Mapping[str, Study | None]
 ) -> Iterator[str]:
-    """Without the column everyone counts as finished, which a short run puts in doubt."""
+    """Without the column everyone counts as finished, which a short run calls into question."""
     planned = {version: study.timeline.n_trials for version, study in versions.items() if study}
     short = rows.groupby("participant")["judgment"].transform("size") < rows["version"].map(planned)
     if short.any() and "version" in source.roles:

@@ -27,7 +27,7 @@ from hunchlab.analysis.report.page import (
 from hunchlab.analysis.report.plots.study_figures import plot_means
 from hunchlab.analysis.report.sections.across_studies import across_blocks
 from hunchlab.analysis.report.sections.preregistration import plan_blocks
-from hunchlab.analysis.report.sections.study import study_section
+from hunchlab.analysis.report.study import study_section
 from hunchlab.analysis.results import Results
 from hunchlab.analysis.rscript import SCRIPT
 from hunchlab.analysis.study_model import corpus_notes

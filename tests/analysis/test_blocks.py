@@ -97,6 +97,19 @@ def test_outcome_that_is_no_number_is_refused(tmp_path):
         hunchlab.analyze(export(study, tmp_path / "export"))
 
 
+def test_version_with_another_outcome_is_never_read_by_the_first_ones(tmp_path):
+    questions = [ESTIMATE, ESTIMATE | {"name": "stake"}]
+    block = {"name": "bets", "items": ITEMS, "factors": ["frame"]}
+    first, second = (study_of(blocks=[block | {"questions": questions[::n]}]) for n in (1, -1))
+    folder = export(first, tmp_path / "export")
+    (folder / f"study-{second.version}.toml").write_text(dump_study(second), encoding="utf-8")
+    later = hunchlab.simulate(second, 4)
+    later["participant"] += "b"
+    pd.concat([pd.read_csv(folder / "trials.csv"), later]).to_csv(folder / "trials.csv")
+    with pytest.raises(HunchlabError, match=f"{second.version} of bets needs stake"):
+        hunchlab.analyze(folder)
+
+
 def test_export_that_could_not_check_returns_says_so(tmp_path):
     folder = export(study_of(), tmp_path / "export")
     (folder / UNCHECKED_FILE).write_text("Someone may have\nwithdrawn consent.\n")

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from hunchlab.webapp.payments.payroll import Payroll
 from hunchlab.webapp.payments.sending import prepare_payout
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.database import Store
+from hunchlab.webapp.workspace import HISTORY_FOLDER
 
 both_services = pytest.mark.parametrize("service", ["prolific", "mturk"])
 
@@ -241,6 +243,7 @@ def test_a_database_restored_from_before_the_payment_pays_nobody_again(listed, f
     books = fake.books
     restore()
     fake.books = books
+    shutil.rmtree(listed.lab.workspace.folder / HISTORY_FOLDER)  # As on a new machine.
     assert "shows $0.90 that the ledger did not send" in listed.send()
     listed.pay("--mark-paid", "other-bonus", "--yes")
     fake.settle()

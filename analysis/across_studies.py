@@ -14,13 +14,13 @@ from hunchlab.analysis.stats.ttests import run_ttests
 
 @dataclass(frozen=True)
 class Comparison:
-    """One study's effects, and its fitted number of samples, minus those of `other`."""
+    """One study's effects, and its fitted effort, minus those of `other`."""
 
     found: Findings
     other: Findings
     contrasts: list[Contrast]
     ttests: pd.DataFrame
-    samples: Difference | None
+    effort: Difference | None
 
     @property
     def datasets(self) -> tuple[Dataset, Dataset]:
@@ -29,7 +29,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class JointFit:
-    """One number of hidden objects and of samples for several studies."""
+    """One set of parameters for several studies."""
 
     members: list[Findings]
     fit: Fit
@@ -91,11 +91,16 @@ def _comparisons(
             gaps.append(_absent(found, "comparison", name))
         for other in others:
             contrasts = list(study_contrasts(found.dataset, other.dataset))
-            samples = None
+            effort = None
             # Versions of one study share a random stream, so their resamples are not independent.
-            if found.fit and other.fit and found.dataset.study_name != name:
-                samples = samples_difference(found.fit, other.fit)
-            yield Comparison(found, other, contrasts, run_ttests(contrasts), samples)
+            if (
+                found.fit
+                and other.fit
+                and found.dataset.study_name != name
+                and found.fit.shares_effort(other.fit)
+            ):
+                effort = samples_difference(found.fit, other.fit)
+            yield Comparison(found, other, contrasts, run_ttests(contrasts), effort)
 
 
 def _joint_members(
@@ -114,6 +119,12 @@ def _joint_members(
             gaps.append(f"{lacking} {name} has several versions. Pool them, or give one.")
         elif versions[0].fit is None:
             gaps.append(f"{lacking} the model was not fitted to {name}.")
+        elif (
+            members
+            and members[0].fit
+            and type(members[0].fit.model) is not type(versions[0].fit.model)
+        ):
+            gaps.append(f"{lacking} {name} has another model.")
         else:
             members.append(versions[0])
     return members if len(members) == len(names) else []

@@ -8,18 +8,16 @@ import pandas as pd
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.exclusions import attrition
 from hunchlab.analysis.data.extensions import Extension
-from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
-from hunchlab.analysis.modeling.cross_validation import FairComparison, compare
+from hunchlab.analysis.modeling.cross_validation import CrossValidation, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
 from hunchlab.analysis.stats.means import condition_means, item_means
 from hunchlab.analysis.stats.planned import Tests, run_tests
 from hunchlab.errors import HunchlabError
-from hunchlab.model.errors import ModelError
 
 
 @dataclass(frozen=True)
 class Subgroups:
-    """The means of one extension's subgroups, and any fits to them with hidden objects held."""
+    """The means of one extension's subgroups, and any fits to them with all but the effort held."""
 
     extension: Extension
     means: dict[str, pd.DataFrame]
@@ -27,7 +25,7 @@ class Subgroups:
 
     @property
     def differences(self) -> dict[tuple[str, str], Difference]:
-        """For each pair that was fitted, the first's number of samples minus the second's."""
+        """For each pair that was fitted, the first's effort minus the second's."""
         return {
             (first, second): samples_difference(self.fits[first], self.fits[second])
             for first, second in self.extension.refits()
@@ -47,7 +45,7 @@ class Findings:
     fit: Fit | None
     fit_gap: str
     subgroups: list[Subgroups]
-    held_out: FairComparison | None
+    held_out: CrossValidation | None
 
 
 def examine(dataset: Dataset, *, seed: int) -> Findings:
@@ -63,15 +61,15 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
         fit=fit,
         fit_gap=fit_gap,
         subgroups=[_subgroups(dataset, each, fit, seed) for each in dataset.extensions],
-        held_out=compare(dataset, EXACT_SAMPLERS, seed=seed) if fit else None,
+        held_out=compare(dataset, exact_only=True, seed=seed) if fit else None,
     )
 
 
 def _subgroups(dataset: Dataset, extension: Extension, whole: Fit | None, seed: int) -> Subgroups:
     fits, means = {}, {}
-    if whole and dataset.study and extension.refits():
+    if whole and whole.model.effort and dataset.study and extension.refits():
         groups = dataset.refit_groups(extension, chain(*extension.refits()))
-        fits = fit_groups(groups, dataset.study, hidden=whole.hidden, seed=seed)
+        fits = fit_groups(groups, dataset.study, seed=seed, **whole.beside_effort)
     for name, where in extension.subgroups().items():
         fit = fits.get(name, whole)
         means[name] = condition_means(dataset, fit.predictions if fit else None, where)
@@ -84,5 +82,5 @@ def _fit(dataset: Dataset, seed: int) -> tuple[Fit | None, str]:
         return None, ""
     try:
         return fit_model(dataset.judgments, study, seed=seed), ""
-    except (HunchlabError, ModelError) as error:
+    except HunchlabError as error:
         return None, str(error)

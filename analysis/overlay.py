@@ -1,64 +1,79 @@
-"""Fit the number of hidden objects and of samples to tidy trials."""
+"""Fit the parameters of a study's model to the cell means of tidy trials."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.study_model import model_settings
+from hunchlab.analysis.modeling.cells import Cells, observe, search_grid
 from hunchlab.analysis.seeding import named_rng
+from hunchlab.analysis.study_model import describe_values, model_of, with_model
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats, Integers
-from hunchlab.model.fitting import (
-    Totals,
-    nearest_points,
-    percentile_interval,
-    resampled_means,
-    squared_errors,
-)
+from hunchlab.model.fitting import percentile_interval, resampled_means
+from hunchlab.model.interface import Axes, Model
 
 N_DRAWS = 2_000
 MIN_PARTICIPANTS_FOR_INTERVAL = 2
 FEW_PARTICIPANTS = 20
-CELL_FIELDS = ("item", "condition", "cue_set", "unpacking")
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """The grid's best point, with 95% participant-bootstrap intervals where there are draws.
 
-    `predictions` has a row for each observed cell, `loss` is the root mean squared error in scale
-    points as [k in `hiddens`, N - 1], and `draws` holds each resample's best (k, N).
+    `predictions` has a row for each observed cell, and `loss` is the root mean squared error over
+    `axes`. `points` are positions in the flattened `loss`: the best, then each resample's best.
+    Each column of `row` is also an attribute.
     """
 
     study: str
-    hidden: int
-    samples: int
+    model: Model
     n_participants: int
     predictions: pd.DataFrame
-    hiddens: tuple[int, ...]
+    axes: Axes
     loss: Floats
-    draws: Integers
+    points: Integers
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(Fit, name) or name not in (row := self.row()):
+            raise AttributeError(f"A fit has no {name}.")
+        return row[name]
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """The best value of each parameter."""
+        return {name: self._at_points(name)[0].item() for name in self.axes}
 
     @property
-    def hidden_low(self) -> int | None:
-        return self._interval(0)[0]
+    def beside_effort(self) -> dict[str, float]:
+        """The values to hold, so that groups of trials can differ in effort alone."""
+        return {name: value for name, value in self.values.items() if name != self.model.effort}
 
-    @property
-    def hidden_high(self) -> int | None:
-        return self._interval(0)[1]
+    def shares_effort(self, other: "Fit") -> bool:
+        return self.model.effort is not None and self.model.effort == other.model.effort
 
-    @property
-    def samples_low(self) -> int | None:
-        return self._interval(1)[0]
+    def describe_effort(self) -> str:
+        effort = {name: value for name, value in self.values.items() if name == self.model.effort}
+        return describe_values(self.model, effort)
 
-    @property
-    def samples_high(self) -> int | None:
-        return self._interval(1)[1]
+    def draws(self, name: str) -> Floats:
+        """A parameter's best value in each resample."""
+        return self._at_points(name)[1:]
+
+    def interval(self, name: str) -> tuple[float, float] | tuple[None, None]:
+        if len(self.points) == 1 or name in self._idle:
+            return None, None
+        return percentile_interval(self.draws(name))
+
+    def label(self, name: str) -> str:
+        """A parameter as a sentence names it, after "the"."""
+        counts = self.model.parameters[name].counts
+        return f"number of {counts}s" if counts else name
 
     @property
     def rmse(self) -> float:
@@ -73,26 +88,24 @@ class Fit:
         return float(np.corrcoef(pairs)[0, 1])
 
     @property
-    def hidden_held(self) -> bool:
-        return len(self.hiddens) == 1
-
-    @property
     def at_edge(self) -> bool:
         """Whether a fitted value is the smallest or the largest that was tried."""
-        return bool(self._edges())
+        return any(self._edges())
 
     @property
     def notes(self) -> list[str]:
         """Sentences on anything that limits what the fit shows."""
         notes = [f"The fit is on the edge of the grid: {edge}." for edge in self._edges()]
-        if not self._samples_matter:
-            notes.append("These predictions do not depend on the number of samples.")
-        elif self.samples < self.loss.shape[1] == self.samples_high:
+        notes += [f"These predictions do not depend on the {self.label(n)}." for n in self._idle]
+        if (name := self.model.effort) and self.values[name] < self.axes[name][-1] == self.interval(
+            name
+        )[1]:
+            limit = self.model.parameters[name].limit
             notes.append(
-                "The interval for the number of samples reaches the edge of the grid, so its upper "
-                "end is only a bound. Raise model.max_samples to see further."
+                f"The interval for the {self.label(name)} reaches the edge of the grid, so its "
+                f"upper end is only a bound.{f' Raise model.{limit} to see further.' * bool(limit)}"
             )
-        if not len(self.draws):
+        if len(self.points) == 1:
             notes.append("The fit has no interval, which needs two or more participants per study.")
         elif self.n_participants < FEW_PARTICIPANTS:
             notes.append(f"With {self.n_participants} participants, the intervals are rough.")
@@ -100,203 +113,174 @@ class Fit:
 
     def row(self) -> dict[str, Any]:
         """This fit's line in `fit.csv`."""
-        names = "study hidden samples samples_low samples_high hidden_low hidden_high hidden_held"
-        return {n: getattr(self, n) for n in f"{names} rmse r at_edge n_participants".split()}
+        row = {"study": self.study, **self.values}
+        for name in self._effort_first:
+            row[f"{name}_low"], row[f"{name}_high"] = self.interval(name)
+        row |= {f"{name}_held": len(self.axes[name]) == 1 for name in self.beside_effort}
+        return row | {n: getattr(self, n) for n in ("rmse", "r", "at_edge", "n_participants")}
 
     @property
-    def _samples_matter(self) -> bool:
-        return bool(np.ptp(self.loss, axis=1).any())
+    def _effort_first(self) -> list[str]:
+        return sorted(self.axes, key=lambda name: name != self.model.effort)
 
-    def _interval(self, column: int) -> tuple[int | None, int | None]:
-        if not len(self.draws) or (column == 1 and not self._samples_matter):
-            return None, None
-        return percentile_interval(self.draws[:, column])
-
-    def _edges(self) -> list[str]:
-        axes = [("samples", self.samples, self.loss.shape[1])] * self._samples_matter
-        axes += [("hidden", self.hidden, self.hiddens[-1])] * (not self.hidden_held)
+    @cached_property
+    def _idle(self) -> list[str]:
+        """The parameters that were varied, and made no difference."""
         return [
-            f"{name} = 1 is the least possible"
-            if value == 1
-            else f"{name} = {value:,} is the most that was tried (model.max_{name})"
-            for name, value, most in axes
-            if value in (1, most)
+            name
+            for axis, name in enumerate(self.axes)
+            if len(self.axes[name]) > 1 and not np.ptp(self.loss, axis=axis).any()
         ]
+
+    def _at_points(self, name: str) -> Floats:
+        places = np.unravel_index(self.points, self.loss.shape)[list(self.axes).index(name)]
+        return np.array(self.axes[name])[places]
+
+    def _edges(self) -> Iterator[str]:
+        for name in self._effort_first:
+            value, tried, limit = (
+                self.values[name],
+                self.axes[name],
+                self.model.parameters[name].limit,
+            )
+            if len(tried) == 1 or name in self._idle:
+                continue
+            if value == tried[0]:
+                yield f"{name} = {value:,g} is the least possible"
+            elif value == tried[-1]:
+                most = f"that was tried (model.{limit})" if limit else "possible"
+                yield f"{name} = {value:,g} is the most {most}"
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A difference in the number of samples, with its 95% interval if both fits have one."""
+    """A difference in the parameter called `label`, with its 95% interval if both fits have one."""
 
-    estimate: int
-    low: int | None
-    high: int | None
+    estimate: float
+    low: float | None
+    high: float | None
+    label: str
 
 
 def fit_model(
     trials: pd.DataFrame,
     studies: Study | Iterable[Study],
     *,
-    hidden: int | None = None,
     n_draws: int = N_DRAWS,
     seed: int = 0,
+    **held: Any,
 ) -> Fit:
     """The least-squares fit to `trials`: one joint fit, if they come from several studies.
 
     `trials` needs study, participant, item, condition and judgment; missing judgments are ignored.
-    `hidden` holds k at that value. Participants are resampled within their own study. Each study
-    predicts with its own `[model]`, and the first sets the grid and `fit_on`.
+    A parameter given by name is held at that value. Participants are resampled within their own
+    study. Each study predicts with its own `[model]`, and the first sets the grid and `fit_on`.
     """
-    return fit_groups({"all": trials}, studies, hidden=hidden, n_draws=n_draws, seed=seed)["all"]
+    return fit_groups({"all": trials}, studies, n_draws=n_draws, seed=seed, **held)["all"]
 
 
 def fit_groups(
     groups: Mapping[str, pd.DataFrame],
     studies: Study | Iterable[Study],
     *,
-    hidden: int | None = None,
     n_draws: int = N_DRAWS,
     seed: int = 0,
+    **held: Any,
 ) -> dict[str, Fit]:
     """`fit_model` for each group of trials, with the same resampled participants in all."""
-    known = [studies] if isinstance(studies, Study) else list(studies)
+    known = {study.name: study for study in ([studies] if isinstance(studies, Study) else studies)}
     parts = {name: _by_study(trials, known) for name, trials in groups.items()}
     people = {
-        study.name: pd.Index(pd.concat([rows["participant"] for rows in found]).unique())
-        for study in known
-        if (found := [part[study.name] for part in parts.values() if study.name in part])
+        name: pd.Index(pd.concat([rows["participant"] for rows in found]).unique())
+        for name in known
+        if (found := [part[name] for part in parts.values() if name in part])
     }
     return {
-        name: _fit(
+        group: _fit(
             [
-                _cells(study, part[study.name], people[study.name].sort_values(), n_draws, seed)
-                for study in known
-                if study.name in part
+                _resample(known[name], rows, people[name], n_draws, seed)
+                for name, rows in part.items()
             ],
-            hidden,
+            {name: value for name, value in held.items() if value is not None},
         )
-        for name, part in parts.items()
+        for group, part in parts.items()
     }
 
 
 def samples_difference(first: Fit, second: Fit) -> Difference:
-    """The first fit's N minus the second's: fits of different studies, or from one `fit_groups`."""
-    estimate = first.samples - second.samples
-    if first.samples_low is None or second.samples_low is None:
-        return Difference(estimate, None, None)
-    n_draws = min(len(first.draws), len(second.draws))
-    gaps = first.draws[:n_draws, 1] - second.draws[:n_draws, 1]
-    return Difference(estimate, *percentile_interval(gaps))
+    """The first fit's effort minus the second's: of different studies, or from one `fit_groups`."""
+    if (name := first.model.effort) is None or not first.shares_effort(second):
+        raise HunchlabError("These fits share no parameter of effort, such as a number of samples.")
+    estimate, label = first.values[name] - second.values[name], first.label(name)
+    if None in (*first.interval(name), *second.interval(name)):
+        return Difference(estimate, None, None, label)
+    n_draws = min(len(first.points), len(second.points)) - 1
+    gaps = first.draws(name)[:n_draws] - second.draws(name)[:n_draws]
+    return Difference(estimate, *percentile_interval(gaps), label)
 
 
 @dataclass(frozen=True)
-class _Cells:
-    """One study's observed cells: their places among its questions, and their resampled means."""
+class _Resampled:
+    """One study's observed cells, and their means as [draw, cell]."""
 
-    study: Study
-    places: Integers
-    table: pd.DataFrame
+    cells: Cells
     draws: Floats
     n_participants: int
 
 
-def _by_study(trials: pd.DataFrame, studies: Sequence[Study]) -> dict[str, pd.DataFrame]:
+def _by_study(trials: pd.DataFrame, studies: Mapping[str, Study]) -> dict[str, pd.DataFrame]:
     needed = ["study", "participant", "item", "condition", "judgment"]
     if missing := [name for name in needed if name not in trials]:
         raise HunchlabError(f"The model cannot be fitted without the column {missing[0]!r}.")
-    answered = trials[needed].dropna(subset="judgment")
+    factors = [name for study in studies.values() for name in study.timeline.factors]
+    answered = trials[trials.columns.intersection([*needed, *factors, "block"])].dropna(
+        subset="judgment"
+    )
     if answered.empty:
         raise HunchlabError("The model cannot be fitted, since no trial has a judgment.")
-    if answered.isna().any(axis=None) or not answered["judgment"].between(0, 100).all():
-        raise HunchlabError(
-            "Each judgment must be from 0 to 100 and have a study, participant, item and condition."
-        )
+    if answered[needed].isna().any(axis=None):
+        raise HunchlabError("Each judgment must have a study, participant, item and condition.")
     parts = dict(iter(answered.groupby("study", observed=True)))
-    if unknown := sorted(parts.keys() - {study.name for study in studies}):
-        raise HunchlabError(
-            f"The trials of {unknown[0]!r} cannot be fitted without its study file."
-        )
-    return parts
+    for name, rows in parts.items():
+        if name not in studies:
+            raise HunchlabError(f"The trials of {name!r} cannot be fitted without its study file.")
+        low, high = studies[name].outcome.scale or (-np.inf, np.inf)
+        if not rows["judgment"].between(low, high).all():
+            raise HunchlabError(f"Each judgment of {name} must be from {low} to {high}.")
+    return {name: parts[name] for name in studies if name in parts}
 
 
-def _cells(study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, seed: int) -> _Cells:
-    places, table, totals = cell_totals(study, trials, people)
+def _resample(
+    study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, seed: int
+) -> _Resampled:
+    cells, totals = observe(study, trials, people)
     n_participants = int(totals.counts.any(axis=1).sum())
     if n_participants < MIN_PARTICIPANTS_FOR_INTERVAL:
         n_draws = 0
     # A study's own stream makes its resamples the same in each group and independent of others'.
     rng = named_rng(f"resamples of {study.name}", seed)
-    return _Cells(study, places, table, resampled_means(totals, n_draws, rng), n_participants)
+    return _Resampled(cells, resampled_means(totals, n_draws, rng), n_participants)
 
 
-def cell_totals(
-    study: Study, trials: pd.DataFrame, people: pd.Index
-) -> tuple[Integers, pd.DataFrame, Totals]:
-    """The observed cells' places in `study.timeline.cells`, their means, and each person's part."""
-    asked = question_places(study, trials)
-    places = np.flatnonzero(np.bincount(asked))
-    shape = (len(people), len(places))
-    spots = people.get_indexer(trials["participant"]) * len(places) + places.searchsorted(asked)
-    sums, counts = (
-        np.bincount(spots, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-        for weights in (trials["judgment"].to_numpy(float), None)
-    )
-    table = pd.DataFrame(
-        {"study": study.name}
-        | {field: [study.timeline.cells[i].labels.get(field, "") for i in places] for field in CELL_FIELDS}
-        | {"n_trials": counts.sum(axis=0).astype(int), "judgment": sums.sum(0) / counts.sum(0)}
-    )
-    return places, table, Totals(sums, counts)
-
-
-def question_places(study: Study, trials: pd.DataFrame) -> Integers:
-    """Each trial's position in `study.timeline.cells`."""
-    items = list(dict.fromkeys(question.item for question in study.timeline.cells))
-    codes = []
-    for column, names in (("item", items), ("condition", list(study.condition_names))):
-        which, labels = pd.factorize(trials[column])
-        found = pd.Index(names).get_indexer([str(label) for label in labels])
-        if found.min() < 0:
-            raise HunchlabError(
-                f"The model cannot be fitted: {study.name} has no {column} "
-                f"{labels[found.argmin()]!r}. Use the study file that these data came from."
-            )
-        codes.append(found[which])
-    return np.asarray(codes[0] * len(study.condition_names) + codes[1])
-
-
-def _fit(parts: Sequence[_Cells], hidden: int | None) -> Fit:
-    settings = model_settings(parts[0].study)
-    hiddens = tuple(range(1, settings.max_hidden + 1)) if hidden is None else (hidden,)
-    cells = pd.concat([part.table for part in parts], ignore_index=True)
-    by_cell = np.concatenate(
-        [prediction_grid(part.study, hiddens, settings.max_samples)[part.places] for part in parts]
-    ).reshape(len(cells), -1)
+def _fit(parts: Sequence[_Resampled], held: Mapping[str, Any]) -> Fit:
+    cells = [part.cells for part in parts]
+    model = model_of(with_model(cells[0].study, **held))
+    name = "+".join(each.study.name for each in cells)
+    if any(type(model_of(each.study)) is not type(model) for each in cells):
+        raise HunchlabError(f"{name} cannot be fitted jointly, since their models differ.")
+    if unknown := held.keys() - model.parameters.keys():
+        raise HunchlabError(f"Only a parameter can be held, and {min(unknown)} is not one.")
+    axes = model.axes | {parameter: (getattr(model, parameter),) for parameter in held}
+    grid = np.concatenate([each.grid(axes) for each in cells])
     n_draws = min(len(part.draws) for part in parts)
-    grid, means = by_cell, cells["judgment"].to_numpy()
-    draws = np.hstack([part.draws[:n_draws] for part in parts])
-    if settings.fit_on == "conditions":
-        pooling = condition_weights(cells)
-        grid, means, draws = pooling @ grid, pooling @ means, draws @ pooling.T
-    errors = squared_errors(grid, means)
-    best = int(errors.argmin())
-    points = np.append(best, nearest_points(grid, draws, best)) if n_draws else np.array([best])
-    row, column = np.divmod(points, settings.max_samples)
-    values = np.column_stack([np.array(hiddens)[row], column + 1])
+    errors, points = search_grid(cells, grid, np.hstack([part.draws[:n_draws] for part in parts]))
+    table = pd.concat([each.table for each in cells], ignore_index=True)
     return Fit(
-        study="+".join(part.study.name for part in parts),
-        hidden=int(values[0, 0]),
-        samples=int(values[0, 1]),
+        study=name,
+        model=model,
         n_participants=sum(part.n_participants for part in parts),
-        predictions=cells.assign(prediction=by_cell[:, best]),
-        hiddens=hiddens,
-        loss=np.sqrt(errors).reshape(len(hiddens), -1),
-        draws=values[1:],
+        predictions=table.assign(prediction=grid[:, points[0]]),
+        axes=axes,
+        loss=np.sqrt(errors).reshape([len(values) for values in axes.values()]),
+        points=points,
     )
-
-
-def condition_weights(cells: pd.DataFrame) -> Floats:
-    """The matrix that turns cell means into the mean trial of each study, cue set and condition."""
-    group = cells.groupby(["study", "cue_set", "condition"]).ngroup().to_numpy()
-    weights = (group == np.arange(group.max() + 1)[:, None]) * cells["n_trials"].to_numpy()
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -15,7 +15,7 @@ from hunchlab.analysis.simulation.simulator import choose_source, simulate
 from hunchlab.analysis.stats.likelihood_ratio import ratios_table
 from hunchlab.analysis.stats.mixed import INTERCEPT
 from hunchlab.analysis.stats.planned import run_tests
-from hunchlab.analysis.study_model import load_study
+from hunchlab.analysis.study_model import describe_model, load_study
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
@@ -81,10 +81,7 @@ def _describe_source(study: Study, *, from_pilot: bool) -> str:
     """The assumptions behind a study's simulated judgments, in a line."""
     stated = study.simulation
     if study.model is not None and not stated.means:
-        return (
-            f"the sampling model, with {study.model.hidden} hidden objects and "
-            f"{study.model.samples} samples, and no differences between people"
-        )
+        return f"the model, with {describe_model(study)}, and no differences between people"
     means = ", ".join(f"{name} {mean:.3g}" for name, mean in stated.means.items())
     sds = ", ".join(f"{name} {round(sd, 2):.3g}" for name, sd in stated if name.endswith("_sd"))
     origin = "the pilot’s" if from_pilot else "the stated"

@@ -85,11 +85,16 @@ class Results:
 
     @property
     def fit(self) -> pd.DataFrame:
-        return stack(self._fit_rows(), _FIT_COLUMNS).astype(dict.fromkeys(_FIT_COLUMNS, "Int64"))
+        table = stack(self._fit_rows(), _FIT_COLUMNS)
+        models = (found.fit.model for found in self.findings if found.fit)
+        whole = {name for model in models for name, each in model.parameters.items() if each.counts}
+        return table.astype(
+            {name + end: "Int64" for name in whole for end in ("", "_low", "_high")}
+        )
 
     @property
     def fit_differences(self) -> pd.DataFrame:
-        """Differences in the fitted number of samples: `study` minus `against`, as in `fit`."""
+        """Differences in the fitted effort: `study` minus `against`, as in `fit`."""
         return stack(self._difference_rows(), ["against", "estimate", "low", "high", "status"])
 
     @property
@@ -151,10 +156,10 @@ class Results:
                 first, second = (f"{dataset.name}:{name}" for name in pair)
                 yield dataset, _difference_row(first, second, difference, status)
         for each in self.across.comparisons:
-            if each.samples:
+            if each.effort:
                 dataset, other = each.datasets
                 status = labels.of_comparison(dataset, other, of_fits=True)
-                yield dataset, _difference_row(dataset.name, other.name, each.samples, status)
+                yield dataset, _difference_row(dataset.name, other.name, each.effort, status)
 
     def _notes(self) -> Iterator[str]:
         for found in self.findings:
@@ -173,7 +178,7 @@ def _fit_row(fit: Fit, status: str) -> pd.DataFrame:
 
 def _difference_row(study: str, against: str, difference: Difference, status: str) -> pd.DataFrame:
     row = {"study": study, "against": against, **asdict(difference), "status": status}
-    return pd.DataFrame([row])
+    return pd.DataFrame([row]).drop(columns="label")
 
 
 def _means(found: Findings) -> Iterator[pd.DataFrame]:

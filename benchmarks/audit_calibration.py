@@ -13,9 +13,9 @@ import numpy as np
 import hunchlab
 from benchmarks.results import Row, table
 from hunchlab.analysis.data.dataset import make_dataset
-from hunchlab.analysis.modeling.candidates import SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import compare
 from hunchlab.analysis.study_model import with_model
+from hunchlab.model.scenes.sampler import RIVALS
 
 N_DATA_SETS = 100
 N_PARTICIPANTS = 120
@@ -29,11 +29,11 @@ def comparisons(study, sampler, n_data_sets, *, shuffled=False):
         if shuffled:
             order = np.random.default_rng(seed).permutation(len(trials))
             trials["judgment"] = trials["judgment"].array[order]
-        yield compare(make_dataset(trials, study), SAMPLERS, seed=seed)
+        yield compare(make_dataset(trials, study), exact_only=False, seed=seed)
 
 
 def beats_the_grand_mean(fair):
-    rows = fair.table[fair.table["model"].isin(SAMPLERS) & (fair.table["score"] == "judgments")]
+    rows = fair.table[fair.table["model"].isin(RIVALS) & (fair.table["score"] == "judgments")]
     return rows["beats_grand_mean"].any()
 
 
@@ -43,12 +43,12 @@ def endorses(fair, model):
 
 def measure():
     study, rows, of = hunchlab.load_study("exp1"), [], f"of {N_DATA_SETS}"
-    for sampler in SAMPLERS:
+    for sampler in RIVALS:
         found = list(comparisons(study, sampler, N_DATA_SETS))
         picked = sum(fair.best == sampler for fair in found)
         detail = f"endorsed in {sum(endorses(fair, sampler) for fair in found)}"
         rows.append(Row(f"Made by {sampler}: picked", picked, of, at_least=90, detail=detail))
-    for sampler in SAMPLERS:
+    for sampler in RIVALS:
         found = comparisons(study, sampler, N_DATA_SETS, shuffled=True)
         false = sum(map(beats_the_grand_mean, found))
         rows.append(

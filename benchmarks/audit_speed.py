@@ -19,13 +19,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import hunchlab
+from benchmarks.model_speed import clear_caches
 from benchmarks.results import Row, figure, table
 from hunchlab.analysis.data.dataset import make_dataset
-from hunchlab.analysis.modeling import specifications as choices
-from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import compare
-from hunchlab.analysis.modeling.multiverse import Subject, refit_all
-from hunchlab.analysis.modeling.predictions import forget_grids
+from hunchlab.analysis.multiverse.refits import Subject, refit_all
+from hunchlab.analysis.multiverse.specifications import OtherFile, own_specification, specifications
+from hunchlab.analysis.papers.scene_variants import Recipe, refit_scenes
+from hunchlab.analysis.study_model import with_model
 from hunchlab.model.scenes.topics import shipped_scene_model
 
 
@@ -40,7 +41,7 @@ def simulated_corpus(study, n_scenes):
         for name in rng.choice(model.objects, 12, p=chances[t])
     ]
     rows += [(scene, "wall") for scene in range(0, n_scenes, 2)]
-    cues = {question.cue.split(" ", 1)[-1] for question in study.questions}
+    cues = {cell.fields["cue"].split(" ", 1)[-1] for cell in study.timeline.cells}
     rows += [(scene, cue) for cue in sorted(cues) for scene in rng.integers(n_scenes, size=3)]
     return pd.DataFrame(rows, columns=["scene", "object"])
 
@@ -48,7 +49,7 @@ def simulated_corpus(study, n_scenes):
 def seconds(work, repeats=1):
     times = []
     for _ in range(repeats):
-        forget_grids()
+        clear_caches()
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -72,10 +73,10 @@ def rows(folder):
     subject = Subject.of(dataset, study, seed=0)
     analyze = seconds(lambda: hunchlab.analyze(trials, folder), repeats=4)
     yield Row("One analyze", analyze, "s")
-    brief = seconds(partial(compare, dataset, EXACT_SAMPLERS, seed=0), repeats=3)
+    brief = seconds(partial(compare, dataset, exact_only=True, seed=0), repeats=3)
     yield Row("Its brief comparison, run alone", brief / analyze, "of one analyze")
 
-    every = choices.specifications([study], {}, exact_only=False)
+    every = specifications([study], exact_only=False)
     exact = [one_specification(subject, each, 3) for each in every if each.form(study) == "exact"]
     detail = f"{figure(1000 * max(exact))} ms; the slowest of {len(exact)}"
     yield Row(
@@ -83,17 +84,17 @@ def rows(folder):
     )
 
     for sampler, decision in (("mcmc_local", "maximise"), ("mcmc_global", "share")):
-        alone = choices.Specification("focal", sampler, "prior", decision, "items")
+        alone = own_specification(with_model(study, sampler=sampler, decision=decision))
         hunchlab.predict(alone.apply(study), samples=1)  # Loads the compiled sampler.
         took = one_specification(subject, alone)
         name = f"A sampled specification alone: {sampler}, {decision}"
         yield Row(name, took / analyze, "of one analyze", detail=f"{figure(took)} s")
 
-    recipe, corpus = choices.Recipe.of(shipped_scene_model()), simulated_corpus(study, 2_000)
-    refit = partial(choices.refit_scenes, corpus, recipe, folder, seed=0, progress=quietly)
+    recipe, corpus = Recipe.of(shipped_scene_model()), simulated_corpus(study, 2_000)
+    refit = partial(refit_scenes, corpus, recipe, folder, seed=0, progress=quietly)
     yield Row("Refitting a scene model, once for its specifications", seconds(refit), "s")
     (path,) = folder.glob("*.npz")
-    elsewhere = choices.specifications([study], {"refit": path}, exact_only=True)[-1]
+    elsewhere = specifications([study], [OtherFile("scenes", "refit", path)], exact_only=True)[-1]
     took = one_specification(subject, elsewhere, 3)
     yield Row("A specification on that model", took / analyze, "of one analyze")
 

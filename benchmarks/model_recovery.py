@@ -10,8 +10,8 @@ from statistics import fmean
 
 import hunchlab
 from benchmarks.results import Row, table
-from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model, samples_difference
+from hunchlab.analysis.study_model import with_model
 
 TRUTHS = ((6, 230), (3, 170), (2, 110))
 

@@ -28,13 +28,15 @@ from threadpoolctl import threadpool_limits
 
 import hunchlab
 from benchmarks.results import Row, table
-from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
-from hunchlab.analysis.study_model import item_queries, with_model
+from hunchlab.analysis.modeling.predictions import GRIDS, prediction_grid
 from hunchlab.analysis.overlay import fit_model
+from hunchlab.analysis.study_model import model_of, stimuli_of, with_model
 from hunchlab.model.chains import expected_judgments, sample_judgments
+from hunchlab.model.scenes.space import SIMULATED
 from hunchlab.model.scenes.topics import SceneModel, shipped_scene_model
 
 STUDY = hunchlab.load_study("exp1")
+ITEMS = list(model_of(STUDY).queries(stimuli_of(STUDY)))
 STANDARD_ERROR = 0.005
 
 
@@ -90,9 +92,8 @@ def numpy_sampler(space, examples, n_samples, n_judgments):
 
 
 def sampler_rows():
-    (question,) = (q for q in STUDY.questions if (q.item, q.condition) == ("table", "typical"))
-    (item,) = item_queries(STUDY, [question])
-    space, query, n_samples = item.space, item.queries[question], 230
+    item = next(item for item in ITEMS if item.stimuli[0].item == "table")
+    space, query, n_samples = item.space, item.queries[STUDY.condition_names.index("typical")], 230
     exact = expected_judgments(space, [query], n_samples).mean[0, -1]
 
     def compiled(space, _, n_samples, n_judgments):
@@ -115,17 +116,22 @@ def sampler_rows():
     ]
 
 
-def fresh_grid(study=STUDY, max_samples=None):
-    forget_grids()
-    return prediction_grid(study, max_samples=max_samples)
+def clear_caches():
+    GRIDS.clear()
+    SIMULATED.clear()
+
+
+def fresh_grid(study=STUDY, max_samples=1_000):
+    clear_caches()
+    return prediction_grid(study, {"hidden": range(1, 11), "samples": range(1, max_samples + 1)})
 
 
 def grid_rows():
     rng, runs = np.random.default_rng(0), []
-    for item in item_queries(STUDY, STUDY.questions):
+    for item in ITEMS:
         for hidden in range(1, 11):
             space = replace(item.space, hidden=hidden)
-            for query in item.queries.values():
+            for query in item.queries:
                 pilot = sample_judgments(space, query, range(1, 1_001), 500, rng)
                 needed = int(np.ceil(pilot.var(axis=0).max() / STANDARD_ERROR**2))
                 runs.append((space, query, [1_000], needed, rng))
@@ -143,7 +149,7 @@ def fit_rows():
         trials = hunchlab.simulate(STUDY, participants)
 
         def fit(n_draws, trials=trials):
-            forget_grids()
+            clear_caches()
             fit_model(trials, STUDY, n_draws=n_draws)
 
         single, booted = (cpu_seconds(partial(fit, n_draws), 10) for n_draws in (0, 2_000))
@@ -157,7 +163,7 @@ def fit_rows():
 
 
 def peak_bytes(work):
-    forget_grids()
+    clear_caches()
     tracemalloc.start()
     work()
     _, peak = tracemalloc.get_traced_memory()

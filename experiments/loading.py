@@ -12,6 +12,7 @@ from hunchlab.errors import StudyError
 from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.items import read_items
 from hunchlab.experiments.proofreading import proofread
+from hunchlab.experiments.schema.simulation import model_files
 from hunchlab.experiments.section import Problem, suggest
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.templates import Outline, block_templates, short_form_templates
@@ -79,9 +80,8 @@ def parse_study(text: str, path: Path = Path("study.toml")) -> Study:
         settings = {"name": path.stem} | tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from error
-    model = settings.get("model")
-    if isinstance(model, dict) and isinstance(model.get("scenes"), str):
-        model["scenes"] = str((path.parent / model["scenes"]).resolve())
+    if isinstance(model := settings.get("model"), dict):
+        model |= {key: str((path.parent / at).resolve()) for key, at in model_files(model).items()}
     try:
         _read_item_tables(settings, path)
         return Study.model_validate(settings)

@@ -5,12 +5,12 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 from pydantic import AwareDatetime, ValidationError
 
 from hunchlab.errors import StudyError
+from hunchlab.experiments.schema.simulation import model_files
 from hunchlab.experiments.section import Section
 from hunchlab.experiments.study import Study
 
@@ -18,23 +18,24 @@ PLANS_FOLDER = "plans"
 PLAN_FILES = f"plan-{'[0-9a-f]' * 12}.toml"
 MAX_FILE_BYTES = 50_000_000
 _SEAL = "# SHA-256 of all the lines below: "
+_HASH = "_sha256"
 _PREAMBLE = """\
 # A plan frozen by `hunchlab freeze`. Do not edit it: an altered file is refused.
-# Predictions are expected judgments from 0 to 100, by item and condition.
+# Predictions are expected answers, on the outcome's scale, by item and condition.
 
 """
 
 
 class Contents(Section):
-    """What a frozen plan says. `scenes_sha256` identifies the scene model behind `predictions`.
+    """What a frozen plan says. `hashes` identify the data behind `predictions`, by model setting.
 
     `default_formula` is the default mixed model of the planned design. Plans of the first format
-    lack it.
+    lack it. In the file, each hash is a key of its own: `SETTING_sha256`.
     """
 
     frozen_at: AwareDatetime
     hunchlab: str
-    scenes_sha256: str | None = None
+    hashes: dict[str, str] = {}
     default_formula: str | None = None
     study: Study
     predictions: dict[str, dict[str, float]] = {}
@@ -55,9 +56,8 @@ class FrozenPlan:
 
 def public_part(study: Study) -> Study:
     """The study as a preregistration may show it: no completion codes, and no folder's name."""
-    model: dict[str, Any] | None = study.model.model_dump() if study.model else None
-    if model and model["scenes"]:
-        model["scenes"] = Path(model["scenes"]).name
+    names = {key: Path(path).name for key, path in model_files(study.model).items()}
+    model = study.model and study.model | names
     recruitment = {"participants": study.recruitment.participants}
     return study.revised(model=model, recruitment=recruitment, simulation={})
 
@@ -66,6 +66,7 @@ def seal(contents: Contents) -> FrozenPlan:
     settings = contents.model_dump(exclude_none=True)
     settings["study"]["recruitment"] = {"participants": contents.study.recruitment.participants}
     del settings["study"]["simulation"]
+    settings |= {name + _HASH: digest for name, digest in settings.pop("hashes").items()}
     # Without multi-line strings, a carriage return in a text is escaped and so survives.
     body = _PREAMBLE + tomli_w.dumps(settings)
     return FrozenPlan(_digest(body), f"{_SEAL}{_digest(body)}\n{body}", contents)
@@ -82,7 +83,11 @@ def parse_plan(text: str, source: str) -> FrozenPlan:
     if first != _SEAL + _digest(body):
         raise altered(source)
     try:
-        return FrozenPlan(_digest(body), text, Contents.model_validate(tomllib.loads(body)))
+        settings = tomllib.loads(body)
+        hashes = {k.removesuffix(_HASH): settings.pop(k) for k in [*settings] if k.endswith(_HASH)}
+        return FrozenPlan(
+            _digest(body), text, Contents.model_validate(settings | {"hashes": hashes})
+        )
     except (tomllib.TOMLDecodeError, RecursionError, ValidationError) as error:
         raise StudyError(
             f"{source} is not a plan that this version of Hunchlab can read. "

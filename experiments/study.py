@@ -18,7 +18,7 @@ from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.recruitment import Recruitment
 from hunchlab.experiments.schema.short_form import ShortForm
-from hunchlab.experiments.schema.simulation import ModelSettings, Simulation
+from hunchlab.experiments.schema.simulation import ModelTable, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
 from hunchlab.experiments.section import Line, Name, Problem, suggest
 from hunchlab.experiments.templates import Outline
@@ -41,7 +41,7 @@ class Study(Outline):
     comprehension: Comprehension = Field(default_factory=Comprehension)
     recruitment: Recruitment = Field(default_factory=Recruitment)
     analysis: Plan = Field(default_factory=Plan)
-    model: ModelSettings | None = None
+    model: ModelTable | None = None
     simulation: Simulation = Field(default_factory=Simulation)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""The sampling model of probability judgment: arrays in, arrays out."""
+"""Cognitive models of judgment: arrays in, arrays out."""

@@ -59,17 +59,17 @@ def nearest_points(grid: Floats, draws: Floats, best: int) -> Integers:
     """
     offsets, errors = grid - grid[:, [best]], draws - grid[:, best]
     lengths = np.einsum("cp,cp->p", offsets, offsets)
-    rivals = np.flatnonzero(lengths <= 4 * (errors**2).sum(axis=1).max())
-    points = np.vstack([offsets[:, rivals], lengths[rivals]], dtype=np.float32)
+    contenders = np.flatnonzero(lengths <= 4 * (errors**2).sum(axis=1).max())
+    points = np.vstack([offsets[:, contenders], lengths[contenders]], dtype=np.float32)
     terms = np.hstack([-2 * errors, np.ones((len(draws), 1))], dtype=np.float32)
-    winners = [(batch @ points).argmin(axis=1) for batch in _batches(terms, len(rivals))]
-    return np.asarray(rivals[np.concatenate(winners)])
+    winners = [(batch @ points).argmin(axis=1) for batch in _batches(terms, len(contenders))]
+    return np.asarray(contenders[np.concatenate(winners)])
 
 
-def percentile_interval(draws: Integers) -> tuple[int, int]:
-    """The central 95% of whole-number draws, rounded outwards."""
+def percentile_interval(draws: Floats) -> tuple[float, float]:
+    """The central 95% of draws from a grid, rounded outwards to its points."""
     low = np.quantile(draws, 0.025, method="lower")
-    return int(low), int(np.quantile(draws, 0.975, method="higher"))
+    return low.item(), np.quantile(draws, 0.975, method="higher").item()
 
 
 def _batches(rows: NDArray[Any], cost_per_row: int) -> Iterator[NDArray[Any]]:

@@ -9,6 +9,8 @@ MAX_SAMPLES = 100_000
 MAX_HIDDEN = 30
 
 Sampler = Literal["mcmc_local", "mcmc_global", "importance", "bayes"]
+PackedStart = Literal["focal", "prior"]
+Fill = Literal["prior", "posterior", "uniform"]
 Decision = Literal["share", "maximise"]
 
 
@@ -17,8 +19,8 @@ class Options:
     """How a judgment is made. docs/model.md explains each choice."""
 
     sampler: Sampler = "mcmc_local"
-    packed_start: Literal["focal", "prior"] = "focal"
-    fill: Literal["prior", "posterior", "uniform"] = "prior"
+    packed_start: PackedStart = "focal"
+    fill: Fill = "prior"
     decision: Decision = "share"
 
     def __post_init__(self) -> None:

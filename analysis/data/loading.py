@@ -19,6 +19,7 @@ from hunchlab.analysis.data.validation import (
     refuse_repeats,
 )
 from hunchlab.analysis.data.variables import Variables, conditions_of, export_headers, variables_of
+from hunchlab.analysis.study_model import cell_keys
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.section import suggest
@@ -197,6 +198,10 @@ def _dataset(
                 _add_column(rows, column, header, inputs, formula, notes)
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": str(formula), "tests": tests})
+    for key in cell_keys(study)[2:] if study else ():  # A model's cells differ in these too.
+        if key not in rows and all(fold(key) in source.cells for source in inputs.values()):
+            levels = {index: source.cells[fold(key)].text for index, source in inputs.items()}
+            rows[key] = pd.concat(levels).reindex(rows.index)
     dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
 

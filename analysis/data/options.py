@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from hunchlab.experiments.loading import built_in_studies, load_study, workspace_studies
+from hunchlab.analysis.study_model import load_study
+from hunchlab.experiments.loading import built_in_studies, workspace_studies
 from hunchlab.experiments.study import Study
 
 

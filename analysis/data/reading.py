@@ -14,9 +14,9 @@ from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
 from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.variables import EVERYONE, export_headers, outcome_blocks, variables_of
+from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.columns import UNCHECKED_FILE
-from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.tables import Table, fold, read_table

@@ -1,102 +1,52 @@
-"""The fair comparison's models and baselines: each is fitted to some cells to predict others."""
+"""The models and baselines that are cross-validated: each is fitted to cells to predict others."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Self
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.study_model import model_settings, with_model
-from hunchlab.analysis.overlay import cell_totals, condition_weights
+from hunchlab.analysis.modeling.cells import Cells, search_grid
+from hunchlab.analysis.study_model import model_of, modelling, with_model
 from hunchlab.experiments.study import Study
-from hunchlab.model.arrays import Flags, Floats, Integers
-from hunchlab.model.fitting import Totals, squared_errors
+from hunchlab.model.arrays import Floats
 
 GRAND_MEAN, CONDITION_MEANS = "grand_mean", "condition_means"
-SAMPLERS = ("mcmc_local", "bayes", "importance")
-EXACT_SAMPLERS = SAMPLERS[:2]
+
+Candidate = Callable[[Cells, Cells], Floats]
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """Observed item-by-condition cells. `places` are their positions in `study.questions`."""
-
-    study: Study
-    places: Integers
-    table: pd.DataFrame
-
-    @property
-    def means(self) -> Floats:
-        return np.asarray(self.table["judgment"])
-
-    def where(self, chosen: Flags) -> Self:
-        return replace(self, places=self.places[chosen], table=self.table[chosen])
-
-    def effects(self) -> tuple[Integers, Integers]:
-        """The positions of the unpacked cells that have a packed twin, and of those twins."""
-        cells = list(zip(self.table["item"], self.table["condition"], strict=True))
-        packed = packed_condition(self.study)
-        twin = {item: i for i, (item, condition) in enumerate(cells) if condition == packed}
-        pairs = [(i, twin[item]) for i, (item, _) in enumerate(cells) if twin.get(item, i) != i]
-        unpacked, twins = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-        return unpacked, twins
+def rival_settings(study: Study, *, exact_only: bool) -> dict[str, dict[str, Any]]:
+    """The study's own model, then its rivals: with `exact_only`, those that need no sampling."""
+    with modelling(study) as (model, stimuli):
+        return {
+            name: settings
+            for place, (name, settings) in enumerate(model.rivals().items())
+            if not (place and exact_only) or model.at(**settings).is_exact(stimuli)
+        }
 
 
-Rival = Callable[[Cells, Cells], Floats]
-
-
-def observe(study: Study, answers: pd.DataFrame) -> tuple[Cells, Totals]:
-    """The cells that `answers` fill, and each participant's part in them."""
-    people = pd.Index(answers["participant"].unique()).sort_values()
-    places, table, totals = cell_totals(study, answers, people)
-    return Cells(study, places, table), totals
-
-
-def modelled_study(dataset: Dataset) -> Study | None:
-    return dataset.study if dataset.study and dataset.study.model else None
-
-
-def packed_condition(study: Study) -> str:
-    """The condition that names no examples. Of several, or of none, the baseline is preferred."""
-    packed = [name for name, condition in study.conditions.items() if not condition.examples]
-    return study.baseline if study.baseline in packed or not packed else packed[0]
-
-
-def rivals(study: Study, samplers: Sequence[str]) -> dict[str, Rival]:
-    """The study's own model, then the other `samplers`, then the baselines."""
-    own = model_settings(study).sampler
-    models = {name: _sampling_model(name, is_own=name == own) for name in (own, *samplers)}
+def candidates(study: Study, *, exact_only: bool) -> dict[str, Candidate]:
+    """The models, then the baselines."""
+    rivals = rival_settings(study, exact_only=exact_only)
+    models = {name: _fitted_model(settings) for name, settings in rivals.items()}
     return models | {CONDITION_MEANS: _condition_means, GRAND_MEAN: _grand_mean}
 
 
-def _sampling_model(sampler: str, *, is_own: bool) -> Rival:
-    revise = partial(with_model, sampler=sampler, decision=None if is_own else "share")
+def _fitted_model(settings: Mapping[str, Any]) -> Candidate:
     variants: dict[int, Study] = {}
 
-    def variant(study: Study) -> Study:
-        if id(study) not in variants:
-            variants[id(study)] = revise(study)
-        return variants[id(study)]
+    def varied(cells: Cells) -> Cells:
+        if id(cells.study) not in variants:
+            variants[id(cells.study)] = with_model(cells.study, **settings)
+        return replace(cells, study=variants[id(cells.study)])
 
     def predict(train: Cells, test: Cells) -> Floats:
-        settings = model_settings(variant(train.study))
-        hiddens = range(1, settings.max_hidden + 1)
-        # Exact Bayes is the same at every N.
-        flat = sampler == "bayes" and settings.decision == "share"
-        fitted, predicted = (
-            prediction_grid(variant(cells.study), hiddens, 1 if flat else settings.max_samples)
-            for cells in (train, test)
-        )
-        grid, means = fitted[train.places].reshape(len(train.places), -1), train.means
-        if settings.fit_on == "conditions":
-            pooling = condition_weights(train.table)
-            grid, means = pooling @ grid, pooling @ means
-        best = squared_errors(grid, means).argmin()
-        return np.asarray(predicted.reshape(len(predicted), -1)[test.places, best])
+        train = varied(train)
+        axes = model_of(train.study).axes
+        _, (best,) = search_grid([train], train.grid(axes))
+        return np.asarray(varied(test).grid(axes)[:, best])
 
     return predict
 

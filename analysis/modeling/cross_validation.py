@@ -1,10 +1,10 @@
-"""The fair comparison: each rival's error on data that it was not fitted to.
+"""Cross-validation: each candidate's error on data that it was not fitted to.
 
-Every rival is fitted to the item-by-condition means of one part of the data, and scored on those
+Each is fitted to the item-by-condition means of one part of the data, and scored on those
 of the rest. An interval resamples the held-out participants or items, with the fits held fixed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +12,8 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.modeling.candidates import (
-    CONDITION_MEANS,
-    GRAND_MEAN,
-    Cells,
-    modelled_study,
-    observe,
-    rivals,
-)
-from hunchlab.analysis.overlay import question_places
+from hunchlab.analysis.modeling.candidates import CONDITION_MEANS, GRAND_MEAN, candidates
+from hunchlab.analysis.modeling.cells import Cells, cell_places, observe
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats
@@ -35,12 +28,12 @@ COLUMNS = [
     *("fitted_on", "held_out", "score", "model", "rmse", "r2", "r2_low", "r2_high"),
     *("beats_grand_mean", "loses_to", "trails", "endorsed"),
 ]
-# Rivals that make the same prediction differ by no more than this in squared error.
+# Candidates that make the same prediction differ by no more than this in squared error.
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class FairComparison:
+class CrossValidation:
     """`table` has the `COLUMNS` that docs/robustness.md explains; `gaps` says what was not run."""
 
     table: pd.DataFrame
@@ -48,7 +41,7 @@ class FairComparison:
 
     @property
     def best(self) -> str | None:
-        """The rival that best predicts the judgments of held-out participants."""
+        """The candidate that best predicts the judgments of held-out participants."""
         rows = self.table.query(
             "held_out == 'participants' and score == 'judgments' and model != @CEILING"
         )
@@ -75,13 +68,13 @@ class _Fold:
     noise: Floats
 
 
-def compare(dataset: Dataset, samplers: Sequence[str], *, seed: int) -> FairComparison:
-    """The study's model against `samplers` and the baselines, on held-out people and items."""
-    study, answers = _study(dataset), dataset.answers
+def compare(dataset: Dataset, *, exact_only: bool, seed: int) -> CrossValidation:
+    """The study's model against its rivals and the baselines, on held-out people and items."""
+    study, answers = _study(dataset), dataset.judgments
     n_people, n_items = answers["participant"].nunique(), answers["item"].nunique()
     if n_people < MIN_PARTICIPANTS:
         gap = f"A held-out comparison needs {MIN_PARTICIPANTS} participants, and has {n_people}."
-        return FairComparison(pd.DataFrame(columns=COLUMNS), [gap])
+        return CrossValidation(pd.DataFrame(columns=COLUMNS), [gap])
     rng, variances = named_rng(f"folds of {study.name}", seed), _variances(study, answers)
     folds, gaps = {"participants": _participant_folds(study, answers, variances, rng)}, []
     if n_items < MIN_ITEMS:
@@ -91,37 +84,35 @@ def compare(dataset: Dataset, samplers: Sequence[str], *, seed: int) -> FairComp
     rows = [
         row | {"fitted_on": dataset.name, "held_out": held_out}
         for held_out, its_folds in folds.items()
-        for row in _score(its_folds, samplers)
+        for row in _score(its_folds, exact_only)
     ]
     table = pd.DataFrame(rows, columns=COLUMNS)
-    return FairComparison(table.assign(endorsed=_endorsements(table)), gaps)
+    return CrossValidation(table.assign(endorsed=_endorsements(table)), gaps)
 
 
-def transfer(
-    source: Dataset, target: Dataset, samplers: Sequence[str], *, seed: int
-) -> pd.DataFrame:
-    """How each rival, fitted to `source`, predicts `target`. Rows as in `compare`."""
+def transfer(source: Dataset, target: Dataset, *, exact_only: bool, seed: int) -> pd.DataFrame:
+    """How each candidate, fitted to `source`, predicts `target`. Rows as in `compare`."""
     study = _study(target)
-    train, _ = observe(_study(source), source.answers)
+    train, _ = observe(_study(source), source.judgments)
     rng = named_rng(f"folds of {study.name}", seed)
     fold = _of_people(
-        train, *observe(study, target.answers), _variances(study, target.answers), rng
+        train, *observe(study, target.judgments), _variances(study, target.judgments), rng
     )
     rows = [
-        row | {"fitted_on": source.name, "held_out": "study"} for row in _score([fold], samplers)
+        row | {"fitted_on": source.name, "held_out": "study"} for row in _score([fold], exact_only)
     ]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"endorsed": "boolean"})
 
 
 def _study(dataset: Dataset) -> Study:
-    if (study := modelled_study(dataset)) is None:
-        raise ValueError(f"{dataset.name} has no model to compare.")
+    if (study := dataset.study) is None:
+        raise ValueError(f"{dataset.name} has no study file.")
     return study
 
 
 def _variances(study: Study, answers: pd.DataFrame) -> pd.Series:
-    """The variance of one judgment, by question. A cell with one answer takes the others' mean."""
-    variances = answers["judgment"].groupby(question_places(study, answers)).var()
+    """The variance of one judgment, by cell. A cell with one answer takes the others' mean."""
+    variances = answers["judgment"].groupby(cell_places(study, answers)).var()
     return variances.fillna(variances.mean())
 
 
@@ -171,21 +162,21 @@ def _item_folds(
     return folds
 
 
-def _score(folds: list[_Fold], samplers: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A row for each rival and for the ceiling: on the judgments, then on unpacked minus packed."""
+def _score(folds: list[_Fold], exact_only: bool) -> Iterator[dict[str, Any]]:
+    """A row for each candidate and for the ceiling: on the judgments, then on the effects."""
     residuals = {
         name: np.hstack([fold.means - predict(fold.train, fold.test) for fold in folds])
-        for name, predict in rivals(folds[0].train.study, samplers).items()
+        for name, predict in candidates(folds[0].train.study, exact_only=exact_only).items()
     }
     weights, noise = np.hstack([f.weights for f in folds]), np.hstack([f.noise for f in folds])
     yield from _rows("judgments", residuals, weights, noise)
     starts = np.cumsum([0, *(len(fold.noise) for fold in folds[:-1])])
-    unpacked, packed = np.hstack(
+    treated, reference = np.hstack(
         [np.add(fold.test.effects(), start) for fold, start in zip(folds, starts, strict=True)]
     )
-    if len(unpacked):
-        effects = {name: each[:, unpacked] - each[:, packed] for name, each in residuals.items()}
-        yield from _rows("effects", effects, weights[:, unpacked], noise[unpacked] + noise[packed])
+    if len(treated):
+        effects = {name: each[:, treated] - each[:, reference] for name, each in residuals.items()}
+        yield from _rows("effects", effects, weights[:, treated], noise[treated] + noise[reference])
 
 
 def _rows(
@@ -193,7 +184,7 @@ def _rows(
 ) -> Iterator[dict[str, Any]]:
     total = np.maximum(weights.sum(axis=1), 1)
     errors = {name: (weights * each**2).sum(axis=1) / total for name, each in residuals.items()}
-    # Resampling people adds the same noise to every rival's squared error. It cancels in their
+    # Resampling people adds the same noise to every candidate's squared error. It cancels in their
     # differences, but must be taken out of the error by which those are scaled.
     grand = errors[GRAND_MEAN]
     scale = np.where(grand > _ROUNDING, grand, np.nan)

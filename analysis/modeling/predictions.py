@@ -1,28 +1,26 @@
-"""The judgments that the scene model expects for a study's questions."""
+"""The answers that a study's model expects for its cells, and simulated ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from math import prod
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 
-from hunchlab.analysis.study_model import (
-    item_queries,
-    model_settings,
-    scene_model,
-    with_model,
-)
+from hunchlab.analysis.data.variables import EVERYONE
+from hunchlab.analysis.study_model import cell_keys, load_study, modelling, with_model
 from hunchlab.errors import StudyError
-from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
 from hunchlab.model.arrays import Floats, Integers
-from hunchlab.model.chains import sample_judgments
-from hunchlab.model.cache import kept
-from hunchlab.model.scenes.space import expected_grid
+from hunchlab.model.interface import Axes, Model, Stimulus
 from hunchlab.progress import Progress, no_progress
 
 MAX_GRID_SIZE = 50_000_000
+# An analysis or audit asks for the same grid many times.
+GRIDS: LRUCache[Hashable, Floats] = LRUCache(200_000_000, lambda grid: grid.nbytes)
 
 
 def predict(
@@ -32,67 +30,67 @@ def predict(
     *,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """The expected judgment, from 0 to 100, as `item, condition, prediction`.
+    """The expected answer as `item, condition, prediction`, with any other `cell_keys`.
 
     `hidden` and `samples` default to the study's own. Options with no exact form are simulated.
     """
     study = with_model(load_study(study), hidden=hidden, samples=samples)
-    settings = model_settings(study)
-    predictions: list[float] = []
-    for grid in _item_grids(study, [settings.hidden], settings.samples):
-        predictions += grid[:, 0, -1].tolist()
-        progress(len(predictions), len(study.timeline.cells))
-    return pd.DataFrame(
-        {
-            "item": [question.item for question in study.timeline.cells],
-            "condition": [question.levels["condition"] for question in study.timeline.cells],
-            "prediction": predictions,
-        }
-    )
+    with modelling(study) as (model, stimuli):
+        stated = {name: [getattr(model, name)] for name in model.parameters}
+        predictions = model.predict_grid(stimuli, stated, progress).ravel()
+    return cell_labels(study)[cell_keys(study)].assign(prediction=predictions)
+
+
+def predictions_by_item(study: Study) -> dict[str, dict[str, float]]:
+    """As a frozen plan holds them: by item, then by the other `cell_keys` joined with a slash."""
+    by_item: dict[str, dict[str, float]] = {}
+    for item, *keys, prediction in predict(study).fillna("").itertuples(index=False):
+        by_item.setdefault(item, {})["/".join(keys)] = round(prediction, 4)
+    return by_item
 
 
 def simulate_answers(
     study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator
 ) -> Floats:
     """The model's unrounded answers to `cells[asked[participant, trial]]`."""
-    order = np.argsort(asked, axis=None, kind="stable")
-    ends = np.bincount(asked.ravel(), minlength=len(cells)).cumsum()
-    places = dict(zip(cells, np.split(order, ends[:-1]), strict=True))
-    samples, judgments = [model_settings(study).samples], np.empty(asked.size)
-    for item in item_queries(study, cells):
-        for cell, query in item.queries.items():
-            where = places[cell]
-            judgments[where] = sample_judgments(item.space, query, samples, len(where), rng)[:, 0]
-    return 100 * judgments.reshape(asked.shape)
+    place = {cell: place for place, cell in enumerate(study.timeline.cells)}
+    with modelling(study) as (model, stimuli):
+        return model.simulate(stimuli, np.array([place[cell] for cell in cells])[asked], rng)
 
 
-def prediction_grid(
-    study: Study, hiddens: Sequence[int] | None = None, max_samples: int | None = None
-) -> Floats:
-    """Expected judgments from 0 to 100, as a read-only array [question, k, N - 1].
-
-    Questions are in the order of `study.timeline.cells`. The grid defaults to the study's own.
-    """
-    settings = model_settings(study)
-    hiddens = tuple(hiddens or range(1, settings.max_hidden + 1))
-    max_samples = max_samples or settings.max_samples
-    if (size := len(study.timeline.cells) * len(hiddens) * max_samples) > MAX_GRID_SIZE:
-        raise StudyError(
-            f"{study.name}: the grid would hold {size:,} predictions, and the most is "
-            f"{MAX_GRID_SIZE:,}. Lower model.max_samples or model.max_hidden."
-        )
-    choices = settings.model_dump_json(exclude={"hidden", "samples", "fit_on"})
-    key = (study.timeline.cells, scene_model(study), choices, hiddens, max_samples)
-    return kept.get(key, lambda: np.concatenate(list(_item_grids(study, hiddens, max_samples))))
+def prediction_grid(study: Study, axes: Axes | None = None) -> Floats:
+    """Expected answers as a read-only array [cell, *axes]. The axes default to the model's own."""
+    with modelling(study) as (model, stimuli):
+        axes = model.axes if axes is None else axes
+        if (size := len(stimuli) * prod(map(len, axes.values()))) > MAX_GRID_SIZE:
+            limits = [f"model.{each.limit}" for each in model.parameters.values() if each.limit]
+            raise StudyError(
+                f"{study.name}: the grid would hold {size:,} predictions, and the most is "
+                f"{MAX_GRID_SIZE:,}. Lower {' or '.join(limits) or 'the number of items'}."
+            )
+        return _grid(model, stimuli, axes)
 
 
-def forget_grids() -> None:
-    """Free the predictions that were kept for reuse."""
-    kept.clear()
+def cell_labels(study: Study) -> pd.DataFrame:
+    """Each cell's block, item and levels, with the main factor as `condition`."""
+    table = pd.DataFrame(
+        [{"block": c.block.name, "item": c.item, **c.levels} for c in study.timeline.cells]
+    )
+    return table.assign(condition=table.pop(study.main_factor) if study.main_factor else EVERYONE)
 
 
-def _item_grids(study: Study, hiddens: Sequence[int], max_samples: int) -> Iterator[Floats]:
-    for seed, item in enumerate(item_queries(study, study.timeline.cells)):
-        queries = list(item.queries.values())
-        grid = expected_grid(item.space, queries, hiddens, max_samples, seed=seed)
-        yield np.multiply(grid, 100, out=grid)
+def _grid_key(model: Model, stimuli: Sequence[Stimulus], axes: Axes) -> Hashable:
+    return (
+        type(model),
+        model.model_dump_json(exclude={"fit_on", *axes}),
+        *model.hashes().values(),
+        *((each.item, *each.levels.items(), *each.fields.items()) for each in stimuli),
+        *((name, *values) for name, values in axes.items()),
+    )
+
+
+@cached(GRIDS, _grid_key, Lock())
+def _grid(model: Model, stimuli: Sequence[Stimulus], axes: Axes) -> Floats:
+    grid = model.predict_grid(stimuli, axes)
+    grid.flags.writeable = False
+    return grid

@@ -1,9 +1,9 @@
 """Where an analysis departs from a frozen plan, and which results that makes exploratory."""
 
-import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -22,8 +22,7 @@ from hunchlab.analysis.data.extensions import extension_types
 from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, parse_formula
 from hunchlab.analysis.data.variables import EVERYONE
 from hunchlab.analysis.stats.default_model import default_model
-from hunchlab.analysis.study_model import scene_model
-from hunchlab.errors import HunchlabError
+from hunchlab.analysis.study_model import full_settings, model_of
 from hunchlab.experiments.preregistration import Contents, public_part
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.study import Study
@@ -41,24 +40,12 @@ _REACH = {
     "recruitment": NOTHING,
     "analysis.baseline": EVERY_TEST,
     "analysis.formula": "mixed_model",
-    # A fit searches the whole grid, so these two reach only the frozen predictions themselves.
-    "model.hidden": NOTHING,
-    "model.samples": NOTHING,
     "model": MODEL,
 }
 # Lists of analyses, and the name of the result that each entry asks for.
 _LISTS = {"tests": "{}", "joint_fit_with": JOINT_FIT, "compare_with": COMPARISON}
 # The tables whose order decides who is assigned what.
 _ORDERED = re.compile(r"items|conditions|cue_sets|factors(\.[^.]+\.levels)?")
-
-
-def scenes_sha256(study: Study) -> str | None:
-    """A hash of the numbers in the study's scene model, whatever its file is called."""
-    if study.model is None:
-        return None
-    scenes = scene_model(study)
-    numbers = scenes.counts.astype("<f8").tobytes()
-    return hashlib.sha256(json.dumps(scenes.objects).encode() + numbers).hexdigest()
 
 
 def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
@@ -87,14 +74,19 @@ def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation
     if used is None:
         yield Deviation("study file", frozen.study.version, "not found", EVERYTHING)
         return
-    before, after = _settings(frozen.study), _settings(public_part(used))
-    yield from _differences("", before, after)
+    before, after = (_settings(s, frozen.hashes) for s in (frozen.study, public_part(used)))
+    model = None if used.model is None else model_of(used)
+    # A fit searches the whole grid, so parameters reach only the frozen predictions themselves.
+    fitted = {f"model.{name}" for name in (model.parameters if model else ())}
+    for each in _differences("", before, after):
+        yield replace(each, exploratory=NOTHING) if each.setting in fitted else each
     try:
-        scenes = scenes_sha256(used)
-    except (HunchlabError, ModelError):
+        hashes = model.hashes() if model else {}
+    except ModelError:
         return  # The model cannot be fitted at all, and the report says why.
-    if scenes and frozen.scenes_sha256 and scenes != frozen.scenes_sha256:
-        yield Deviation("model.scenes", frozen.scenes_sha256, scenes, MODEL)
+    for name, digest in hashes.items():
+        if frozen.hashes.get(name, digest) != digest:
+            yield Deviation(f"model.{name}", frozen.hashes[name], digest, MODEL)
 
 
 def _first_format_default(answers: pd.DataFrame) -> Formula:
@@ -120,8 +112,11 @@ def _spelled_out(plan: Plan, baseline: str, default: str) -> dict[str, Any]:
     return settings
 
 
-def _settings(study: Study) -> dict[str, Any]:
-    settings = study.model_dump(exclude={"analysis": True, "model": {"scenes"}})
+def _settings(study: Study, hashed: Collection[str]) -> dict[str, Any]:
+    """A `hashed` file is compared by its contents, so its name is left out."""
+    settings = study.model_dump(exclude={"analysis"})
+    if study.model is not None:
+        settings["model"] = {k: v for k, v in full_settings(study).items() if k not in hashed}
     settings["items"] = {item["name"]: item for item in study.items}
     return settings
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.adherence import Deviation
 from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.study_model import cell_keys
 from hunchlab.experiments.wording import format_count
 
 
@@ -28,10 +29,13 @@ def frozen_beside_fitted(dataset: Dataset, items: pd.DataFrame | None) -> pd.Dat
     columns = ["item", "condition", "judgment", "frozen", "fitted"]
     if items is None or not (plan := dataset.adherence and dataset.adherence.plan):
         return pd.DataFrame(columns=columns)
-    frozen = [
-        plan.contents.predictions.get(item, {}).get(condition)
-        for item, condition in zip(items["item"], items["condition"], strict=True)
-    ]
+    keys, answers = cell_keys(plan.contents.study), dataset.judgments
+    # Where an item has several cells in one condition, they are weighted as its answers are.
+    counts = answers.reindex(columns=keys).astype(object).fillna("").value_counts()
+    by_item = plan.contents.predictions
+    frozen = [by_item.get(item, {}).get("/".join(map(str, rest))) for item, *rest in counts.index]
+    shares = counts / counts.groupby(level=[0, 1]).transform("sum")
+    means = (shares * pd.Series(frozen, counts.index, float)).groupby(level=[0, 1]).sum(min_count=1)
     cells = items.rename(columns={"mean": "judgment", "prediction": "fitted"})
-    cells["frozen"] = pd.Series(frozen, cells.index, float)
+    cells = cells.join(means.rename("frozen"), on=["item", "condition"])
     return cells.dropna(subset="frozen")[columns]

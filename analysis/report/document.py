@@ -30,7 +30,7 @@ from hunchlab.analysis.report.sections.preregistration import plan_blocks
 from hunchlab.analysis.report.study import study_section
 from hunchlab.analysis.results import Results
 from hunchlab.analysis.rscript import SCRIPT
-from hunchlab.analysis.study_model import corpus_notes
+from hunchlab.analysis.study_model import model_notes
 from hunchlab.experiments.wording import format_count
 
 LIBRARIES = ("hunchlab", "numpy", "scipy", "pandas", "mixedlm", "formulaic", "matplotlib")
@@ -53,8 +53,8 @@ def write_report(results: Results, out: Path, progress: Callable[[int], None]) -
         progress(number)
     if across := list(across_blocks(results.across, folder.drawing("", results.simulated))):
         sections.append(Section("Across studies", across))
-    if limits := list(_scene_model_limits(results)):
-        sections.append(Section("Limits of the scene model", limits))
+    if limits := list(_model_limits(results)):
+        sections.append(Section("Limits of the model", limits))
     sections.append(Section("How this report was made", list(_provenance(results))))
     datasets = [found.dataset for found in results.findings]
     titles = {dataset.study.title if dataset.study else "" for dataset in datasets}
@@ -121,17 +121,17 @@ def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
         }
 
 
-def _scene_model_limits(results: Results) -> Iterator[Block]:
+def _model_limits(results: Results) -> Iterator[Block]:
     studies_by_note: dict[str, list[str]] = {}
     for found in results.findings:
         if found.fit and found.dataset.study:
-            for note in corpus_notes(found.dataset.study):
+            for note in model_notes(found.dataset.study):
                 studies_by_note.setdefault(note, []).append(found.dataset.name)
     notes_by_studies: dict[str, list[str]] = {}
     for note, studies in studies_by_note.items():
         notes_by_studies.setdefault(apa.series(studies), []).append(note)
     for names, notes in notes_by_studies.items():
-        yield f"The predictions for {names} rest on a corpus of scenes that suits some items badly:"
+        yield f"The model suits some items of {names} badly:"
         yield Bullets(notes)
 
 

@@ -5,19 +5,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from hunchlab.analysis.modeling.conclusions import (
-    FEWER_SAMPLES,
+from hunchlab.analysis.audit import FILES, Audit
+from hunchlab.analysis.multiverse.conclusions import (
     LEAST_EFFECT,
     alternatives,
     by_conclusion,
+    pressure_conclusion,
 )
-from hunchlab.analysis.modeling.multiverse import Subject
+from hunchlab.analysis.multiverse.refits import Subject
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.document import FigureFolder, input_hashes, software
+from hunchlab.analysis.report.audit_names import conclusion_title
+from hunchlab.analysis.report.document import input_hashes, software
 from hunchlab.analysis.report.page import (
     Block,
     Bullets,
+    FigureFolder,
     Heading,
     Illustrate,
     Note,
@@ -27,21 +30,10 @@ from hunchlab.analysis.report.page import (
 )
 from hunchlab.analysis.report.plots.robustness_figures import plot_curves
 from hunchlab.analysis.report.sections.model_comparison import full_comparison, transfer_table
-from hunchlab.analysis.report.sections.robustness import audit_sentences, conclusion_title
+from hunchlab.analysis.report.sections.robustness import audit_sentences
 from hunchlab.analysis.report.sections.statements import fit_clause
-from hunchlab.analysis.robustness import FILES, Audit
 from hunchlab.experiments.wording import format_count
-
-_CHOICES = (
-    "packed_start: a packed question’s chains start in the focal set, or anywhere in the prior.",
-    "sampler: a proposal changes one slot (mcmc_local), or redraws them all (mcmc_global).",
-    "fill: beside its example, a start state holds draws from the prior, the posterior or a "
-    "uniform distribution.",
-    "decision: the judgment is the share of samples, or 0 or 100 by their majority (maximise).",
-    "fit_on: the fit matches item-by-condition means, or condition means.",
-    "scenes: the model of which objects share a scene, with its topics and stop list. Other scene "
-    "models are crossed with the exact specifications only.",
-)
+from hunchlab.model.interface import Model
 
 
 def write_audit(audit: Audit, path: Path) -> Path:
@@ -90,34 +82,38 @@ def _curves(audit: Audit, subject: Subject, illustrate: Illustrate) -> Iterator[
     if table.empty:
         return
     yield Heading("Specifications")
+    model = subject.fit.model
+    spans = "".join(
+        f"the {subject.fit.label(name)} ran from {table[name].min():,g} to {table[name].max():,g}, "
+        for name in model.parameters
+    )
     yield (
         f"Under its own choices, the model fitted best with {fit_clause(subject.fit)}. Across "
-        f"specifications, hidden objects ran from {table['hidden'].min()} to "
-        f"{table['hidden'].max()}, samples from {table['samples'].min():,} to "
-        f"{table['samples'].max():,}, and the fit’s error from {apa.number(table['rmse'].min())} "
+        f"specifications, {spans}and the fit’s error from {apa.number(table['rmse'].min())} "
         f"to {apa.number(table['rmse'].max())} points. The fit lay on the edge of the grid in "
         f"{table['specification'][table['at_edge']].nunique()} of them."
     )
     conclusions = [rows for _, rows in by_conclusion(table)]
-    for on_samples in (False, True):
-        alike = [c for c in conclusions if (c["conclusion"].iloc[0] == FEWER_SAMPLES) == on_samples]
+    pressure = pressure_conclusion(model)
+    for on_effort in (False, True):
+        alike = [c for c in conclusions if (c["conclusion"].iloc[0] == pressure) == on_effort]
         for start in range(0, len(alike), 2):
             yield illustrate(
-                plot_curves(alike[start : start + 2]),
-                "pressure-curve" if on_samples else "specification-curve",
+                plot_curves(alike[start : start + 2], model),
+                "pressure-curve" if on_effort else "specification-curve",
                 "Each column is one refit: its estimate with a 95% interval over participants, "
                 "its root mean squared error on the item-by-condition means, and its choices.",
             )
-    yield _alternatives_table(conclusions)
+    yield _alternatives_table(conclusions, model)
 
 
-def _alternatives_table(conclusions: list[pd.DataFrame]) -> Table:
+def _alternatives_table(conclusions: list[pd.DataFrame], model: Model) -> Table:
     shown = {
         conclusion_title(rows): {
             "the study’s own choices": "holds" if rows["holds"][rows["own"]].all() else "fails",
             **{
                 each.name: f"{'● ' * each.reverses}{each.holding} of {each.specifications}"
-                for each in alternatives(rows)
+                for each in alternatives(rows, model.choices)
             },
         }
         for rows in conclusions
@@ -142,15 +138,20 @@ def _transfer(audit: Audit) -> Iterator[Block]:
 
 
 def _method(audit: Audit) -> Iterator[Block]:
+    model = audit.model
     forms = audit.specifications.drop_duplicates("specification")["form"].value_counts()
     if len(forms):
         yield f"The specifications ({apa.series(f'{n} {form}' for form, n in forms.items())}) vary:"
-        yield Bullets(_CHOICES)
+        yield Bullets([f"{name}: {choice.meaning}" for name, choice in model.choices.items()])
+    pressure = (
+        f"{pressure_conclusion(model).capitalize()} holds if the 95% interval of the difference "
+        "lies below zero. "
+    )
     yield (
-        "Subadditivity or superadditivity holds if the refitted model predicts an effect of at "
-        f"least {LEAST_EFFECT:g} point in that direction, averaged over items. Fewer samples under "
-        "pressure holds if the 95% interval of the difference lies below zero. A share counts "
-        "every specification alike, whether or not it fits well: it is no probability."
+        f"{' or '.join(model.effect_names.values()).capitalize()} holds if the refitted model "
+        f"predicts an effect of at least {LEAST_EFFECT:g} point in that direction, averaged over "
+        f"items. {pressure if model.effort else ''}A share counts every specification alike, "
+        "whether or not it fits well: it is no probability."
     )
     yield (
         "For held-out participants, each random half predicts the other. For held-out items, the "

@@ -8,6 +8,7 @@ import pandas as pd
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.extensions import Where, rows_where
 from hunchlab.analysis.stats.ttests import participant_means, t_inference
+from hunchlab.analysis.study_model import cell_keys
 
 
 def condition_means(
@@ -35,10 +36,11 @@ def item_means(dataset: Dataset, predictions: pd.DataFrame | None) -> pd.DataFra
 
 def _with_predictions(dataset: Dataset, predictions: pd.DataFrame | None) -> pd.DataFrame:
     """The `judgments` with a `prediction` for each, which is missing where there is no model."""
-    if predictions is None:
+    if predictions is None or dataset.study is None:
         return dataset.judgments.assign(prediction=np.nan)
-    by_cell = predictions.set_index(["item", "condition"])["prediction"]
-    cells = pd.MultiIndex.from_frame(dataset.judgments[["item", "condition"]])
+    keys = cell_keys(dataset.study)
+    by_cell = predictions.set_index(keys)["prediction"]
+    cells = pd.MultiIndex.from_frame(dataset.judgments.reindex(columns=keys))
     return dataset.judgments.assign(prediction=by_cell.reindex(cells).to_numpy())
 
 

@@ -1,36 +1,32 @@
 """The `[model]` and `[simulation]` sections: where predicted and simulated judgments come from."""
 
-from typing import Annotated, Literal
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from hunchlab.experiments.section import Line, Name, Section
+from hunchlab.experiments.section import Name, Section
 
-Hidden = Annotated[int, Field(ge=1, le=30)]
-Samples = Annotated[int, Field(ge=1, le=100_000)]
-Points = Annotated[float, Field(ge=0, le=100)]
+Points = Annotated[float, Field(ge=0)]
+# Only the model that it names can check this table, and the server does not import models.
+ModelTable = dict[Name, Any]
+_PATH = re.compile(r"\.[A-Za-z]\w*$|^(\.{0,2}|[A-Za-z]:)[/\\]")
 
 
-class ModelSettings(Section):
-    """The scene model of a study whose items have a `cue` and a `letter`."""
-
-    hidden: Hidden = 6
-    samples: Samples = 230
-    scenes: Line | None = None
-    spellings: dict[str, Line] = Field({})
-    sampler: Literal["mcmc_local", "mcmc_global", "importance", "bayes"] = "mcmc_local"
-    packed_start: Literal["focal", "prior"] = "focal"
-    fill: Literal["prior", "posterior", "uniform"] = "prior"
-    decision: Literal["share", "maximise"] = "share"
-    fit_on: Literal["items", "conditions"] = "items"
-    max_hidden: Hidden = 10
-    max_samples: Samples = 1_000
+def model_files(table: Mapping[str, Any] | None) -> dict[str, str]:
+    """The settings that name a file: text that has an extension, or starts like ./ or /."""
+    return {
+        key: value
+        for key, value in (table or {}).items()
+        if key != "name" and isinstance(value, str) and _PATH.search(value)
+    }
 
 
 class Simulation(Section):
     """Stated means and standard deviations, in scale points, for a study without a model."""
 
-    means: dict[Name, Points] = Field({})
+    means: dict[Name, float] = Field({})
     participant_sd: Points = 10
     participant_slope_sd: Points = 0
     item_sd: Points = 0

@@ -1,15 +1,16 @@
 """The scene domain: k hidden objects, given a cue, and whether any starts with a letter."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from hashlib import blake2b
+from threading import Lock
 from typing import get_args
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from hunchlab.model.arrays import Flags, Floats
-from hunchlab.model.cache import kept
 from hunchlab.model.chains import (
     N_REPLICATES,
     Query,
@@ -25,6 +26,9 @@ from hunchlab.model.parallel import Kernel
 from hunchlab.model.scenes.slots import all_slots_outside
 from hunchlab.model.scenes.topics import SceneModel
 from hunchlab.model.spectrum import uniform_chain_means
+
+# Simulated predictions take seconds, and an audit asks for the same ones many times.
+SIMULATED: LRUCache[Hashable, Floats] = LRUCache(50_000_000, lambda means: means.nbytes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,25 +120,28 @@ def expected_grid(
     spaces = [replace(space, hidden=hidden) for hidden in hiddens]
     if is_exact(space):
         return np.stack([expected_judgments(s, queries, max_samples).mean for s in spaces], axis=1)
-    return np.array([[_simulated_mean(s, q, max_samples, seed) for s in spaces] for q in queries])
+    rule = get_args(Decision).index(space.options.decision)
+    means = [[_simulated_means(s, q, max_samples, seed)[rule] for s in spaces] for q in queries]
+    return np.array(means)
 
 
-def _simulated_mean(space: SceneSpace, query: Query, max_samples: int, seed: int) -> Floats:
+def _run_key(space: SceneSpace, query: Query, max_samples: int, seed: int) -> Hashable:
     """One run serves both decision rules and, if the query names examples, both packed starts."""
-    decisions, options = get_args(Decision), space.options
-
-    def run() -> Floats:
-        totals = np.zeros((len(decisions), max_samples))
-        for shares in share_curves(space, query, max_samples, N_REPLICATES, [seed, space.hidden]):
-            totals += [decide(shares, decision).sum(axis=0) for decision in decisions]
-        return totals / N_REPLICATES
-
-    alike = replace(options, decision="share")
+    alike = replace(space.options, decision="share")
     if query.examples:
         alike = replace(alike, packed_start="focal")
     arrays = blake2b(np.array([space.target, space.prior, space.focal_examples]).data).digest()
-    means = kept.get((arrays, space.hidden, alike, query, max_samples, seed), run)
-    return np.asarray(means[decisions.index(options.decision)])
+    return arrays, space.hidden, alike, query, max_samples, seed
+
+
+@cached(SIMULATED, _run_key, Lock())
+def _simulated_means(space: SceneSpace, query: Query, max_samples: int, seed: int) -> Floats:
+    """Mean judgments as [decision rule, N - 1]."""
+    decisions = get_args(Decision)
+    totals = np.zeros((len(decisions), max_samples))
+    for shares in share_curves(space, query, max_samples, N_REPLICATES, [seed, space.hidden]):
+        totals += [decide(shares, decision).sum(axis=0) for decision in decisions]
+    return totals / N_REPLICATES
 
 
 def _over_corpus(weights: Floats) -> Floats:

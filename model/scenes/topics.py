@@ -1,5 +1,6 @@
 """The topic model of which objects share a scene, and its file."""
 
+import hashlib
 import json
 import unicodedata
 import zipfile
@@ -35,6 +36,16 @@ class SceneModel:
     counts: Floats
     smoothing: float
     about: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def sha256(self) -> str:
+        """A hash of its numbers, whatever its file is called."""
+        numbers = self.counts.astype("<f8").tobytes()
+        return hashlib.sha256(json.dumps(self.objects).encode() + numbers).hexdigest()
+
+    @property
+    def stop_list(self) -> tuple[str, ...]:
+        return tuple(sorted(self.about.get("stop_list", ())))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

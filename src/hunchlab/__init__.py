@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from hunchlab.analysis.power import power as power
     from hunchlab.analysis.robustness import robustness as robustness
     from hunchlab.analysis.simulation.simulator import simulate as simulate
+    from hunchlab.analysis.study_model import load_study as load_study
     from hunchlab.analyzing import analyze as analyze
     from hunchlab.errors import HunchlabError as HunchlabError
-    from hunchlab.experiments.loading import load_study as load_study
     from hunchlab.freezing import freeze as freeze
 
 _HOMES = {
@@ -28,7 +28,7 @@ _HOMES = {
     "power": "hunchlab.analysis.power",
     "freeze": "hunchlab.freezing",
     "robustness": "hunchlab.analysis.robustness",
-    "load_study": "hunchlab.experiments.loading",
+    "load_study": "hunchlab.analysis.study_model",
     "predict": "hunchlab.analysis.modeling.predictions",
     "simulate": "hunchlab.analysis.simulation.simulator",
     "fit_scenes": "hunchlab.analysis.modeling.corpus",

@@ -46,9 +46,9 @@ def advice(study: Study) -> list[str]:
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:
-        from hunchlab.analysis.study_model import corpus_notes
+        from hunchlab.analysis.study_model import model_notes
 
-        notes += corpus_notes(study)
+        notes += model_notes(study)
     return notes
 
 

@@ -8,12 +8,11 @@ from pathlib import Path
 import pandas as pd
 from sqlalchemy import func, select
 
-from hunchlab.analysis.modeling.predictions import predict
-from hunchlab.analysis.preregistration.deviations import scenes_sha256
+from hunchlab.analysis.modeling.predictions import predictions_by_item
 from hunchlab.analysis.stats.default_model import planned_formula
+from hunchlab.analysis.study_model import full_settings, load_study, model_of
 from hunchlab.checking import plan_advice
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.preregistration import (
     Contents,
     FrozenPlan,
@@ -47,7 +46,7 @@ class Frozen:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """As `predict` gives them. Empty for a study without a model."""
+        """As the plan holds them. Empty for a study without a model."""
         by_item = self.plan.contents.predictions
         rows = [(item, *cell) for item, cells in by_item.items() for cell in cells.items()]
         return pd.DataFrame(rows, columns=["item", "condition", "prediction"])
@@ -66,7 +65,7 @@ def freeze(
     """
     folder, copy = Path(workspace), None if out is None else Path(out)
     loaded = load_study(study, folder)
-    slips = list(plan_advice(loaded))  # Mending one once there are data would be a deviation.
+    slips = list(plan_advice(loaded))  # Fixing one once there are data would be a deviation.
     contents = _contents(loaded)
     if copy is not None and copy.exists():
         raise HunchlabError(f"{copy} exists, and a plan never replaces a file. Name another.")
@@ -90,14 +89,14 @@ def freeze(
 
 
 def _contents(study: Study) -> Contents:
-    predictions: dict[str, dict[str, float]] = {}
-    if study.model:
-        for item, condition, prediction in predict(study).itertuples(index=False):
-            predictions.setdefault(item, {})[condition] = round(prediction, 4)
+    predictions, hashes = {}, {}
+    if study.model is not None:
+        study = study.revised(model=full_settings(study))  # A default is a choice too.
+        predictions, hashes = predictions_by_item(study), model_of(study).hashes()
     return Contents(
         frozen_at=datetime.now(UTC),
         hunchlab=version("hunchlab"),
-        scenes_sha256=scenes_sha256(study),
+        hashes=hashes,
         default_formula=str(planned_formula(study)),
         study=public_part(study),
         predictions=predictions,

@@ -1,14 +1,14 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import hunchlab
-from benchmarks.audit_speed import simulated_corpus
-from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.simulation.simulator import write_trials
+from hunchlab.analysis.study_model import with_model
 from hunchlab.experiments.loading import dump_study
 from hunchlab.model.scenes.topics import SceneModel, shipped_scene_model
 
@@ -106,7 +106,11 @@ def test_fewer_samples_under_pressure_holds_only_where_it_is_true(cli, trials, t
 
 
 def test_a_corpus_varies_the_topics_and_the_stop_list(trials):
-    corpus = simulated_corpus(STUDY, 40)
+    cues = sorted({cell.fields["cue"].split(" ", 1)[-1] for cell in STUDY.timeline.cells})
+    names = ["wall", *cues, *shipped_scene_model().objects[::15]]
+    rng = np.random.default_rng(0)
+    rows = [(scene, name) for scene in range(40) for name in rng.choice(names, 30)]
+    corpus = pd.DataFrame(rows, columns=["scene", "object"])
     found = hunchlab.robustness(trials, study=STUDY, corpus=corpus, topics=[3], exact_only=True)
     refitted = found.specifications.query("form == 'refitted'")
     stopped = "ceiling, floor, sky, wall"
@@ -139,7 +143,7 @@ def test_a_named_scene_model_that_lacks_a_cue_is_listed_as_not_run(trials, tmp_p
 def test_thin_data_give_a_report_without_a_false_result(trials, tmp_path, spoil):
     found = hunchlab.robustness(spoil(trials), tmp_path, study=STUDY, exact_only=True)
     report = found.report.read_text(encoding="utf-8")
-    assert "is not endorsed" in report or "has both a packed and an unpacked" in report
+    assert "is not endorsed" in report or "has answers in both packed and another" in report
     assert not re.search(r"\bnan\b", re.sub('base64,[^"]*', "", report))
 
 

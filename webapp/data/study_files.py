@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import dump_study, load_study, parse_study
+from hunchlab.experiments.schema.simulation import model_files
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.store.schema import participants, study_versions
 
@@ -35,18 +36,16 @@ def write_study_file(folder: Path, version: str, study: Study) -> None:
 
 
 def shareable_study(study: Study, folder: Path) -> Study:
-    """The study without its recruiter's settings, and with its scene model copied to `folder`."""
-    sections = {"recruitment": study.recruitment.shareable()}
-    if study.model and study.model.scenes:
-        scenes = _copy_scenes(Path(study.model.scenes), folder)
-        sections["model"] = study.model.model_dump() | {"scenes": scenes}
-    return study.revised(**sections)
+    """The study without its recruiter's settings, and with its model's files copied to `folder`."""
+    copies = {key: _copy(key, Path(path), folder) for key, path in model_files(study.model).items()}
+    model = study.model and study.model | copies
+    return study.revised(recruitment=study.recruitment.shareable(), model=model)
 
 
-def _copy_scenes(source: Path, folder: Path) -> str:
+def _copy(setting: str, source: Path, folder: Path) -> str:
     if not source.is_file():
         return source.name  # The data matter more, and the analysis will name what is missing.
     content = source.read_bytes()
-    name = f"scenes-{hashlib.sha256(content).hexdigest()[:12]}.npz"
+    name = f"{setting}-{hashlib.sha256(content).hexdigest()[:12]}{source.suffix or '.data'}"
     (folder / name).write_bytes(content)
     return name

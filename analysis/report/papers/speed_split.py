@@ -22,8 +22,8 @@ def speed_blocks(found: Findings, groups: Subgroups, illustrate: Illustrate) -> 
         "observed, not assigned, so neither split shows what it causes."
     )
     caption = "Judgments in the fast and slow halves of each split."
-    if found.fit:
-        caption += " The number of samples is refitted to each half, with hidden objects held."
+    if found.fit and (effort := found.fit.model.effort):
+        caption += f" Only the {found.fit.label(effort)} is refitted to each half."
     figure = study_figures.plot_means(groups.means, found.dataset.variables)
     yield illustrate(figure, "speeds", caption)
     for split, description in SPLITS.items():
@@ -61,6 +61,6 @@ def _split_sentences(found: Findings, groups: Subgroups, split: str) -> Iterator
         yield "no likelihood-ratio test is possible."
     halves = half_name(split, "fast"), half_name(split, "slow")
     if difference := groups.differences.get(halves):
-        fast, slow = (groups.fits[half] for half in halves)
-        yield f"The model took {fast.samples:,} samples when fast and {slow.samples:,} when slow."
-        yield statements.samples_sentence(difference, "when fast", "when slow")
+        fast, slow = (groups.fits[half].describe_effort() for half in halves)
+        yield f"The model took {fast} when fast and {slow} when slow."
+        yield statements.effort_sentence(difference, "when fast", "when slow")

@@ -1,4 +1,6 @@
-"""The error of every point on a fit's grid, which shows how well k and N are pinned down."""
+"""The error of every point on a fit's grid, which shows how well its parameters are pinned down."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -6,37 +8,54 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from hunchlab.analysis.overlay import Fit
 from hunchlab.analysis.report.plots.style import COLORS, INK, new_figure, styled
+from hunchlab.model.arrays import Floats
 
 # The colours span this many scale points above the best fit; anything worse is the palest.
 SPAN = 12
 N_COLUMNS = 150
 SMALLEST_SHOWN = 10
+ERROR = "RMSE (points)"
 
 
 @styled
 def draw_loss(fit: Fit) -> Figure:
-    """The surface, with the best point and the interval of its N."""
+    """The error over the last two parameters, at the best of any others, and the best point.
+
+    The bar is the interval of the last parameter.
+    """
     figure, (axes,) = new_figure(height=2.6, width=4.8)
-    # Evenly spaced on the logarithmic axis, so that a large grid makes no larger a file.
-    most = fit.loss.shape[1]
-    least = min(SMALLEST_SHOWN, fit.samples_low or fit.samples, fit.samples)
-    samples = np.unique(np.geomspace(least, most, N_COLUMNS).round().astype(int))
-    edges = np.concatenate([[least - 0.5], (samples[1:] + samples[:-1]) / 2, [most + 0.5]])
-    mesh = axes.pcolormesh(
-        edges,
-        np.append(fit.hiddens, fit.hiddens[-1] + 1) - 0.5,
-        fit.loss[:, samples - 1],
-        cmap="Blues_r",
-        vmin=fit.rmse,
-        vmax=fit.rmse + SPAN,
-        rasterized=True,
-    )
-    figure.colorbar(mesh, ax=axes, label="RMSE (points)", extend="max")
-    if fit.samples_low is not None and fit.samples_high is not None:
-        axes.plot([fit.samples_low, fit.samples_high], [fit.hidden] * 2, "|-", color=COLORS[4])
-    axes.plot(fit.samples, fit.hidden, "o", color=COLORS[4], markeredgecolor=INK, clip_on=False)
-    axes.set(xlabel="Samples", ylabel="Hidden objects", xscale="log", xlim=(edges[0], edges[-1]))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    *others, name = fit.axes
+    loss = np.atleast_2d(fit.loss.min(axis=tuple(range(fit.loss.ndim - 2))))
+    x, (low, high) = np.array(fit.axes[name]), fit.interval(name)
+    shown = np.arange(len(x))
+    if fit.model.parameters[name].counts and x[0] > 0 and len(x) > 2 * SMALLEST_SHOWN:
+        # Evenly spaced on a logarithmic axis, so that a large grid makes no larger a file.
+        least = max(min(SMALLEST_SHOWN, low or np.inf, fit.values[name]), x[0])
+        shown = np.unique(x.searchsorted(np.geomspace(least, x[-1], N_COLUMNS).round()))
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_locator(NullLocator())
+    if others:
+        best, counts = fit.values[others[-1]], fit.model.parameters[others[-1]].counts
+        colors: dict[str, Any] = {"cmap": "Blues_r", "vmin": fit.rmse, "vmax": fit.rmse + SPAN}
+        y = np.array(fit.axes[others[-1]])
+        mesh = axes.pcolormesh(
+            _edges(x[shown]), _edges(y), loss[:, shown], rasterized=True, **colors
+        )
+        figure.colorbar(mesh, ax=axes, label=ERROR, extend="max")
+        axes.yaxis.set_major_locator(MaxNLocator(integer=bool(counts)))
+    else:
+        best = fit.rmse
+        axes.plot(x[shown], loss[0, shown], color=COLORS[0])
+    if low is not None and high is not None:
+        axes.plot([low, high], [best] * 2, "|-", color=COLORS[4])
+    axes.plot(fit.values[name], best, "o", color=COLORS[4], markeredgecolor=INK, clip_on=False)
+    ylabel = fit.label(others[-1]).capitalize() if others else ERROR
+    axes.set(xlabel=fit.label(name).capitalize(), ylabel=ylabel)
     return figure
+
+
+def _edges(values: Floats) -> Floats:
+    """Halfway between neighbours, and half of the smallest step beyond each end."""
+    half = np.diff(values).min() / 2 if len(values) > 1 else 0.5
+    return np.hstack([values[0] - half, (values[1:] + values[:-1]) / 2, values[-1] + half])

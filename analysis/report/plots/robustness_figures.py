@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from hunchlab.analysis.modeling.conclusions import FEWER_SAMPLES
 from hunchlab.analysis.modeling.cross_validation import CEILING
-from hunchlab.analysis.modeling.specifications import CHOICES
+from hunchlab.analysis.report.audit_names import SCORES, conclusion_title, row_name
 from hunchlab.analysis.report.plots.style import (
     COLORS,
     GREY,
@@ -24,7 +23,7 @@ from hunchlab.analysis.report.plots.style import (
     new_figure,
     styled,
 )
-from hunchlab.analysis.report.sections.robustness import SCORES, conclusion_title, row_name
+from hunchlab.model.interface import Model
 
 _OUTCOMES: dict[bool, dict[str, Any]] = {
     True: {"color": COLORS[0], "marker": "o", "linestyle": "", "label": "Holds"},
@@ -35,13 +34,14 @@ _OBSERVED: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 
 
 @styled
-def plot_curves(conclusions: Sequence[pd.DataFrame]) -> Figure:
+def plot_curves(conclusions: Sequence[pd.DataFrame], model: Model) -> Figure:
     """Specification curves (Simonsohn, Simmons and Nelson, 2020), side by side.
 
     Each sorts one conclusion's specifications by their estimate, over their error and choices.
     """
     every = pd.concat(conclusions)
-    levels = [(c, level) for c in CHOICES if every[c].nunique() > 1 for level in every[c].unique()]
+    varied = [choice for choice in model.choices if every[choice].nunique() > 1]
+    levels = [(choice, level) for choice in varied for level in every[choice].unique()]
     heights = [1.7, 0.7, 0.16 * len(levels)]
     size = (PAGE_WIDTH_INCHES, sum(heights) + 1.1)
     # The padding is for the long row labels, which come out a little wider in SVG than measured.
@@ -49,14 +49,16 @@ def plot_curves(conclusions: Sequence[pd.DataFrame]) -> Figure:
     axes = figure.subplots(3, len(conclusions), sharex="col", squeeze=False, height_ratios=heights)
     for (top, middle, bottom), rows in zip(axes.T, conclusions, strict=True):
         _draw_curve(top, middle, bottom, rows.sort_values("estimate", kind="stable"), levels)
-    in_samples = every["conclusion"].iloc[0] == FEWER_SAMPLES
-    axes[0, 0].set_ylabel("Difference in samples" if in_samples else "Predicted effect (points)")
+    in_effort = every["conclusion"].iloc[0] not in model.effect_names.values()
+    axes[0, 0].set_ylabel(
+        f"Difference in {model.effort}" if in_effort else "Predicted effect (points)"
+    )
     axes[1, 0].set_ylabel("Error")
     labels = [textwrap.shorten(f"{c}: {level}", 44, placeholder="…") for c, level in levels]
     axes[2, 0].set_yticks(range(len(levels)), labels, fontsize=7.5)
     handles = [Line2D([], [], markersize=5, **style) for style in _OUTCOMES.values()]
     handles.append(Line2D([], [], label="The study’s own choices", **_OWN))
-    if not in_samples:
+    if not in_effort:
         handles.append(Line2D([], [], label="Effect in the data", **_OBSERVED))
     figure.legend(handles=handles, loc="outside lower center", ncols=4)
     return figure
@@ -98,13 +100,13 @@ def _draw_curve(
 
 @styled
 def plot_errors(table: pd.DataFrame) -> Figure:
-    """Each rival's held-out error as a bar, against the noise ceiling."""
+    """Each candidate's held-out error as a bar, against the noise ceiling."""
     tests = list(table.groupby(["held_out", "score"], sort=False))
     figure, axes = new_figure(len(tests), columns=2, height=1.55, sharex=True, sharey=True)
     for panel, ((held_out, score), rows) in zip(axes, tests, strict=True):
-        rivals = rows[rows["model"] != CEILING]
-        colors = [COLORS[0], *["#aab3bc"] * (len(rivals) - 1)]
-        bars = panel.barh(rivals["model"].map(row_name), rivals["rmse"], 0.66, color=colors)
+        candidates = rows[rows["model"] != CEILING]
+        colors = [COLORS[0], *["#aab3bc"] * (len(candidates) - 1)]
+        bars = panel.barh(candidates["model"].map(row_name), candidates["rmse"], 0.66, color=colors)
         panel.bar_label(
             bars, fmt="%.1f", padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5}
         )

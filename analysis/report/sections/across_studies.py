@@ -49,8 +49,8 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
             dataset.conditions[1:], comparison.ttests.itertuples(), strict=True
         )
     )
-    if comparison.samples:
-        yield statements.samples_sentence(comparison.samples, f"in {dataset.name}", f"in {other}")
+    if comparison.effort:
+        yield statements.effort_sentence(comparison.effort, f"in {dataset.name}", f"in {other}")
     yield statements.ttests_table(
         comparison.ttests,
         f"Each condition minus {dataset.baseline}, compared between the studies’ participants.",

@@ -1,47 +1,48 @@
-"""The fair comparison as it appears in a report: in brief, or in full."""
+"""Cross-validation as it appears in a report: in brief, or in full."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from hunchlab.analysis.modeling.candidates import GRAND_MEAN
-from hunchlab.analysis.modeling.cross_validation import CEILING, FairComparison
+from hunchlab.analysis.modeling.cross_validation import CEILING, CrossValidation
 from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.audit_names import SCORES, row_name
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
 from hunchlab.analysis.report.plots.robustness_figures import plot_errors
-from hunchlab.analysis.report.sections.robustness import SCORES, row_name, verdict
+from hunchlab.analysis.report.sections.robustness import verdict
 
 _READING = (
-    "An unpacking effect is an item’s unpacked mean minus its packed mean: the part that exact "
-    "Bayes and the grand mean set to zero. The noise ceiling is the error expected of a model "
-    "that knew every true mean."
+    "A condition effect is an item’s mean in one condition minus its mean in the reference "
+    "condition: the part that the grand mean sets to zero. The noise ceiling is the error expected "
+    "of a model that knew every true mean."
 )
 
 
-def brief_comparison(fair: FairComparison) -> Iterator[Block]:
+def brief_comparison(validation: CrossValidation) -> Iterator[Block]:
     yield Heading("Does the model predict new data?")
-    yield _verdict(fair)
-    if fair.table.empty:
+    yield _verdict(validation)
+    if validation.table.empty:
         return
     yield Table(
-        _by_test(fair.table, fair.table["rmse"]),
+        _by_test(validation.table, validation.table["rmse"]),
         "Root mean squared error on held-out item-by-condition means, in points.",
-        note=f"{_READING} “hunchlab robustness” adds intervals and importance sampling, and refits "
+        note=f"{_READING} “hunchlab robustness” adds intervals and any sampled rivals, and refits "
         "across the model’s open choices.",
     )
 
 
-def full_comparison(fair: FairComparison, illustrate: Illustrate) -> Iterator[Block]:
-    yield Heading("Fair comparison")
-    yield _verdict(fair)
-    if fair.table.empty:
+def full_comparison(validation: CrossValidation, illustrate: Illustrate) -> Iterator[Block]:
+    yield Heading("Cross-validation")
+    yield _verdict(validation)
+    if validation.table.empty:
         return
     yield illustrate(
-        plot_errors(fair.table),
+        plot_errors(validation.table),
         "held-out",
         f"Error on item-by-condition means that no fit saw. Shorter is better. {_READING}",
     )
-    shown = _by_test(fair.table, fair.table.apply(_r2, axis=1))
+    shown = _by_test(validation.table, validation.table.apply(_r2, axis=1))
     yield Table(
         shown,
         "Held-out R²: the share of the grand mean’s squared error that a predictor removes.",
@@ -68,8 +69,8 @@ def transfer_table(table: pd.DataFrame, score: str) -> Table:
     return Table(frame, caption, dict.fromkeys(frame.select_dtypes("number"), _one_decimal))
 
 
-def _verdict(fair: FairComparison) -> Block:
-    return verdict(fair) if fair.endorses_own else Note(verdict(fair))
+def _verdict(validation: CrossValidation) -> Block:
+    return verdict(validation) if validation.endorses_own else Note(verdict(validation))
 
 
 def _by_test(table: pd.DataFrame, values: pd.Series) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
 from hunchlab.analysis.report.plots.robustness_figures import plot_frozen
 from hunchlab.analysis.report.sections.statements import fit_clause
+from hunchlab.analysis.study_model import describe_model
 from hunchlab.experiments.preregistration import FrozenPlan
 from hunchlab.experiments.wording import format_count
 
@@ -43,10 +44,10 @@ def plan_blocks(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
         yield Note(f"The frozen plan’s file was not found. {adherence.timing}")
     yield from _deviations(found, adherence)
     cells = frozen_beside_fitted(found.dataset, found.items)
-    if len(cells) and adherence.plan and (model := adherence.plan.contents.study.model):
-        hidden = format_count(model.hidden, "hidden object")
+    if len(cells) and adherence.plan:
+        values = describe_model(adherence.plan.contents.study)
         fitted = f" The fit chose {fit_clause(found.fit)}." if found.fit else ""
-        yield f"The predictions were frozen at {hidden} and {model.samples:,} samples.{fitted}"
+        yield f"The predictions were frozen at {values}.{fitted}"
         yield from _predictions(cells, illustrate)
 
 

@@ -4,59 +4,41 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from hunchlab.analysis.modeling.candidates import CONDITION_MEANS, GRAND_MEAN
-from hunchlab.analysis.modeling.conclusions import (
-    EFFECTS,
+from hunchlab.analysis.modeling.cross_validation import CrossValidation
+from hunchlab.analysis.multiverse.conclusions import (
     LEAST_EFFECT,
     Alternative,
     alternatives,
     by_conclusion,
 )
-from hunchlab.analysis.modeling.cross_validation import CEILING, FairComparison
-from hunchlab.analysis.modeling.multiverse import Subject
+from hunchlab.analysis.multiverse.refits import Subject
 from hunchlab.analysis.report import apa
-
-NAMES = {
-    "mcmc_local": "local MCMC",
-    "mcmc_global": "global MCMC",
-    "bayes": "exact Bayes",
-    "importance": "importance sampling",
-    CONDITION_MEANS: "the condition means",
-    GRAND_MEAN: "the grand mean",
-    CEILING: "noise ceiling",
-}
-SCORES = {"judgments": "judgments", "effects": "unpacking effects"}
+from hunchlab.analysis.report.audit_names import SCORES, candidate_name, conclusion_title
+from hunchlab.model.interface import Model
 
 
-def row_name(model: str) -> str:
-    """A rival's name at the start of a table's row or on an axis."""
-    name = NAMES[model].removeprefix("the ")
-    return name[0].upper() + name[1:]
-
-
-def audit_sentences(table: pd.DataFrame, subject: Subject, fair: FairComparison) -> Iterator[str]:
+def audit_sentences(
+    table: pd.DataFrame, subject: Subject, validation: CrossValidation
+) -> Iterator[str]:
     """One study's conclusions, then the verdict on its model."""
     for _, rows in by_conclusion(table[table["study"] == subject.dataset.name]):
-        yield conclusion_sentence(rows)
-    yield verdict(fair)
+        yield conclusion_sentence(rows, subject.fit.model)
+    yield verdict(validation)
 
 
-def conclusion_title(rows: pd.DataFrame) -> str:
-    conclusion, contrast = rows[["conclusion", "contrast"]].iloc[0]
-    return f"{conclusion.capitalize()} ({contrast.replace(' - ', ' − ')})"
-
-
-def conclusion_sentence(rows: pd.DataFrame) -> str:
+def conclusion_sentence(rows: pd.DataFrame, model: Model) -> str:
     """How often one conclusion holds, and which choice decides that."""
     holding, total = rows["holds"].sum(), len(rows)
     text = f"{conclusion_title(rows)} holds in {holding} of {total} specifications"
-    return f"{text} ({holding / total:.0%}).{_dependence(rows)}{_against_the_data(rows)}"
+    return (
+        f"{text} ({holding / total:.0%}).{_dependence(rows, model)}{_against_the_data(rows, model)}"
+    )
 
 
-def _dependence(rows: pd.DataFrame) -> str:
+def _dependence(rows: pd.DataFrame, model: Model) -> str:
     if rows["holds"].nunique() == 1:
         return ""
-    tried = list(alternatives(rows))
+    tried = list(alternatives(rows, model.choices))
     decisive = [_with_count(a) for a in tried if a.reverses]
     if not rows["holds"][rows["own"]].all():
         fails = " It fails under the study’s own choices"
@@ -75,24 +57,29 @@ def _with_count(alternative: Alternative) -> str:
     return f"{alternative.name} (holds in {alternative.holding} of {alternative.specifications})"
 
 
-def _against_the_data(rows: pd.DataFrame) -> str:
+def _against_the_data(rows: pd.DataFrame, model: Model) -> str:
     conclusion, observed = rows[["conclusion", "observed"]].iloc[0]
-    if any(conclusion == name and sign * observed < LEAST_EFFECT for sign, name in EFFECTS.items()):
+    signs = [sign for sign, name in model.effect_names.items() if name == conclusion]
+    if any(sign * observed < LEAST_EFFECT for sign in signs):
         return (
             f" The data themselves do not show it: their effect is {apa.number(observed)} points."
         )
     return ""
 
 
-def verdict(fair: FairComparison) -> str:
+def verdict(validation: CrossValidation) -> str:
     """Whether the study's own model is endorsed, and every rival that predicts better."""
-    if fair.table.empty:
-        return " ".join(["The model is not endorsed, since it could not be tested.", *fair.gaps])
-    own = fair.table["model"].iloc[0]
-    rows = fair.table[fair.table["model"] == own]
+    if validation.table.empty:
+        return " ".join(
+            ["The model is not endorsed, since it could not be tested.", *validation.gaps]
+        )
+    own = validation.table["model"].iloc[0]
+    rows = validation.table[validation.table["model"] == own]
     judged = rows[rows["score"] == "judgments"]
     beaten, unbeaten = (judged["held_out"][judged["beats_grand_mean"] == b] for b in (True, False))
-    parts = [f"The model, {NAMES[own]}, is {'' if fair.endorses_own else 'not '}endorsed."]
+    parts = [
+        f"The model, {candidate_name(own)}, is {'' if validation.endorses_own else 'not '}endorsed."
+    ]
     if len(unbeaten):
         parts.append(
             f"It does not clearly beat the grand mean on held-out {' or '.join(unbeaten)}."
@@ -101,8 +88,10 @@ def verdict(fair: FairComparison) -> str:
         parts.append(f"It clearly beats the grand mean on held-out {apa.series(beaten)}.")
     parts += _losses(rows, "loses_to", "It loses to {} on {}.")
     parts += _losses(rows, "trails", "It loses narrowly, within the interval, to {} on {}.")
-    parts.append(f"The best predictor of new participants is {NAMES[str(fair.best)]}.")
-    return " ".join(parts + fair.gaps)
+    parts.append(
+        f"The best predictor of new participants is {candidate_name(str(validation.best))}."
+    )
+    return " ".join(parts + validation.gaps)
 
 
 def _losses(rows: pd.DataFrame, column: str, sentence: str) -> Iterator[str]:
@@ -112,5 +101,5 @@ def _losses(rows: pd.DataFrame, column: str, sentence: str) -> Iterator[str]:
             f"the {SCORES[score]} of held-out {apa.series(tests['held_out'])}"
             for score, tests in lost.groupby("score", sort=False)
         )
-        names = apa.series(NAMES[name] for name in winners.split())
+        names = apa.series(map(candidate_name, winners.split()))
         yield sentence.format(names, ", and on ".join(where))

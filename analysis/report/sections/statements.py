@@ -12,7 +12,7 @@ from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Table
 from hunchlab.analysis.stats.likelihood_ratio import Ratio
-from hunchlab.experiments.wording import format_count
+from hunchlab.analysis.study_model import describe_values
 
 ALPHA = 0.05
 _P, _P_HOLM, _T, _DF, _SE, _D = (
@@ -68,18 +68,21 @@ def difference_sentence(test: Any, subject: str, here: str, there: str) -> Marku
     return Markup("{} {}, {}.").format(subject, claim, statistics(test))
 
 
-def samples_sentence(difference: Difference, here: str, there: str) -> str:
-    """A difference in the fitted number of samples, claimed only if its interval excludes zero."""
-    low, high = difference.low, difference.high
-    size = f"difference = {apa.number(difference.estimate, 0)}"
+def effort_sentence(difference: Difference, here: str, there: str) -> str:
+    """A difference in a fitted parameter, claimed only if its interval excludes zero."""
+    low, high, label = difference.low, difference.high, difference.label
+    decimals = _decimals(difference.estimate)
+    size = f"difference = {apa.number(difference.estimate, decimals)}"
     if low is None or high is None:
-        return (
-            f"The numbers of samples {here} and {there} cannot be compared ({size}, no interval)."
-        )
-    claim = f"The data do not show that the number of samples {here} differs from that {there}"
+        return f"The {label} {here} cannot be compared with that {there} ({size}, no interval)."
+    claim = f"The data do not show that the {label} {here} differs from that {there}"
     if low > 0 or high < 0:
-        claim = f"The number of samples was {'higher' if low > 0 else 'lower'} {here} than {there}"
-    return f"{claim}, {size}, 95% CI {apa.interval(low, high, 0)}."
+        claim = f"The {label} was {'higher' if low > 0 else 'lower'} {here} than {there}"
+    return f"{claim}, {size}, 95% CI {apa.interval(low, high, decimals)}."
+
+
+def _decimals(parameter: float) -> int:
+    return 0 if isinstance(parameter, int) else 3
 
 
 def statistics(test: Any) -> Markup:
@@ -117,11 +120,12 @@ def mixed_sentence(coefficients: pd.DataFrame, conditions: Sequence[str]) -> Mar
 
 
 def fit_clause(fit: Fit) -> str:
-    """`6 hidden objects and 230 samples, 95% CI [150, 340]`."""
-    text = f"{format_count(fit.hidden, 'hidden object')} and {format_count(fit.samples, 'sample')}"
-    if fit.samples_low is None or fit.samples_high is None:
+    """The fitted values, and the interval of the last."""
+    text = describe_values(fit.model, fit.values)
+    low, high = fit.interval(list(fit.values)[-1])
+    if low is None or high is None:
         return text
-    return f"{text}, 95% CI {apa.interval(fit.samples_low, fit.samples_high, 0)}"
+    return f"{text}, 95% CI {apa.interval(low, high, _decimals(low))}"
 
 
 def fit_sentence(fit: Fit) -> Markup:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hunchlab
-from hunchlab.analysis.study_model import corpus_notes, with_model
+from hunchlab.analysis.study_model import model_notes, with_model
 from hunchlab.experiments.loading import dump_study
 from hunchlab.model.errors import ModelError
 from hunchlab.model.scenes.topics import load_scene_model, shipped_scene_model
@@ -52,7 +52,7 @@ def test_a_study_file_can_name_a_model_of_its_own(cli, corpus, tmp_path):
     study = hunchlab.load_study("exp1").revised(items=[item], design={"assignment": "between"})
     (tmp_path / "own.toml").write_text(dump_study(with_model(study, scenes="own.model")))
     assert len(cli("predict", tmp_path / "own.toml").stdout.splitlines()) == 4
-    (note,) = corpus_notes(hunchlab.load_study(tmp_path / "own.toml"))
+    (note,) = model_notes(hunchlab.load_study(tmp_path / "own.toml"))
     assert "swan" in note
 
 

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 
 import hunchlab
-from benchmarks.audit_calibration import beats_the_grand_mean, comparisons, endorses
 from hunchlab.analysis.data.dataset import make_dataset
-from hunchlab.analysis.modeling.candidates import EXACT_SAMPLERS, SAMPLERS
 from hunchlab.analysis.modeling.cross_validation import compare, transfer
-from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.report.sections.robustness import verdict
+from hunchlab.analysis.study_model import with_model
+from hunchlab.model.scenes.sampler import RIVALS
 
 STUDY = with_model(hunchlab.load_study("exp1"), max_hidden=7, max_samples=300)
 
@@ -18,25 +17,36 @@ def trials():
     return hunchlab.simulate(STUDY, 120)
 
 
-def fair(trials, study=STUDY):
-    return compare(make_dataset(trials, study), EXACT_SAMPLERS, seed=0)
+def validate(trials, study=STUDY):
+    return compare(make_dataset(trials, study), exact_only=True, seed=0)
+
+
+def comparisons(sampler, *, shuffled=False):
+    for seed in range(5):
+        trials = hunchlab.simulate(with_model(STUDY, sampler=sampler), 120, seed=seed)
+        if shuffled:
+            trials["judgment"] = np.random.default_rng(seed).permutation(trials["judgment"])
+        yield compare(make_dataset(trials, STUDY), exact_only=False, seed=seed)
 
 
 def rmse(table):
     return table.set_index(["held_out", "score", "model"])["rmse"]
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
+@pytest.mark.parametrize("sampler", RIVALS)
 def test_the_comparison_picks_the_model_that_made_the_data(sampler):
-    found = list(comparisons(STUDY, sampler, 5))
+    found = list(comparisons(sampler))
     assert sum(each.best == sampler for each in found) >= 4
-    assert sum(endorses(each, sampler) for each in found) >= 4
+    assert sum(each.table["endorsed"][each.table["model"] == sampler].all() for each in found) >= 4
     assert all(each.endorses_own == (sampler == "mcmc_local") for each in found)
 
 
 def test_no_model_beats_the_grand_mean_on_shuffled_data():
-    found = list(comparisons(STUDY, "mcmc_local", 5, shuffled=True))
-    assert not any(map(beats_the_grand_mean, found))
+    found = list(comparisons("mcmc_local", shuffled=True))
+    for each in found:
+        assert not each.table.query("model in @RIVALS and score == 'judgments'")[
+            "beats_grand_mean"
+        ].any()
     assert "is not endorsed. It does not clearly beat the grand mean" in verdict(found[0])
 
 
@@ -52,7 +62,7 @@ def test_held_out_items_are_predicted_as_by_leaving_each_out_by_hand(trials, fit
         )
         errors["mcmc_local"].loc[item] -= predicted["prediction"][item]
         errors["condition_means"].loc[item] -= cells.drop(item).mean()
-    found = rmse(fair(trials, study).table)
+    found = rmse(validate(trials, study).table)
     for model, error in errors.items():
         effects = error.drop(columns="packed").sub(error["packed"], axis=0)
         for score, values in (("judgments", error), ("effects", effects)):
@@ -64,7 +74,7 @@ def test_held_out_items_are_predicted_as_by_leaving_each_out_by_hand(trials, fit
 def test_the_noise_ceiling_is_the_sampling_error_of_a_mean():
     means = {"packed": 50.0, "typical": 50.0, "atypical": 50.0}
     noise = STUDY.revised(simulation={"means": means, "participant_sd": 0.0, "residual_sd": 10.0})
-    found = rmse(fair(hunchlab.simulate(noise, 400)).table)
+    found = rmse(validate(hunchlab.simulate(noise, 400)).table)
     # 400 people put 100 answers in each cell, and about 50 in each half.
     assert found["items", "judgments", "noise_ceiling"] == pytest.approx(1, rel=0.05)
     assert found["items", "effects", "noise_ceiling"] == pytest.approx(2**0.5, rel=0.05)
@@ -87,7 +97,9 @@ def test_a_model_that_loses_to_a_baseline_is_reported_as_losing(tmp_path):
 def test_a_fit_on_one_study_predicts_another_with_nothing_refitted(trials):
     other = hunchlab.load_study("exp2")
     answers = hunchlab.simulate(other, 60, hidden=2, samples=30)
-    table = transfer(make_dataset(trials, STUDY), make_dataset(answers, other), ["bayes"], seed=0)
+    table = transfer(
+        make_dataset(trials, STUDY), make_dataset(answers, other), exact_only=True, seed=0
+    )
     fit = fit_model(trials, STUDY, n_draws=0)
     predicted = hunchlab.predict(other, fit.hidden, fit.samples).set_index(["item", "condition"])
     errors = answers.groupby(["item", "condition"])["judgment"].mean() - predicted["prediction"]
@@ -96,11 +108,11 @@ def test_a_fit_on_one_study_predicts_another_with_nothing_refitted(trials):
 
 
 def test_too_little_data_gives_a_marked_gap_and_no_endorsement(trials):
-    few = fair(trials[trials["participant"] <= "simulated-000009"])
+    few = validate(trials[trials["participant"] <= "simulated-000009"])
     assert not few.endorses_own
     assert "needs 10 participants, and has 9" in verdict(few)
-    narrow = fair(trials[trials["item"].isin(trials["item"].unique()[:4])])
+    narrow = validate(trials[trials["item"].isin(trials["item"].unique()[:4])])
     assert set(narrow.table["held_out"]) == {"participants"}
     assert "Holding out items needs 5" in verdict(narrow)
-    assert set(fair(trials.query("condition != 'packed'")).table["score"]) == {"judgments"}
-    assert not fair(trials.assign(judgment=50)).endorses_own
+    assert set(validate(trials.query("condition != 'packed'")).table["score"]) == {"judgments"}
+    assert not validate(trials.assign(judgment=50)).endorses_own

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import hunchlab
 from hunchlab.analysis.modeling.predictions import prediction_grid
-from hunchlab.analysis.study_model import with_model
 from hunchlab.analysis.overlay import fit_groups, fit_model, samples_difference
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.plots.style import save_figure
+from hunchlab.analysis.study_model import with_model
 from hunchlab.errors import HunchlabError
 from hunchlab.model.fitting import Totals, nearest_points, resampled_means
 
@@ -44,7 +44,9 @@ def test_the_interval_covers_the_truth_about_as_often_as_it_says():
 def test_the_fit_is_the_least_squares_point_on_cell_means(trials):
     fit = fit_model(trials, EXP1)
     means = trials.groupby(["item", "condition"]).judgment.mean()
-    observed = np.array([means[q.item, q.condition] for q in EXP1.questions], dtype=float)
+    observed = np.array(
+        [means[c.item, c.levels["condition"]] for c in EXP1.timeline.cells], dtype=float
+    )
     loss = np.sqrt(((prediction_grid(EXP1) - observed[:, None, None]) ** 2).mean(axis=0))
     np.testing.assert_allclose(fit.loss, loss)
     assert loss[fit.hidden - 1, fit.samples - 1] == loss.min()

@@ -9,17 +9,17 @@ import pandas as pd
 import pytest
 
 import hunchlab
-from hunchlab.analysis.modeling.predictions import forget_grids, prediction_grid
+from hunchlab.analysis.modeling.predictions import GRIDS, prediction_grid
 from hunchlab.analysis.study_model import (
-    corpus_name,
-    corpus_notes,
-    item_queries,
+    model_notes,
+    model_of,
+    stimuli_of,
     with_model,
 )
 from hunchlab.errors import StudyError
-from hunchlab.experiments.schema.simulation import ModelSettings
-from hunchlab.model.cache import KeptArrays
 from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options
+from hunchlab.model.scenes.sampler import SceneSampler
+from hunchlab.model.scenes.space import SIMULATED
 from hunchlab.model.scenes.topics import shipped_scene_model
 
 EXP1, EXP2 = hunchlab.load_study("exp1"), hunchlab.load_study("exp2")
@@ -27,6 +27,10 @@ EXP1, EXP2 = hunchlab.load_study("exp1"), hunchlab.load_study("exp2")
 
 def with_first_item(study, **changes):
     return study.revised(items=[study.items[0] | changes, *study.items[1:]])
+
+
+def axes(hiddens, max_samples):
+    return {"hidden": hiddens, "samples": range(1, max_samples + 1)}
 
 
 def condition_means(table):
@@ -43,9 +47,8 @@ def test_typical_examples_raise_the_judgment_and_atypical_ones_lower_it(cli):
 
 
 def test_the_cue_decides_which_unpacking_is_judged_likelier():
-    table = hunchlab.predict(EXP2).assign(
-        cue_set=[q.cue_set for q in EXP2.questions], unpacking=[q.unpacking for q in EXP2.questions]
-    )
+    labels = pd.DataFrame(cell.labels for cell in EXP2.timeline.cells)
+    table = labels.assign(prediction=hunchlab.predict(EXP2).prediction)
     means = table.groupby(["cue_set", "unpacking"]).prediction.mean()
     assert means["cue1", "unpacking1"] > means["cue1", "unpacking2"]
     assert means["cue2", "unpacking1"] < means["cue2", "unpacking2"]
@@ -67,14 +70,14 @@ def test_exact_bayes_ignores_the_wording():
 def test_a_sampled_option_predicts_the_same_alone_and_in_the_grid():
     study = with_model(EXP2, sampler="mcmc_global", hidden=2, samples=30)
     alone = hunchlab.predict(study).prediction
-    np.testing.assert_allclose(alone, prediction_grid(study, [1, 2], 40)[:, 1, 29])
-    assert not np.allclose(alone, prediction_grid(EXP2, [1, 2], 40)[:, 1, 29], atol=1)
+    np.testing.assert_allclose(alone, prediction_grid(study, axes([1, 2], 40))[:, 1, 29])
+    assert not np.allclose(alone, prediction_grid(EXP2, axes([1, 2], 40))[:, 1, 29], atol=1)
 
 
 def test_a_packed_question_runs_as_many_chains_as_its_twin():
     for study, n_chains in ((EXP1, 3), (EXP2, 2)):
-        (item,) = item_queries(study, study.questions[:1])
-        assert item.queries[study.questions[0]].n_packed_chains == n_chains
+        item = next(model_of(study).queries(stimuli_of(study)))
+        assert item.queries[0].n_packed_chains == n_chains
 
 
 @pytest.mark.parametrize(
@@ -87,18 +90,18 @@ def test_a_packed_question_runs_as_many_chains_as_its_twin():
     ],
 )
 def test_articles_and_case_are_dropped_before_spellings_apply(text, name):
-    assert corpus_name(EXP1, text) == name
+    assert model_of(EXP1).corpus.name(text) == name
 
 
 def test_notes_name_absent_misranked_and_off_letter_examples():
     study = with_first_item(EXP1, cue="a bed", letter="P", typical="a palm", atypical="a pillow")
-    notes = corpus_notes(with_model(study, spellings={"a canoe": "boat"}))
+    notes = model_notes(with_model(study, spellings={"a canoe": "boat"}))
     assert "end table" in notes[0]
     assert "shelves" in notes[0]
     assert any("typical palm less likely than the atypical pillow" in note for note in notes)
     assert any("'boat' does not start with C" in note for note in notes)
     assert not any("Item rug" in note for note in notes)
-    assert corpus_notes(EXP1.revised(model=None)) == []
+    assert model_notes(EXP1.revised(model=None)) == []
 
 
 @pytest.mark.parametrize(
@@ -118,10 +121,10 @@ def test_a_study_that_cannot_be_predicted_says_why(study, message):
 
 
 def test_study_files_offer_exactly_what_the_model_accepts(cli):
-    offered, accepted = get_type_hints(ModelSettings), get_type_hints(Options)
+    offered, accepted = get_type_hints(SceneSampler), get_type_hints(Options)
     for option in fields(Options):
         assert offered[option.name] == accepted[option.name]
-        assert ModelSettings.model_fields[option.name].default == option.default
+        assert SceneSampler.model_fields[option.name].default == option.default
     for flag, most in (("--hidden", MAX_HIDDEN), ("--samples", MAX_SAMPLES)):
         assert f"{most:,} or less" in cli("predict", "exp2", flag, most + 1, ok=False).output
     assert hunchlab.predict(EXP2, MAX_HIDDEN, MAX_SAMPLES).prediction.between(0, 100).all()
@@ -130,9 +133,9 @@ def test_study_files_offer_exactly_what_the_model_accepts(cli):
 def test_checking_needs_no_pandas_and_fitting_no_numba():
     script = """
 import sys, hunchlab
-from hunchlab.analysis.study_model import corpus_notes
+from hunchlab.analysis.study_model import model_notes
 study = hunchlab.load_study("exp2")
-corpus_notes(study)
+model_notes(study)
 assert "pandas" not in sys.modules
 from hunchlab.analysis.overlay import fit_model
 trials = hunchlab.predict(study).rename(columns={"prediction": "judgment"})
@@ -150,18 +153,28 @@ def test_reused_simulations_give_what_fresh_ones_do():
         for decision in ("share", "maximise")
         for fill in ("prior", "uniform")
     ]
-    reused = [prediction_grid(study, [2], 9) for study in variants]
+    reused = [prediction_grid(study, axes([2], 9)) for study in variants]
     assert len({grid.tobytes() for grid in reused}) == len(variants)
     for study, grid in zip(variants, reused, strict=True):
-        forget_grids()
-        np.testing.assert_array_equal(prediction_grid(study, [2], 9), grid)
+        GRIDS.clear()
+        SIMULATED.clear()
+        np.testing.assert_array_equal(prediction_grid(study, axes([2], 9)), grid)
 
 
-def test_kept_arrays_stay_within_their_limit():
-    kept = KeptArrays(max_bytes=160)
-    first, second, _ = (kept.get(key, lambda: np.zeros(10)) for key in "abc")
-    assert kept.get("b", lambda: np.ones(10)) is second
-    assert kept.get("a", lambda: np.ones(10)) is not first
+def test_notes_do_not_depend_on_what_the_conditions_are_called():
+    study = with_first_item(EXP1, cue="a bed", letter="P", typical="a palm", atypical="a pillow")
+    conditions = study.model_dump()["conditions"]
+    swapped = dict(zip(("packed", "atypical", "typical"), conditions.values(), strict=True))
+    notes = model_notes(study.revised(conditions=swapped))
+    assert any("the atypical palm less likely than the typical pillow" in note for note in notes)
+
+
+def test_a_grid_is_cached_until_a_setting_that_it_rests_on_changes():
+    grid = prediction_grid(EXP2)
+    assert prediction_grid(with_model(EXP2, samples=7, fit_on="conditions")) is grid
+    assert prediction_grid(with_first_item(EXP2, letter="S")) is not grid
+    assert not grid.flags.writeable
+    assert grid.nbytes <= GRIDS.currsize <= GRIDS.maxsize
 
 
 def test_predict_reports_its_progress_item_by_item():

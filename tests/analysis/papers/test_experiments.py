@@ -13,7 +13,7 @@ from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.overlay import Difference
 from hunchlab.analysis.papers.speed_split import SpeedSplit
-from hunchlab.analysis.report.sections.statements import samples_sentence
+from hunchlab.analysis.report.sections.statements import effort_sentence
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.experiments.schema.analysis import Plan
 from tests.support.judgments import made_up_trials, unbalanced_trials
@@ -149,14 +149,14 @@ def test_joint_fit_and_halves_are_fitted_once_each(results):
 @pytest.mark.parametrize(
     ("difference", "claim"),
     [
-        (Difference(-90, -186, -4), "was lower in a than in b"),
-        (Difference(90, 4, 186), "was higher in a than in b"),
-        (Difference(-90, -186, 0), "do not show"),
-        (Difference(-90, None, None), "cannot be compared"),
+        (Difference(-90, -186, -4, "number of samples"), "was lower in a than in b"),
+        (Difference(90, 4, 186, "number of samples"), "was higher in a than in b"),
+        (Difference(-90, -186, 0, "number of samples"), "do not show"),
+        (Difference(-90, None, None, "number of samples"), "cannot be compared"),
     ],
 )
 def test_a_claim_about_samples_rests_on_the_interval_of_the_difference(difference, claim):
-    assert claim in samples_sentence(difference, "in a", "in b")
+    assert claim in effort_sentence(difference, "in a", "in b")
 
 
 def test_report_has_each_analysis_and_figure(results):

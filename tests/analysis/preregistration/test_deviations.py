@@ -181,7 +181,7 @@ def test_results_across_studies_are_planned_only_if_a_plan_named_them(trials, tm
 def test_a_section_with_tests_and_fits_labels_each(tmp_path):
     study = hunchlab.load_study("exp3")
     plan = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).path
-    study = study.revised(model=study.model.model_dump() | {"fill": "uniform"})
+    study = study.revised(model=study.model | {"fill": "uniform"})
     (dataset,) = hold_to_plans(
         [make_dataset(hunchlab.simulate(study, 12), study)], [], [plan], tmp_path
     )

@@ -200,7 +200,7 @@ def test_the_file_holds_no_completion_link_and_no_folder(tmp_path):
     shipped_scene_model().save(tmp_path / "scenes.npz")
     study = hunchlab.load_study("exp1")
     study = study.revised(
-        model=study.model.model_dump() | {"scenes": str(tmp_path / "scenes.npz")},
+        model=study.model | {"scenes": str(tmp_path / "scenes.npz")},
         recruitment={"service": "connect", "connect": {"completion_url": "https://a.test/C0DE"}},
     )
     text = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).plan.text

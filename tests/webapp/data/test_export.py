@@ -212,7 +212,7 @@ def test_shared_files_name_no_folder_and_no_recruiter_setting(sqlite_lab, tmp_pa
     (own := sqlite_lab.workspace.studies_folder / "ours.npz").write_bytes(shipped.read_bytes())
     sqlite_lab.revise(
         "exp1",
-        model=load_study("exp1").model.model_dump() | {"scenes": "ours.npz"},
+        model=load_study("exp1").model | {"scenes": "ours.npz"},
         recruitment={"connect": {"completion_url": "https://connect.example/claim-pay"}},
     )
     take_part(sqlite_lab.open())
@@ -223,7 +223,7 @@ def test_shared_files_name_no_folder_and_no_recruiter_setting(sqlite_lab, tmp_pa
     assert tmp_path.name.encode() not in everything
     assert b"claim-pay" not in everything
     [study] = moved.rglob("study-*.toml")
-    assert Path(load_study(study).model.scenes).read_bytes() == shipped.read_bytes()
+    assert Path(load_study(study).model["scenes"]).read_bytes() == shipped.read_bytes()
 
 
 def test_the_files_show_one_moment_of_a_live_study(lab, monkeypatch):

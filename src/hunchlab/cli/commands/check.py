@@ -10,8 +10,8 @@ from hunchlab.cli.options import workspace_option
 @workspace_option
 def check(study: str, workspace: Path) -> None:
     """Validate a study, and show its duration, cost and hourly rate."""
+    from hunchlab.analysis.study_model import load_study
     from hunchlab.checking import advice, describe
-    from hunchlab.experiments.loading import load_study
 
     loaded = load_study(study, workspace)
     notes = advice(loaded)

@@ -15,8 +15,8 @@ from hunchlab.cli.options import hidden_option, samples_option, workspace_option
 def predict(study: str, hidden: int | None, samples: int | None, workspace: Path) -> None:
     """Print the model's expected judgment (0-100) for each question of STUDY, as CSV."""
     from hunchlab.analysis.modeling import predictions
+    from hunchlab.analysis.study_model import load_study
     from hunchlab.cli.progress import progress_bar
-    from hunchlab.experiments.loading import load_study
 
     loaded = load_study(study, workspace)
     with progress_bar("Predicting") as progress:

@@ -1,24 +1,22 @@
 """`hunchlab robustness`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from hunchlab.cli.options import (
     EXISTING_FILE,
     WholeNumbers,
-    column_option,
     out_folder_option,
+    reading_options,
     seed_option,
-    workspace_option,
 )
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@reading_options
 @out_folder_option
-@click.option("--study", metavar="STUDY", help="Use this study's model, not the export's own.")
-@column_option
 @click.option(
     "--corpus", type=EXISTING_FILE, help="Refit to this corpus, to vary topics and stop list."
 )
@@ -31,22 +29,8 @@ from hunchlab.cli.options import (
     "--scenes", type=EXISTING_FILE, multiple=True, help="Also try this model from fit-scenes."
 )
 @click.option("--exact-only", is_flag=True, help="Leave out the slow, sampled specifications.")
-@click.option("--pool-versions", is_flag=True, help="Audit a study's versions as one.")
 @seed_option
-@workspace_option
-def robustness(
-    files: tuple[Path, ...],
-    out: Path,
-    study: str | None,
-    columns: dict[str, str],
-    corpus: Path | None,
-    topics: list[int] | None,
-    scenes: tuple[Path, ...],
-    exact_only: bool,
-    pool_versions: bool,
-    seed: int,
-    workspace: Path,
-) -> None:
+def robustness(files: tuple[Path, ...], **options: Any) -> None:
     """Refit the model across its open choices, and compare it with rivals on held-out data.
 
     FILES are as for `analyze`.
@@ -56,20 +40,7 @@ def robustness(
     from hunchlab.cli.progress import progress_bar
 
     with progress_bar("Refitting") as progress:
-        audit = auditing.robustness(
-            files,
-            out,
-            study=study,
-            columns=columns,
-            corpus=corpus,
-            topics=topics,
-            scenes=scenes,
-            exact_only=exact_only,
-            pool_versions=pool_versions,
-            seed=seed,
-            workspace=workspace,
-            progress=progress,
-        )
+        audit = auditing.robustness(files, progress=progress, **options)
     for subject in audit.subjects:
         click.echo(subject.dataset.name + (" (simulated data)" * subject.dataset.simulated))
         for sentence in audit_sentences(audit.specifications, subject, audit.within[subject]):

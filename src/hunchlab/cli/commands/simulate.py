@@ -34,7 +34,7 @@ def simulate(
 ) -> None:
     """Write the trials of simulated participants in STUDY, without a server."""
     from hunchlab.analysis.simulation import simulator
-    from hunchlab.experiments.loading import load_study
+    from hunchlab.analysis.study_model import load_study
 
     loaded = load_study(study, workspace)
     trials = simulator.simulate(loaded, participants, seed=seed, hidden=hidden, samples=samples)

@@ -7,42 +7,21 @@ from typing import Any
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.modeling.candidates import observe
-from hunchlab.analysis.modeling.conclusions import (
+from hunchlab.analysis.modeling.cells import observe
+from hunchlab.analysis.multiverse.conclusions import (
     Effect,
+    condition_effects,
     effect_row,
     is_under_more_pressure,
     pressure_row,
-    unpacking_effects,
 )
-from hunchlab.analysis.study_model import scene_model
-from hunchlab.analysis.modeling.specifications import (
-    CHOICES,
-    Recipe,
-    Specification,
-    own_specification,
-)
-from hunchlab.analysis.overlay import Fit, fit_groups, fit_model, samples_difference
-from hunchlab.analysis.papers.speed_split import HALVES, SPLITS, half_name
+from hunchlab.analysis.multiverse.specifications import Specification, own_specification
+from hunchlab.analysis.overlay import Fit, fit_groups, fit_model
 from hunchlab.errors import StudyError
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress
 
-_FIT_COLUMNS = ("hidden", "samples", "samples_low", "samples_high", "at_edge")
-COLUMNS = [
-    *(
-        "study",
-        "specification",
-        *CHOICES,
-        "topics",
-        "stop_list",
-        "form",
-        "own",
-        *_FIT_COLUMNS,
-        "rmse",
-    ),
-    *("conclusion", "contrast", "observed", "estimate", "low", "high", "holds", "simulated"),
-]
+_CONCLUSION = ("conclusion", "contrast", "observed", "estimate", "low", "high", "holds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +35,9 @@ class Subject:
 
     @classmethod
     def of(cls, dataset: Dataset, study: Study, seed: int) -> "Subject":
-        fit = fit_model(dataset.answers.assign(study=study.name), study, seed=seed)
-        cells, _ = observe(study, dataset.answers)
-        return cls(dataset, study, fit, list(unpacking_effects(cells)))
+        fit = fit_model(dataset.judgments, study, seed=seed)
+        cells, _ = observe(study, dataset.judgments)
+        return cls(dataset, study, fit, list(condition_effects(cells)))
 
 
 def _pressure_pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
@@ -83,7 +62,7 @@ def refit_all(
     seed: int,
     progress: Progress,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """robustness.csv, and a sentence for each study that another scene model cannot serve."""
+    """robustness.csv, and a sentence for each study that another file cannot serve."""
     rows: list[dict[str, Any]] = []
     gaps = []
     for number, specification in enumerate(specifications, start=1):
@@ -93,9 +72,15 @@ def refit_all(
         progress(number, len(specifications))
     order = {subject.dataset.name: place for place, subject in enumerate(subjects)}
     rows.sort(key=lambda row: order[row["study"]])
-    types = dict.fromkeys(["samples_low", "samples_high"], "Int64")
-    types |= dict.fromkeys(["observed", "estimate", "low", "high"], "float")
-    return pd.DataFrame(rows, columns=COLUMNS).astype(types), gaps
+    first = subjects[0]
+    shared = _description(first, specifications[0], first.study, first.fit)
+    table = pd.DataFrame(
+        rows, columns=["study", "specification", *shared, *_CONCLUSION, "simulated"]
+    )
+    types = dict.fromkeys(["observed", "estimate", "low", "high"], "float")
+    if (name := first.fit.model.effort) and first.fit.model.parameters[name].counts:
+        types |= dict.fromkeys([f"{name}_low", f"{name}_high"], "Int64")
+    return table.astype(types), gaps
 
 
 def _refit(
@@ -105,51 +90,49 @@ def _refit(
     for subject in subjects:
         study = studies[subject] = specification.apply(subject.study)
         try:
-            answers = subject.dataset.answers.assign(study=study.name)
-            fits[subject] = fit_model(answers, study, seed=seed)
+            fits[subject] = fit_model(subject.dataset.judgments, study, seed=seed)
         except StudyError as error:
-            gaps.append(f"The scene model “{specification.scenes}” was not used. {error}")
+            gaps.append(f"“{specification.name}” was not used. {error}")
     rows = []
     for subject, fit in fits.items():
         study = studies[subject]
-        found = [effect_row(e, e.sign(subject.fit), study, fit) for e in subject.effects]
-        found += [
-            pressure_row(
-                subject.dataset.name, calm.dataset.name, samples_difference(fit, fits[calm])
-            )
-            for pressed, calm in _pressure_pairs(list(fits))
-            if pressed is subject
-        ]
-        found += _speed_rows(subject.dataset, study, fit.hidden, seed)
-        shared = _description(subject, specification, study, fit)
+        dataset = subject.dataset
+        found = [effect_row(effect, study, fit) for effect in subject.effects]
+        if fit.model.effort:
+            found += [
+                pressure_row(f"{dataset.name} - {calm.dataset.name}", fit, fits[calm])
+                for pressed, calm in _pressure_pairs(list(fits))
+                if pressed is subject
+            ]
+            found += _subgroup_rows(dataset, study, fit, seed)
+        shared = {"study": dataset.name, "simulated": dataset.simulated}
+        shared |= _description(subject, specification, study, fit)
         rows += [shared | row for row in found]
     return rows, gaps
 
 
-def _speed_rows(dataset: Dataset, study: Study, hidden: int, seed: int) -> Iterator[dict[str, Any]]:
-    """Fast answers against slow ones, with the number of hidden objects held."""
-    answers = dataset.answers.assign(study=study.name)
-    for split in SPLITS if dataset.has_speeds else ():
-        halves = {half_name(split, half): answers[answers[split] == half] for half in HALVES}
-        if all(map(len, halves.values())):
-            fast, slow = fit_groups(halves, study, hidden=hidden, seed=seed).values()
-            yield pressure_row("fast", half_name(split, "slow"), samples_difference(fast, slow))
+def _subgroup_rows(
+    dataset: Dataset, study: Study, whole: Fit, seed: int
+) -> Iterator[dict[str, Any]]:
+    """Hurried answers against calm ones, with all but the effort held."""
+    for extension in dataset.extensions:
+        for hurried, calm in extension.refits():
+            if len(groups := dataset.refit_groups(extension, (hurried, calm))) == 2:
+                fits = fit_groups(groups, study, seed=seed, **whole.beside_effort)
+                yield pressure_row(f"{hurried.split()[0]} - {calm}", fits[hurried], fits[calm])
 
 
 def _description(
     subject: Subject, specification: Specification, study: Study, fit: Fit
 ) -> dict[str, Any]:
-    recipe = Recipe.of(scene_model(study))
+    interval = [f"{fit.model.effort}_{end}" for end in ("low", "high") if fit.model.effort]
     # Always over items: the error on condition means would flatter the fits made to them.
     errors = fit.predictions["judgment"] - fit.predictions["prediction"]
     return {
-        "study": subject.dataset.name,
-        **specification.choices(),
-        "topics": recipe.topics,
-        "stop_list": ", ".join(recipe.stop_list),
+        **specification.labels(study),
+        **fit.model.about(),
         "form": specification.form(subject.study),
         "own": specification == own_specification(subject.study),
-        **{name: getattr(fit, name) for name in _FIT_COLUMNS},
+        **{name: getattr(fit, name) for name in (*fit.values, *interval, "at_edge")},
         "rmse": (errors**2).mean() ** 0.5,
-        "simulated": subject.dataset.simulated,
     }

@@ -1,0 +1,162 @@
+"""What a cognitive model says about itself, for every command that uses one."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from hunchlab.model.arrays import Floats, Integers
+from hunchlab.model.errors import ModelError
+from hunchlab.progress import Progress, no_progress
+
+# A grid over continuous parameters has about this many points, and at most so many on one axis.
+GRID_POINTS, MAX_AXIS_POINTS = 2_500, 201
+
+# The values of each parameter that a fit tries.
+Axes = Mapping[str, Sequence[float]]
+
+
+class Stimulus(NamedTuple):
+    """One cell of a design. `condition` is its level of the main factor."""
+
+    item: str
+    condition: str
+    levels: Mapping[str, str]
+    fields: Mapping[str, str]
+
+
+class Parameter(NamedTuple):
+    """The bounds of a setting that is fitted.
+
+    One that `counts` something, named in the singular, is a whole number. `limit` is the setting
+    that raises `high`, if there is one.
+    """
+
+    low: float
+    high: float
+    counts: str = ""
+    limit: str = ""
+
+
+class Choice(NamedTuple):
+    """A setting that the theory leaves open. One without `levels` names a file."""
+
+    levels: tuple[str, ...]
+    meaning: str
+
+
+FIT_ON = Choice(
+    ("items", "conditions"), "the fit matches item-by-condition means, or condition means."
+)
+
+
+class Model(BaseModel):
+    """A model is a subclass, whose fields are the settings under `[model]`.
+
+    Its methods get all the stimuli of a study, and answer on the scale of the study's outcome.
+    They raise `ModelError` for stimuli that they cannot serve.
+    """
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    choices: ClassVar[Mapping[str, Choice]] = {"fit_on": FIT_ON}
+    # The parameter that a deadline or a load should lower, which fits are then compared on.
+    effort: ClassVar[str | None] = None
+    # What a report calls a predicted effect of each sign, and each of `rivals`.
+    effect_names: ClassVar[Mapping[int, str]] = {1: "an increase", -1: "a decrease"}
+    titles: ClassVar[Mapping[str, str]] = {}
+
+    fit_on: Literal["items", "conditions"] = "items"
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Parameter]:
+        """The settings that are fitted: one or more. Their values serve to predict and simulate."""
+
+    @abstractmethod
+    def predict(self, stimuli: Sequence[Stimulus]) -> Floats:
+        """The expected answer to each stimulus."""
+
+    @abstractmethod
+    def simulate(
+        self, stimuli: Sequence[Stimulus], asked: Integers, rng: np.random.Generator
+    ) -> Floats:
+        """Unrounded answers to `stimuli[asked[participant, trial]]`."""
+
+    def log_likelihood(
+        self, stimuli: Sequence[Stimulus], asked: Integers, answers: Floats
+    ) -> Floats | None:
+        """The log chance or density of each of `answers`, or None for a model without one."""
+        return None
+
+    def at(self, **settings: Any) -> Self:
+        """A copy with other settings, which must be valid."""
+        return self.model_copy(update=settings)
+
+    @property
+    def axes(self) -> dict[str, Sequence[float]]:
+        """The grid of a fit to means: every whole number, and even steps otherwise."""
+        n_steps = min(round(GRID_POINTS ** (1 / max(len(self.parameters), 1))), MAX_AXIS_POINTS)
+        return {
+            name: range(int(each.low), int(each.high) + 1)
+            if each.counts
+            else tuple(np.linspace(each.low, each.high, n_steps).tolist())
+            for name, each in self.parameters.items()
+        }
+
+    def predict_grid(
+        self, stimuli: Sequence[Stimulus], axes: Axes, progress: Progress = no_progress
+    ) -> Floats:
+        """`predict` as [stimulus, *axes]. Override it if the points can share their work."""
+        points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
+        grid = np.stack([self.at(**point).predict(stimuli) for point in points], axis=-1)
+        progress(len(stimuli), len(stimuli))
+        return grid.reshape(len(stimuli), *map(len, axes.values()))
+
+    def is_exact(self, stimuli: Sequence[Stimulus]) -> bool:
+        """Whether predictions are computed, and not sampled."""
+        return True
+
+    def is_reference(self, stimulus: Stimulus) -> bool:
+        """Whether effects may be measured from this stimulus's condition."""
+        return True
+
+    def combinations(self) -> Iterator[dict[str, str]]:
+        """Every combination of the choices' levels, in the order in which to compute them."""
+        return cross({name: each.levels for name, each in self.choices.items() if each.levels})
+
+    def rivals(self) -> dict[str, dict[str, Any]]:
+        """The settings that make each model to cross-validate, by name, with this one first."""
+        return {type(self).__name__: {}}
+
+    def hashes(self) -> dict[str, str]:
+        """For `freeze`: the SHA-256 of the data behind each setting that names a file."""
+        return {}
+
+    def about(self) -> dict[str, Any]:
+        """What the audit records of those data."""
+        return {}
+
+    def notes(self, stimuli: Sequence[Stimulus]) -> list[str]:
+        """Sentences on the stimuli that the model serves badly."""
+        return []
+
+
+def numbers(stimuli: Sequence[Stimulus], field: str) -> Floats:
+    """One numeric field of each stimulus."""
+    values = np.empty(len(stimuli))
+    for place, stimulus in enumerate(stimuli):
+        try:
+            values[place] = float(stimulus.fields[field])
+        except (KeyError, ValueError) as error:
+            needs = f"item {stimulus.item!r} needs a number as its {field} for [model]. Add one."
+            raise ModelError(needs) from error
+    return values
+
+
+def cross(levels: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
+    """Every combination. The last name changes fastest."""
+    return (dict(zip(levels, each, strict=True)) for each in product(*levels.values()))

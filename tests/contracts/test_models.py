@@ -1,0 +1,151 @@
+"""What every model must do. A new one is tested here once it is in the registry.
+
+It needs a study to run on: `docs/examples/NAME.toml`, or a built-in one that names it.
+"""
+
+import re
+from pathlib import Path
+from pkgutil import resolve_name
+
+import numpy as np
+import pytest
+
+import hunchlab
+from hunchlab.analysis.overlay import fit_model
+from hunchlab.analysis.study_model import model_of, stimuli_of, with_model
+from hunchlab.errors import StudyError
+from hunchlab.experiments.loading import built_in_studies, dump_study, load_study
+from hunchlab.model.registry import DEFAULT_MODEL, MODELS
+from hunchlab.webapp.data.study_files import write_study_file
+
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+
+
+def study_of(name):
+    for path in (*EXAMPLES.glob(f"{name}.toml"), *built_in_studies().values()):
+        study = load_study(path)
+        if study.model is not None and study.model.get("name", DEFAULT_MODEL) == name:
+            return study.revised(analysis={"tests": []})
+    pytest.fail(f"No study uses the model {name!r}. Write docs/examples/{name}.toml.")
+
+
+@pytest.fixture(scope="module", params=dict.fromkeys([*MODELS, "anchoring"]))
+def study(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(EXAMPLES)
+        patch.setitem(MODELS, "anchoring", resolve_name("anchoring:Anchoring"))
+        yield study_of(request.param)
+
+
+@pytest.fixture(scope="module")
+def model(study):
+    return model_of(study)
+
+
+@pytest.fixture(scope="module")
+def trials(study):
+    return hunchlab.simulate(study, 200)
+
+
+def saved(study, folder, **settings):
+    path = folder / f"{study.name}.toml"
+    path.write_text(dump_study(study.revised(model=study.model | settings)), encoding="utf-8")
+    return path
+
+
+def text_of(report):
+    return re.sub('base64,[^"]*', "", report.read_text(encoding="utf-8"))
+
+
+def test_its_bounds_and_choices_are_valid_settings(study, model):
+    for name, parameter in model.parameters.items():
+        assert parameter.low <= getattr(model, name) <= parameter.high
+        for end in (model.axes[name][0], model.axes[name][-1]):
+            assert getattr(model_of(with_model(study, **{name: end})), name) == end
+    for settings in (*model.combinations(), *model.rivals().values()):
+        assert model_of(with_model(study, **settings)) == model.at(**settings)
+    assert model.effort in (None, *model.parameters)
+
+
+def test_a_bad_setting_is_refused_by_name_wherever_the_file_is_read(cli, study, model, tmp_path):
+    name = next(iter(model.parameters))
+    assert cli("check", saved(study, tmp_path)).output
+    for settings, message in (
+        ({name: "many"}, f'model.{name} is "many". Use a'),
+        ({f"{name}x": 1}, f"model.{name}x is not a setting. Did you mean {name!r}?"),
+        ({"name": "scense"}, "model.name is 'scense'. Did you mean 'scenes'?"),
+    ):
+        path = saved(study, tmp_path, **settings)
+        assert message in " ".join(cli("check", path, ok=False).output.split())
+        for read in (hunchlab.load_study, hunchlab.predict, lambda p: hunchlab.simulate(p, 1)):
+            with pytest.raises(StudyError, match=re.escape(f"{path}: {message}")):
+                read(path)
+
+
+def test_its_grid_holds_its_predictions(study, model):
+    stimuli = stimuli_of(study)
+    axes = {name: [values[0], getattr(model, name)] for name, values in model.axes.items()}
+    grid = model.predict_grid(stimuli, axes).reshape(len(stimuli), -1)
+    np.testing.assert_allclose(grid[:, -1], hunchlab.predict(study)["prediction"], atol=1e-8)
+    lowest = model.at(**{name: values[0] for name, values in axes.items()})
+    np.testing.assert_allclose(grid[:, 0], lowest.predict(stimuli), atol=1e-8)
+
+
+def test_simulated_answers_average_to_the_predictions(study, model):
+    stimuli = stimuli_of(study)
+    asked = np.tile(np.arange(len(stimuli)), (400, 1))
+    answers, again = (model.simulate(stimuli, asked, np.random.default_rng(0)) for _ in range(2))
+    np.testing.assert_array_equal(answers, again)
+    errors = np.abs(answers.mean(axis=0) - model.predict(stimuli))
+    assert (errors <= 4.5 * answers.std(axis=0) / 20 + 1e-9).all()
+    if (own := model.log_likelihood(stimuli, asked, answers)) is not None:
+        for name, parameter in model.parameters.items():
+            far = max(parameter[:2], key=lambda end: abs(end - getattr(model, name)))
+            assert model.at(**{name: far}).log_likelihood(stimuli, asked, answers).sum() < own.sum()
+
+
+def test_a_fit_to_its_predictions_gives_back_its_parameters(study, model):
+    truth = {name: values[len(values) // 3] for name, values in model.axes.items()}
+    cells = hunchlab.predict(with_model(study, **truth)).rename(columns={"prediction": "judgment"})
+    fit = fit_model(cells.assign(study=study.name, participant="p"), study)
+    assert fit.values == pytest.approx(truth)
+
+
+def test_analyze_fits_it_and_holds_it_to_its_frozen_plan(study, model, trials, tmp_path):
+    frozen = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path)
+    assert len(frozen.predictions) == len(study.timeline.cells)
+    write_study_file(tmp_path, study.version, study)
+    exported = tmp_path / f"study-{study.version}.toml"
+    results = hunchlab.analyze(trials, tmp_path / "out", study=exported, plan=frozen.path)
+    (fit,) = results.fit.to_dict("records")
+    assert (fit["status"], len(results.deviations)) == ("planned", 0)
+    for name, parameter in model.parameters.items():
+        assert fit[f"{name}_low"] <= fit[name] <= fit[f"{name}_high"]
+        assert abs(fit[name] - getattr(model, name)) <= (parameter.high - parameter.low) / 8
+    assert results.comparison["endorsed"].iloc[0]
+    assert results.frozen_predictions[["frozen", "judgment"]].corr().min(axis=None) > 0.95
+    assert not re.search(r"\bnan\b", text_of(results.report))
+
+
+def test_a_changed_choice_is_a_deviation_and_a_changed_parameter_is_harmless(
+    study, model, trials, tmp_path
+):
+    plan = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path).path
+    name, values = next(iter(model.axes.items()))
+    changed = with_model(study, fit_on="conditions", **{name: values[1]})
+    found = hunchlab.analyze(trials, study=changed, plan=plan).deviations
+    reach = dict(zip(found["setting"], found["exploratory"], strict=True))
+    assert reach == {"model.fit_on": "model", f"model.{name}": "nothing"}
+
+
+def test_power_simulates_from_it(study):
+    table = hunchlab.power(study.revised(analysis={"tests": ["contrasts"]}), [30], simulations=20)
+    assert table["power"].max() > 0.5
+
+
+def test_the_audit_crosses_its_choices(study, model, trials, tmp_path):
+    audit = hunchlab.robustness(trials, tmp_path, study=study, exact_only=True)
+    assert {*model.choices, *model.parameters} <= set(audit.specifications)
+    assert set(audit.specifications["fit_on"]) == {"items", "conditions"}
+    assert audit.conclusions["holds_in_own"].tolist() == [True] * (len(study.condition_names) - 1)
+    assert not re.search(r"\bnan\b", text_of(audit.report))

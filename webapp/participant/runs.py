@@ -10,7 +10,7 @@ from hunchlab.webapp.data.withdrawal import withdraw_run
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw
-from hunchlab.webapp.participant.quality import claimed_ms, run_flags
+from hunchlab.webapp.participant.quality import BROWSER_FLAGS, claimed_ms, run_flags
 from hunchlab.webapp.participant.replies import RunState, random_letters, read_state
 from hunchlab.webapp.payments.ledger import record_debt
 from hunchlab.webapp.protocol import Checking, Response, Saved, Saving, Signed
@@ -138,7 +138,7 @@ def _store(context: Context, db: Connection, participant: Participant, body: Sav
         scored = {
             "answers": answers,
             "bonus_cents": _cents(answers),
-            "flags": " ".join(dict.fromkeys(response.flags)),
+            "flags": " ".join(flag for flag in BROWSER_FLAGS if flag in response.flags),
             "frame_ms": response.frame_ms,
         }
         row = {"participant_id": participant.id, "trial": response.trial, "received_at": now}

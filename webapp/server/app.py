@@ -21,9 +21,9 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'"
 )
-PROTECTIVE_HEADERS = {
+NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
+PROTECTIVE_HEADERS = NO_SNIFFING | {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
-    "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",  # An entry link holds the participant's ID.
     "Cache-Control": "no-store",
 }
@@ -51,7 +51,9 @@ def create_app(
 
 def add_protective_headers(response: Response) -> Response:
     """A view that needs another value for one of these sets its own."""
-    for name, value in PROTECTIVE_HEADERS.items():
+    # The others act only on documents, and would add an eighth to the weight of the page's files.
+    is_subresource = response.mimetype in ("text/javascript", "text/css")
+    for name, value in (NO_SNIFFING if is_subresource else PROTECTIVE_HEADERS).items():
         if name not in response.headers:
             response.headers.add(name, value)
     return response

@@ -34,7 +34,7 @@ from tests.data.make_format import KEYS, NOW, varied_answers, wrong_answers
 
 import hunchlab
 from hunchlab.cli import main as commands
-from hunchlab.webapp.data import backups
+from hunchlab.webapp import backups
 from hunchlab.webapp.store.formats import FORMATS
 from hunchlab.webapp.workspace import open_workspace
 from tests.support.console import logged_in

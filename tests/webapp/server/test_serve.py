@@ -93,10 +93,10 @@ def test_a_database_is_not_served_with_another_workspaces_keys(sqlite_lab, tmp_p
 
 def test_static_files_are_compressed_and_revalidated(server):
     with httpx.Client(base_url=server.url, trust_env=False) as http:
-        plain = http.get("/static/slider.js", headers={"Accept-Encoding": "identity"})
-        with http.stream("GET", "/static/slider.js") as packed:
+        plain = http.get("/static/responses/slider.js", headers={"Accept-Encoding": "identity"})
+        with http.stream("GET", "/static/responses/slider.js") as packed:
             assert gzip.decompress(b"".join(packed.iter_raw())) == plain.content
-        again = http.get("/static/slider.js", headers={"If-None-Match": plain.headers["ETag"]})
+        again = http.get("/static/responses/slider.js", headers={"If-None-Match": plain.headers["ETag"]})
     assert plain.headers["Content-Type"].startswith("text/javascript")
     assert again.status_code == 304
 

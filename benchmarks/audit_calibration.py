@@ -1,8 +1,8 @@
-"""Whether the fair comparison finds the model that made the data, and rejects noise.
+"""Whether cross-validation finds the model that made the data, and rejects noise.
 
 Each data set is 120 simulated participants of exp1, at its k = 6 and N = 230. The comparison's pick
 is whichever of local MCMC, exact Bayes, importance sampling, the condition means and the grand mean
-best predicts the held-out participants' judgments. Shuffling deals one data set's judgments out to
+best predicts the held-out participants' judgments. Shuffling assigns one data set's judgments to
 its trials at random. The count for shuffled data is the strictest one: any of the three models
 clearly beating the grand mean on any held-out judgments, which is only one condition of being
 endorsed.
@@ -32,21 +32,21 @@ def comparisons(study, sampler, n_data_sets, *, shuffled=False):
         yield compare(make_dataset(trials, study), exact_only=False, seed=seed)
 
 
-def beats_the_grand_mean(fair):
-    rows = fair.table[fair.table["model"].isin(RIVALS) & (fair.table["score"] == "judgments")]
+def beats_the_grand_mean(result):
+    rows = result.table[result.table["model"].isin(RIVALS) & (result.table["score"] == "judgments")]
     return rows["beats_grand_mean"].any()
 
 
-def endorses(fair, model):
-    return fair.table["endorsed"][fair.table["model"] == model].all()
+def endorses(result, model):
+    return result.table["endorsed"][result.table["model"] == model].all()
 
 
 def measure():
     study, rows, of = hunchlab.load_study("exp1"), [], f"of {N_DATA_SETS}"
     for sampler in RIVALS:
         found = list(comparisons(study, sampler, N_DATA_SETS))
-        picked = sum(fair.best == sampler for fair in found)
-        detail = f"endorsed in {sum(endorses(fair, sampler) for fair in found)}"
+        picked = sum(result.best == sampler for result in found)
+        detail = f"endorsed in {sum(endorses(result, sampler) for result in found)}"
         rows.append(Row(f"Made by {sampler}: picked", picked, of, at_least=90, detail=detail))
     for sampler in RIVALS:
         found = comparisons(study, sampler, N_DATA_SETS, shuffled=True)

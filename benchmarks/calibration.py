@@ -6,7 +6,7 @@ adds an item SD of 8. "Effects differ" also adds slopes around zero, with an SD 
 by participant. A row gives the highest rate among its tests, and the detail gives each. The
 standard error of a rate near 5% is 0.7 points.
 
-Where items differ, level cells make the t-test conservative, as unneeded slopes do the mixed
+Where items differ, balanced cells make the t-test conservative, as unneeded slopes do the mixed
 model. Where effects differ by item, the items in hand have a real mean effect, which the t-test
 and a model without item slopes detect: those rows show why slopes are the default, and have no
 target.

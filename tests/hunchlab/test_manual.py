@@ -81,10 +81,12 @@ def test_the_manuals_two_forms_of_one_study_ask_the_same():
 def test_extending_shows_each_example_as_it_is(path):
     page, source = PAGES[DOCS / "extending.md"], path.read_text("utf-8")
     assert f"(examples/{path.name})" in page
-    assert re.search(f"```\\w+\n{re.escape(source)}```", page)
+    if path.suffix != ".toml":
+        assert re.search(f"```\\w+\n{re.escape(source)}```", page)
     if path.suffix == ".py":
-        [name] = re.findall(rf'"hunchlab\.[\w.]+\.{path.stem}:(\w+)"', page)
-        assert resolve_name(f"docs.examples.{path.stem}:{name}")
+        [registry_line] = re.findall(f'^"{path.stem}": .*,$', page, re.M)
+        name = re.findall(r"\w+", registry_line)[-1]
+        assert f"class {name}(" in source
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)

@@ -64,4 +64,5 @@ def untestable(dataset: Dataset) -> Iterator[str]:
     """A sentence for each planned analysis whose columns or design are lacking."""
     for extension in dataset.planned_extensions:
         if lacking := extension.lacking():
-            yield f"{dataset.name} has no {lacking}, so its planned {extension.name} was not run."
+            planned = f"its planned {extension.name} tests"
+            yield f"{dataset.name} has no {lacking}, so {planned} were not run."

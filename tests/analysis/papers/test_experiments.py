@@ -205,5 +205,5 @@ def test_people_are_not_compared_with_simulated_participants(trials):
 def test_planned_analysis_that_the_data_rule_out_is_named(trials):
     study = hunchlab.load_study("exp1").revised(analysis={"tests": ["unpackings", "speed_split"]})
     notes = hunchlab.analyze(trials["exp1"].drop(columns="rt_ms"), study=study).notes
-    assert "speed_split was not run" in notes[0]
-    assert "unpackings tests were not run" in notes[1]
+    assert "no cue sets, so its planned unpackings tests were not run" in notes[0]
+    assert "no response times, so its planned speed_split tests were not run" in notes[1]

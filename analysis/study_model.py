@@ -81,8 +81,14 @@ def cell_keys(study: Study) -> list[str]:
 @contextmanager
 def modelling(study: Study) -> Iterator[tuple[Model, list[Stimulus]]]:
     """The study's model and stimuli. What the model refuses is a fault of that study."""
+    model = model_of(study)
+    if model.scale and model.scale != study.outcome.scale:
+        raise StudyError(
+            f"{study.name}: the model answers from {model.scale[0]} to {model.scale[1]}, and the "
+            f"question {study.outcome.name!r} does not. Change the question, or remove [model]."
+        )
     try:
-        yield model_of(study), stimuli_of(study)
+        yield model, stimuli_of(study)
     except ModelError as error:
         raise StudyError(f"{study.name}: {error}") from error
 

@@ -63,6 +63,8 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
     choices: ClassVar[Mapping[str, Choice]] = {"fit_on": FIT_ON}
+    # The ends of the only scale that it can answer on, if there is such a scale.
+    scale: ClassVar[tuple[int, int] | None] = None
     # The parameter that a deadline or a load should lower, which fits are then compared on.
     effort: ClassVar[str | None] = None
     # What a report calls a predicted effect of each sign, and each of `rivals`.

@@ -35,6 +35,7 @@ RIVALS = ("mcmc_local", "bayes", "importance")
 class SceneSampler(Model):
     """docs/model.md explains each setting."""
 
+    scale = (0, 100)
     effort = "samples"
     effect_names: ClassVar[Mapping[int, str]] = {1: "subadditivity", -1: "superadditivity"}
     titles: ClassVar[Mapping[str, str]] = {

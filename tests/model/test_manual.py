@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hunchlab
+from hunchlab.model.registry import MODELS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "model.md").read_text(encoding="utf-8")
 
@@ -18,6 +19,11 @@ def blocks(language):
 def test_python_examples_print_a_result(script, capsys):
     exec(script, {})
     assert re.search(r"\d", capsys.readouterr().out)
+
+
+def test_every_setting_of_a_model_is_documented():
+    for model in MODELS.values():
+        assert [name for name in model.model_fields if f"`{name}`" not in PAGE] == []
 
 
 def test_the_example_network_loads(tmp_path):

@@ -128,7 +128,9 @@ def plot_frozen(cells: pd.DataFrame) -> Figure:
     titles = {"frozen": "Frozen, with no fitting", "fitted": "Fitted to these data"}
     titles = {name: title for name, title in titles.items() if cells[name].notna().any()}
     figure, axes = new_figure(len(titles), height=3.2, width=1 + 2.6 * len(titles), sharey=True)
-    ticks, limits = range(0, 101, 25), (-3, 103)
+    values = cells[["judgment", *titles]].stack()
+    margin = (values.max() - values.min()) / 20 or 1
+    limits = values.min() - margin, values.max() + margin
     for panel, (name, title) in zip(axes, titles.items(), strict=True):
         panel.axline((0, 0), slope=1, color=RULE, linewidth=1, zorder=0)
         lines, conditions = [], []
@@ -136,7 +138,7 @@ def plot_frozen(cells: pd.DataFrame) -> Figure:
             marker, color = MARKERS[index % len(MARKERS)], COLORS[index % len(COLORS)]
             lines += panel.plot(rows[name], rows["judgment"], marker, color=color, markersize=4.5)
             conditions.append(textwrap.shorten(condition, 24, placeholder="…"))
-        panel.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks, xlabel="Predicted")
+        panel.set(xlim=limits, ylim=limits, xlabel="Predicted")
         panel.set_title(title)
     axes[0].set_ylabel("Mean judgment")
     figure.legend(lines[:12], conditions[:12], loc="outside lower center", ncols=4)

@@ -17,6 +17,8 @@ from hunchlab.analysis.study_model import (
     with_model,
 )
 from hunchlab.errors import StudyError
+from hunchlab.experiments.schema.simulation import model_files
+from hunchlab.experiments.study import Study
 from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Options
 from hunchlab.model.scenes.sampler import SceneSampler
 from hunchlab.model.scenes.space import SIMULATED
@@ -118,6 +120,43 @@ def test_notes_name_absent_misranked_and_off_letter_examples():
 def test_a_study_that_cannot_be_predicted_says_why(study, message):
     with pytest.raises(StudyError, match=message):
         hunchlab.predict(study)
+
+
+def with_blocks(question):
+    levels = {"plain": {"examples": ""}, "listed": {"examples": "a book, a box"}}
+    block = {"name": "main", "factors": ["wording"], "questions": [{"name": "chance"} | question]}
+    return Study(
+        name="blocks",
+        title="Blocks",
+        text={"consent": "Agree?", "instructions": "Answer."},
+        model={},
+        factors={"wording": {"assignment": "within", "levels": levels}},
+        blocks=[block | {"items": [{"name": n, "cue": n, "letter": "B"} for n in ("rug", "lamp")]}],
+    )
+
+
+def test_a_study_with_blocks_is_predicted_on_the_models_scale_alone():
+    means = condition_means(
+        hunchlab.predict(with_blocks({"type": "slider", "text": "{examples}?"}))
+    )
+    assert means.listed > means.plain
+    with pytest.raises(StudyError, match="answers from 0 to 100, and the question 'chance'"):
+        hunchlab.predict(with_blocks({"type": "number", "text": "{examples}?", "min": 1, "max": 7}))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_file"),
+    [
+        ("a.npz", True),
+        ("./a", True),
+        ("/a/b", True),
+        ("prior", False),
+        ("0.5", False),
+        ("1/3", False),
+    ],
+)
+def test_a_setting_names_a_file_if_it_is_spelled_as_a_path(text, is_file):
+    assert model_files({"name": "a.py", "setting": text}) == ({"setting": text} if is_file else {})
 
 
 def test_study_files_offer_exactly_what_the_model_accepts(cli):

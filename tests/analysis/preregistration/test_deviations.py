@@ -30,7 +30,7 @@ def trials():
 
 
 def changed(section, **settings):
-    return STUDY.revised(**{section: getattr(STUDY, section).model_dump() | settings})
+    return STUDY.revised(**{section: STUDY.model_dump()[section] | settings})
 
 
 def held(study, trials, plan):

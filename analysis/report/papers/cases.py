@@ -62,7 +62,8 @@ def write_cases(table: pd.DataFrame, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     table.to_csv(out / "cases.csv", index=False)
     illustrate = FigureFolder(out / "figures").drawing()
-    sections = [_section(*group, illustrate) for group in table.groupby("case", sort=False)]
+    by_case = table.groupby("case", sort=False)
+    sections = [_section(case, rows, illustrate) for case, rows in by_case]
     write_page(
         out / PAGE_FILE,
         "How much rests on the modeller's choices",

@@ -28,6 +28,7 @@ from joblib import Parallel, delayed
 
 import hunchlab
 from benchmarks.results import Row, table
+from harness.designs import PATTERNS, null_trials
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.data.formula import parse_formula
 from hunchlab.analysis.stats.contrasts import study_contrasts
@@ -35,7 +36,6 @@ from hunchlab.analysis.stats.mixed import fit_mixed
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.analysis.stats.ttests import run_ttests
 from hunchlab.experiments.study import Study
-from tests.support.designs import PATTERNS, null_trials
 
 SIMULATIONS = 1_000
 MOST, LEAST = 6.5, 3.5

@@ -21,13 +21,13 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from benchmarks.results import Row
+from harness.console import Researcher, logged_in
+from harness.history import add_history
+from harness.participants import answer, begin, take_part
+from harness.servers import Server, make_workspace, running_postgres, serving
 from hunchlab.client import Tab
 from hunchlab.webapp.console.snapshots import LONGEST_CACHED_S
 from hunchlab.webapp.store.migrate import open_store
-from tests.support.console import Researcher, logged_in
-from tests.support.history import add_history
-from tests.support.participants import answer, begin, take_part
-from tests.support.servers import Server, make_workspace, running_postgres, serving
 
 SIZES = (100, 100_000)
 VIEWS = 40

@@ -25,11 +25,11 @@ import pandas as pd
 
 import hunchlab
 from benchmarks.results import Row, seconds, table
+from harness.console import logged_in
+from harness.history import add_history
+from harness.servers import make_workspace, serving
 from hunchlab.experiments.loading import dump_study
 from hunchlab.webapp.store.migrate import open_store
-from tests.support.console import logged_in
-from tests.support.history import add_history
-from tests.support.servers import make_workspace, serving
 
 SCALES = (1, 10, 100)
 HUNCHLAB = Path(sys.executable).with_name("hunchlab")

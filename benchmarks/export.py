@@ -17,9 +17,9 @@ from pathlib import Path
 from sqlalchemy import JSON, Text, cast, func, insert, select
 
 from benchmarks.results import Row, table
+from harness.participants import answer, open_lab, take_part
+from harness.servers import make_workspace, running_postgres
 from hunchlab.webapp.store.schema import participants, trials
-from tests.support.participants import answer, open_lab, take_part
-from tests.support.servers import make_workspace, running_postgres
 
 SMALL, LARGE = 10_000, 100_000
 COMMENT = "The digits were harder to remember than I expected, but the questions were clear."

@@ -19,8 +19,8 @@ import pandas as pd
 
 import hunchlab
 from benchmarks.results import Row, table
-from tests.support.designs import PATTERNS, null_trials
-from tests.support.judgments import made_up_trials
+from harness.designs import PATTERNS, null_trials
+from harness.judgments import made_up_trials
 
 REFERENCE = Path(
     os.environ.get("HUNCHLAB_REFERENCE_DATA", Path(__file__).parents[2] / "shared/data")

@@ -32,9 +32,9 @@ from benchmarks.servers.floor import floor
 from benchmarks.servers.load import run_load
 from benchmarks.servers.ours import hunchlab
 from benchmarks.servers.peers import otree, psiturk
+from harness.browser import Participant, launch_chromium
+from harness.servers import running_postgres
 from hunchlab.experiments.loading import load_study
-from tests.support.browser import Participant, launch_chromium
-from tests.support.servers import running_postgres
 
 ROUNDS = 3
 AT_ONCE = 200

@@ -25,10 +25,10 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.results import Row, table
 from benchmarks.timing_rig import HEIGHT, WIDTH, virtual_screen
+from harness.browser import Participant, first_page_bytes
+from harness.programs import CHROMIUM_FLAGS, chromium
+from harness.servers import make_workspace, serving
 from hunchlab.experiments.loading import dump_study, load_study
-from tests.support.browser import Participant, first_page_bytes
-from tests.support.programs import CHROMIUM_FLAGS, chromium
-from tests.support.servers import make_workspace, serving
 
 PACKAGES = {
     "jspsych": "8.3.0",

@@ -15,9 +15,9 @@ apt_install() {
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
 }
 
-has_chromium() { "$python" -m tests.support.programs chromium >/dev/null 2>&1; }
-has_postgresql() { "$python" -m tests.support.programs postgresql >/dev/null 2>&1; }
-has_webkit() { "$python" -m tests.support.programs webkit >/dev/null 2>&1; }
+has_chromium() { "$python" -m harness.programs chromium >/dev/null 2>&1; }
+has_postgresql() { "$python" -m harness.programs postgresql >/dev/null 2>&1; }
+has_webkit() { "$python" -m harness.programs webkit >/dev/null 2>&1; }
 
 has_chromium || apt_install chromium || true
 has_chromium || "$python" -m playwright install chromium || true

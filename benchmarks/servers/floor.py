@@ -11,7 +11,7 @@ from flask import Flask, request
 from sqlalchemy import Column, MetaData, Table, Text, create_engine, event, func, insert, select
 
 from benchmarks.servers.load import N_TRIALS, System, response, serving_command
-from tests.support.servers import free_port
+from harness.servers import free_port
 
 rows = Table("rows", MetaData(), Column("step", Text), Column("body", Text))
 

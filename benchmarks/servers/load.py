@@ -14,7 +14,7 @@ from random import Random
 import psutil
 
 from benchmarks.servers.wire import Connection, WireError
-from tests.support.servers import kill_tree, process_tree
+from harness.servers import kill_tree, process_tree
 
 N_TRIALS = 9
 FAILURES = (WireError, OSError, EOFError)

@@ -9,10 +9,10 @@ from sqlalchemy import func, select
 
 from benchmarks.servers.load import System, response
 from benchmarks.servers.wire import WireError
+from harness.participants import right_answers
+from harness.servers import make_workspace, serving
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import trials
-from tests.support.participants import right_answers
-from tests.support.servers import make_workspace, serving
 
 TICKET = re.compile(rb'"ticket": ?"([^"]+)"')
 QUESTIONNAIRE = {

@@ -16,7 +16,7 @@ from sqlalchemy import create_engine, text
 
 from benchmarks.servers.load import N_TRIALS, System, response, serving_command
 from benchmarks.servers.wire import WireError
-from tests.support.servers import free_port
+from harness.servers import free_port
 
 ENVIRONMENTS = Path(__file__).parents[2] / "build" / "peers"
 REQUIREMENTS = {

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import hunchlab
+from harness.judgments import made_up_trials
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import dump_study
-from tests.support.judgments import made_up_trials
 
 EXP1 = hunchlab.load_study("exp1").revised(model=None, analysis={})
 LONGER = EXP1.revised(trial=EXP1.trial.model_dump() | {"deadline_ms": 30_000})

@@ -6,14 +6,14 @@ from pkgutil import resolve_name
 import httpx
 import pytest
 
+from harness.participants import begin, open_lab, take_part
+from harness.servers import free_port, make_workspace
 from hunchlab import load_study
 from hunchlab.client import Refused
 from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import dump_study, parse_study
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.store.schema import participants
-from tests.support.participants import begin, open_lab, take_part
-from tests.support.servers import free_port, make_workspace
 
 EXAMPLE = {"panel": resolve_name("docs.examples.panel:Panel")}
 PERSON = "4815162"

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 from werkzeug.serving import make_server
 
 import hunchlab
+from harness.participants import open_lab, read_csv
+from harness.servers import make_workspace
 from hunchlab.analysis.report.sections.method import describe_procedure
 from hunchlab.bots import run_bots
 from hunchlab.client import Refused
@@ -24,8 +26,6 @@ from hunchlab.experiments.responses.registry import RESPONSE_TYPES
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Response
-from tests.support.participants import open_lab, read_csv
-from tests.support.servers import make_workspace
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 TYPES = RESPONSE_TYPES | {"stars": "stars:Stars"}

@@ -8,11 +8,11 @@ import sys
 import time
 from contextlib import closing, suppress
 
+from harness.participants import read_csv
 from hunchlab import analyze
 from hunchlab.demo import demo_workspace, fill
 from hunchlab.experiments.loading import built_in_studies, dump_study, load_study
 from hunchlab.progress import no_progress
-from tests.support.participants import read_csv
 
 PATIENCE_S = 600
 PARTICIPANTS = 9

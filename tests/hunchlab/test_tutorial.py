@@ -9,14 +9,14 @@ from random import Random
 
 import pandas as pd
 
+from harness.browser import launch_chromium
+from harness.participants import answer
+from harness.servers import free_port, kill_tree
 from hunchlab import load_study
 from hunchlab.webapp.server.serving import wait_until_healthy
-from tests.support.browser import launch_chromium
 from tests.support.fake_prolific import FakeProlific
 from tests.support.installs import ROOT, run
-from tests.support.participants import answer
 from tests.support.recruited import take_part_in_chromium
-from tests.support.servers import free_port, kill_tree
 
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
 SCRIPTED = 39

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pytest
 from sqlalchemy import select
 
+from harness.browser import Participant, launch_chromium
+from harness.servers import Server, make_workspace, serving
 from hunchlab.experiments.loading import dump_study, load_study
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import participants
-from tests.support.browser import Participant, launch_chromium
-from tests.support.servers import Server, make_workspace, serving
 
 
 def shortened(name, like, **changes):

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.support.browser import DESKTOP, PHONE
+from harness.browser import DESKTOP, PHONE
 
 
 def faults(person):

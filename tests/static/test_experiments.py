@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.browser import DESKTOP, PHONE
+from harness.browser import DESKTOP, PHONE
 
 JUDGMENTS = [0, None, 100, 50, 73, 1, 99, 26, 49]
 RTS_MS = [250, None, 4750, 1234.5, 2500, 4751, 800, 3000, 5000]

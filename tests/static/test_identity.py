@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness.browser import BLOCK_STORAGE, Participant
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.migrate import open_store
-from tests.support.browser import BLOCK_STORAGE, Participant
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.browser import PHONE
 from hunchlab.experiments.loading import dump_study
-from tests.support.browser import PHONE
 
 SENTENCE = "A courier leaves the depot at dawn with forty parcels and an old map of the town. "
 # The parts that are off the screen, or covered at their centre.

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from harness.browser import Participant
+from harness.servers import make_workspace, running_postgres, serving
 from hunchlab.experiments.loading import load_study
-from tests.support.browser import Participant
-from tests.support.servers import make_workspace, running_postgres, serving
 
 TOO_FAST = json.dumps({"error": "too_fast", "message": "Please wait."})
 

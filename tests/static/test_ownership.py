@@ -5,8 +5,8 @@ The clock is real, as are the headers: the one that isolates the page also drops
 
 import pytest
 
+from harness.browser import Participant
 from hunchlab.experiments.loading import dump_study
-from tests.support.browser import Participant
 from tests.support.fake_recruiter import recruit_through
 
 KEPT_IN_BROWSER = "JSON.stringify([{ ...localStorage }, { ...sessionStorage }, history.state])"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browser import BLOCK_STORAGE, Participant
+from harness.browser import BLOCK_STORAGE, Participant
 
 
 def reload(person):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.browser import DESKTOP, PHONE, ZOOMED
+from harness.browser import DESKTOP, PHONE, ZOOMED
 
 # Whether each part of the question is wholly in view, with nothing to scroll sideways.
 FITS = """() => [...document.querySelectorAll(".countdown, #question, .slider, .actions")]

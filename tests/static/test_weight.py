@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
-from tests.support.browser import first_page_bytes
+from harness.browser import first_page_bytes
 
 
 def shipped(*folders):

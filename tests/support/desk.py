@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from werkzeug.serving import make_server
 
+from harness.participants import begin
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import load_study
 from hunchlab.recruiting import open_campaign
 from hunchlab.webapp.payments import ledger
 from tests.support.fake_recruiter import miss_some, recruit_through
-from tests.support.participants import begin
 
 
 class Desk:

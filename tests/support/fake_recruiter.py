@@ -23,9 +23,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
+from harness.participants import answer
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import dump_study, load_study
-from tests.support.participants import answer
 
 # The ways in which a call can go wrong: whether the recruiter acts on it, and the status sent.
 FAULTS = {

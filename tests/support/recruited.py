@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl
 
-from tests.support.browser import DESKTOP, Participant, use_fake_clock
+from harness.browser import DESKTOP, Participant, use_fake_clock
 
 
 def take_part_in_chromium(browser, fake, study, person):

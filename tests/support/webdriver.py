@@ -15,8 +15,8 @@ from http.client import HTTPConnection
 
 import psutil
 
-from tests.support.programs import webkit
-from tests.support.servers import free_port, process_tree
+from harness.programs import webkit
+from harness.servers import free_port, process_tree
 
 PATIENCE_S = 60
 ENTER, BACKSPACE = "\ue007", "\ue003"

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.participants import open_lab
-from tests.support.servers import make_workspace, running_postgres
+from harness.participants import open_lab
+from harness.servers import make_workspace, running_postgres
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
+from harness.servers import free_port, make_workspace
 from hunchlab.errors import HunchlabError
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.schema import metadata
 from hunchlab.webapp.workspace import create_workspace, open_workspace
-from tests.support.servers import free_port, make_workspace
 
 
 def test_secrets_are_fresh_and_private(tmp_path):

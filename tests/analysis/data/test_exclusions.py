@@ -2,11 +2,11 @@ import pandas as pd
 import pytest
 
 import hunchlab
+from harness.judgments import made_up_trials
 from hunchlab.analysis.data.exclusions import apply_exclusions
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.schema.analysis import Exclusions
 from hunchlab.webapp.participant.quality import FLAGS
-from tests.support.judgments import made_up_trials
 
 RULES = {"max_timeouts": 2, "min_probe_accuracy": 0.5, "flags": ["hidden"], "min_rt_ms": 300}
 STUDY = hunchlab.load_study("exp4").revised(model=None, analysis={"exclude": RULES})

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hunchlab
+from harness.judgments import CONDITIONS, made_up_trials
 from hunchlab.errors import HunchlabError
-from tests.support.judgments import CONDITIONS, made_up_trials
 
 TRIALS = made_up_trials(6)
 EXP1 = hunchlab.load_study("exp1").revised(model=None, analysis={"tests": ["contrasts"]})

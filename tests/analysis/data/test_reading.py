@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hunchlab
+from harness.designs import null_trials
+from harness.judgments import made_up_trials
 from hunchlab import tables
 from hunchlab.analysis.data.columns import Cells
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import read_source
 from hunchlab.errors import HunchlabError
-from tests.support.designs import null_trials
-from tests.support.judgments import made_up_trials
 
 TRIALS = made_up_trials(8).assign(judgment=lambda t: t["judgment"] + 0.5)
 TRIALS.loc[4, "judgment"] = None

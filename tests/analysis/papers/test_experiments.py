@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import hunchlab
+from harness.judgments import made_up_trials, unbalanced_trials
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.overlay import Difference
@@ -16,7 +17,6 @@ from hunchlab.analysis.papers.speed_split import SpeedSplit
 from hunchlab.analysis.report.sections.statements import effort_sentence
 from hunchlab.analysis.stats.planned import run_tests
 from hunchlab.experiments.schema.analysis import Plan
-from tests.support.judgments import made_up_trials, unbalanced_trials
 
 SIZES = {"exp1": 59, "exp2": 180, "exp3": 62, "exp4": 69}
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import hunchlab
+from harness.participants import open_lab, take_part
+from harness.servers import make_workspace
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.preregistration import read_plan, seal, write_plan
 from hunchlab.model.scenes.topics import shipped_scene_model
 from hunchlab.webapp.data.export import export_study
-from tests.support.participants import open_lab, take_part
-from tests.support.servers import make_workspace
 
 TESTS_ONLY = {"tests": ["contrasts"]}
 

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import hunchlab
+from harness.judgments import made_up_trials
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.sections.method import describe_procedure
-from tests.support.judgments import made_up_trials
 
 
 def prose(report):

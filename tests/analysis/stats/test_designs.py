@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import hunchlab
-from tests.support.designs import PATTERNS, null_trials
-from tests.support.judgments import made_up_trials
+from harness.designs import PATTERNS, null_trials
+from harness.judgments import made_up_trials
 
 CONTROL, FILLER, TWO_BY_TWO, PEOPLES_CELLS, ITEMS_CELLS = PATTERNS
 # term: estimate, standard error, degrees of freedom

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.judgments import made_up_trials, unbalanced_trials
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.formula import parse_formula
 from hunchlab.analysis.stats import likelihood, mixed
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.stats.mixed import fit_mixed
 from hunchlab.errors import HunchlabError
-from tests.support.judgments import made_up_trials, unbalanced_trials
 
 MAXIMAL = "judgment ~ condition + (condition | participant) + (condition | item)"
 # term: estimate, standard error, degrees of freedom

@@ -7,10 +7,10 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
+from harness.judgments import made_up_trials, unbalanced_trials
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.stats.contrasts import planned_contrasts
 from hunchlab.analysis.stats.ttests import holm, run_ttests
-from tests.support.judgments import made_up_trials, unbalanced_trials
 
 
 def ttests(trials):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.console import logged_in
+from harness.console import logged_in
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import zipfile
 
 import pytest
 
+from harness.console import form_of, logged_in, words
+from harness.participants import answer_all, begin, open_lab, take_part
 from hunchlab.client import Refused, Tab
 from hunchlab.webapp.console import jobs
 from hunchlab.webapp.store.schema import study_controls
 from hunchlab.webapp.workspace import open_workspace
-from tests.support.console import form_of, logged_in, words
-from tests.support.participants import answer_all, begin, open_lab, take_part
 
 
 def test_pause_turns_newcomers_away_and_lets_those_under_way_finish(lab, researcher):

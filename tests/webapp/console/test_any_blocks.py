@@ -3,9 +3,9 @@
 import html
 import re
 
+from harness.console import words
 from hunchlab.client import Tab
 from tests.support.blocks_study import BLOCKS_STUDY, add_blocks_study, take_blocks_study
-from tests.support.console import words
 
 
 def test_the_figures_follow_the_blocks_and_factors(lab, researcher):

@@ -7,10 +7,10 @@ from statistics import mean, median
 
 from sqlalchemy import event, update
 
+from harness.console import words
+from harness.history import add_history
+from harness.participants import answer, begin, take_part
 from hunchlab.webapp.store.schema import participants
-from tests.support.console import words
-from tests.support.history import add_history
-from tests.support.participants import answer, begin, take_part
 
 DAY_MS = 86_400_000
 

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
+from harness.console import words
 from hunchlab.experiments.loading import load_study
 from hunchlab.webapp.console.ethics import ethics_page
 from hunchlab.webapp.console.fields import personal_tables
 from hunchlab.webapp.store.schema import metadata
-from tests.support.console import words
 
 # A new table must be named here, or else described in `fields`.
 ABOUT_NOBODY = {

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.console import logged_in, words
+from harness.participants import answer, answer_all, begin, right_answers, take_part
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.console import charts
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.participant.quality import BROWSER_FLAGS
 from hunchlab.webapp.store.schema import participants
-from tests.support.console import logged_in, words
-from tests.support.participants import answer, answer_all, begin, right_answers, take_part
 
 
 def finish_after(lab, seconds, respond=answer_all, **questionnaire):

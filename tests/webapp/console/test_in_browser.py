@@ -11,13 +11,13 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from harness.browser import DESKTOP, PHONE, Participant, launch_chromium
+from harness.console import quick_password
+from harness.history import add_history
+from harness.servers import make_workspace, serving
 from hunchlab.bots import run_bots
 from hunchlab.experiments.loading import dump_study, load_study
 from hunchlab.webapp.store.migrate import open_store
-from tests.support.browser import DESKTOP, PHONE, Participant, launch_chromium
-from tests.support.console import quick_password
-from tests.support.history import add_history
-from tests.support.servers import make_workspace, serving
 
 # The report is made at a low priority, so on a busy machine it can take long.
 PATIENCE_MS = 400_000

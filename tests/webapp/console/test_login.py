@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from harness.console import Researcher, form_of, logged_in, words
+from harness.participants import open_lab
+from harness.servers import make_workspace, serving
 from hunchlab.webapp.console import access
 from hunchlab.webapp.console.access import first_password, reset_password
 from hunchlab.webapp.store.schema import console_attempts, console_logins, console_password
-from tests.support.console import Researcher, form_of, logged_in, words
-from tests.support.participants import open_lab
-from tests.support.servers import make_workspace, serving
 
 PASSWORD = re.compile(r"password: ((?:\w{5}-){3}\w{5})")
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from sqlalchemy import insert, update
 
 import hunchlab
+from harness.participants import answer, answer_all, begin, open_lab, take_part
+from harness.servers import make_workspace
 from hunchlab.webapp.console import access
 from hunchlab.webapp.data.erasure import erase_person
 from hunchlab.webapp.payments import ledger
@@ -21,8 +23,6 @@ from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.formats import FORMATS
 from hunchlab.webapp.store.schema import health_checks, listings, participants, payment_holds
 from tests.support.databases import all_rows
-from tests.support.participants import answer, answer_all, begin, open_lab, take_part
-from tests.support.servers import make_workspace
 
 FOLDER = Path(__file__).parent / "formats"
 STUDIES = ["exp1", "exp2", "exp4"]

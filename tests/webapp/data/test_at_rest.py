@@ -7,11 +7,11 @@ import sqlite3
 import httpx
 import pytest
 
+from harness.participants import open_lab, read_csv, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Refused, Tab
 from hunchlab.webapp.store import database
 from hunchlab.webapp.workspace import DATABASE_FILE
-from tests.support.participants import open_lab, read_csv, take_part
-from tests.support.servers import make_workspace, serving
 
 
 def finished_in_a_copy(workspace, cli, folder):

@@ -12,12 +12,12 @@ from contextlib import closing
 import httpx
 import pytest
 
+from harness.participants import answer_all, begin, open_lab, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Refused, Tab
 from hunchlab.webapp.store.schema import participants
 from hunchlab.webapp.workspace import DATABASE_FILE
 from tests.support.databases import all_rows
-from tests.support.participants import answer_all, begin, open_lab, take_part
-from tests.support.servers import make_workspace, serving
 
 
 def elsewhere(workspace, folder, database_url=None):

@@ -11,9 +11,9 @@ import pytest
 from tests.data.make_format import FOLDER
 
 import hunchlab
+from harness.participants import open_lab, take_part
+from harness.servers import make_workspace
 from hunchlab.webapp.workspace import DATABASE_FILE
-from tests.support.participants import open_lab, take_part
-from tests.support.servers import make_workspace
 
 
 def offered_to_git(folder):

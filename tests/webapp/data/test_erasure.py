@@ -11,6 +11,8 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
+from harness.participants import answer_all, begin, open_lab, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Refused, Tab
 from hunchlab.experiments.wording import format_money
 from hunchlab.webapp.data.erasure import erase_person
@@ -18,8 +20,6 @@ from hunchlab.webapp.store import scrub
 from hunchlab.webapp.store.schema import debts, participants, trials, unscrubbed
 from hunchlab.webapp.workspace import DATABASE_FILE
 from tests.support.databases import all_rows, sqlite_bytes
-from tests.support.participants import answer_all, begin, open_lab, take_part
-from tests.support.servers import make_workspace, serving
 
 ID = "student-31415"
 COMMENT = "a private remark"

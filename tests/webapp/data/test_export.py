@@ -10,6 +10,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.participants import (
+    answer,
+    answer_all,
+    begin,
+    is_among_digits,
+    read_csv,
+    take_part,
+)
 from hunchlab.analysis.data.loading import read_datasets
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import read_source
@@ -20,14 +28,6 @@ from hunchlab.webapp.data import records, writers
 from hunchlab.webapp.data.export import export_study
 from hunchlab.webapp.store.schema import copies
 from hunchlab.webapp.workspace import Settings
-from tests.support.participants import (
-    answer,
-    answer_all,
-    begin,
-    is_among_digits,
-    read_csv,
-    take_part,
-)
 
 SHARED_FORMATS = ["csv", "parquet", "psych-ds"]
 TABLES = vars(load_study("exp4").codebook)

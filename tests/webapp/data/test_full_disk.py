@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from harness.participants import open_lab, read_csv, take_part
+from harness.servers import make_workspace
 from hunchlab.webapp.workspace import DATABASE_FILE
-from tests.support.participants import open_lab, read_csv, take_part
-from tests.support.servers import make_workspace
 
 LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0}))"
 MEGABYTE = 1_000_000

@@ -18,11 +18,11 @@ import psycopg
 import pytest
 
 import hunchlab
+from harness.console import Researcher
+from harness.participants import answer_all, open_lab, read_csv, right_answers, take_part
 from hunchlab.client import Refused
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.workspace import open_workspace
-from tests.support.console import Researcher
-from tests.support.participants import answer_all, open_lab, read_csv, right_answers, take_part
 
 ARCHIVE = Path(__file__).parent / "formats" / "0001-workspace.tar.xz"
 FROZEN = ["exp1", "exp2", "exp4"]

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from harness.participants import answer_all, begin, open_lab, read_csv, take_part
+from harness.servers import make_workspace
 from hunchlab.client import Refused
 from hunchlab.webapp.workspace import DATABASE_FILE
 from tests.support.databases import sqlite_bytes
-from tests.support.participants import answer_all, begin, open_lab, read_csv, take_part
-from tests.support.servers import make_workspace
 
 
 class Researcher:

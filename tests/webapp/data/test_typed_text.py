@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.participants import read_csv, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Tab
 from hunchlab.experiments.loading import load_study
 from hunchlab.webapp.data.export import export_study
 from hunchlab.webapp.data.writers import write_csv, write_parquet
-from tests.support.participants import read_csv, take_part
-from tests.support.servers import make_workspace, serving
 
 COLUMNS = [c for c in load_study("exp1").codebook.participants if c.name in ("slot", "comments")]
 AWKWARD = st.text(st.sampled_from('=+-@,;\t\r\n" \\a1é🙂\u2028'), min_size=1, max_size=12)

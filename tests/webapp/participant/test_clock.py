@@ -7,9 +7,9 @@ from datetime import datetime
 import httpx
 import pytest
 
+from harness.participants import answer, answer_all, begin, read_csv, right_answers
+from harness.servers import make_workspace, serving
 from hunchlab.client import Tab
-from tests.support.participants import answer, answer_all, begin, read_csv, right_answers
-from tests.support.servers import make_workspace, serving
 
 HOUR_S = 3600
 # Python runs this at start-up. It moves the time of day, and no other clock.

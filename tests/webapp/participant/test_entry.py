@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
+from harness.participants import answer_all, begin, right_answers, take_part
 from hunchlab.client import Refused
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.schema import participants, slots
-from tests.support.participants import answer_all, begin, right_answers, take_part
 
 MINUTE = 60
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from sqlalchemy import select
 
+from harness.participants import begin, stored_value
 from hunchlab.client import Refused
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.store.schema import participants, slots, trials
-from tests.support.participants import begin, stored_value
 
 people = st.integers(0, 1)
 tabs = st.integers(0, 3)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.participants import read_csv
 from hunchlab.client import Tab
 from tests.support.fake_recruiter import recruit_through
-from tests.support.participants import read_csv
 
 SETTINGS = {
     "connect": {"completion_url": "https://127.0.0.1/complete"},

@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.participants import answer, begin
 from hunchlab.webapp.participant.quality import FLAGS
-from tests.support.participants import answer, begin
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ from threading import Barrier
 import httpx
 import pytest
 
+from harness.participants import answer_all, begin, open_lab, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Refused
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.schema import participants, trials
-from tests.support.participants import answer_all, begin, open_lab, take_part
-from tests.support.servers import make_workspace, serving
 
 
 class Alternating(httpx.HTTPTransport):

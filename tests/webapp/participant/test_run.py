@@ -2,10 +2,7 @@
 
 import pytest
 
-from hunchlab.client import Refused
-from hunchlab.webapp.protocol import Response
-from hunchlab.webapp.store.schema import participants, trials
-from tests.support.participants import (
+from harness.participants import (
     answer,
     answer_all,
     begin,
@@ -14,6 +11,9 @@ from tests.support.participants import (
     stored_value,
     take_part,
 )
+from hunchlab.client import Refused
+from hunchlab.webapp.protocol import Response
+from hunchlab.webapp.store.schema import participants, trials
 
 
 def refusal(step, *args, **options):

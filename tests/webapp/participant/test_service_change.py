@@ -4,10 +4,10 @@ from itertools import permutations
 
 import pytest
 
+from harness.participants import answer_all, begin, take_part
+from harness.servers import free_port
 from hunchlab.client import Refused, Tab
 from tests.support.fake_recruiter import environment
-from tests.support.participants import answer_all, begin, take_part
-from tests.support.servers import free_port
 
 NOWHERE = f"http://127.0.0.1:{free_port()}"
 SETTINGS = {

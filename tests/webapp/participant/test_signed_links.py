@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from harness.participants import open_lab, take_part
+from harness.servers import make_workspace, serving
 from hunchlab.client import Tab
 from hunchlab.webapp.workspace import create_workspace
-from tests.support.participants import open_lab, take_part
-from tests.support.servers import make_workspace, serving
 
 VISITOR = {"X-Forwarded-For": "203.0.113.9"}
 

@@ -1,13 +1,13 @@
 import pytest
 
+from harness.participants import open_lab
+from harness.servers import free_port, make_workspace, running_postgres
 from hunchlab.webapp.payments import payroll
 from hunchlab.webapp.recruiters import prolific_api
 from tests.support.desk import Desk, on_a_port
 from tests.support.fake_mturk import FakeMTurk
 from tests.support.fake_prolific import FakeProlific
 from tests.support.fake_recruiter import environment, recruit_through
-from tests.support.participants import open_lab
-from tests.support.servers import free_port, make_workspace, running_postgres
 
 
 @pytest.fixture(autouse=True)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.support.browser import launch_chromium
+from harness.browser import launch_chromium
+from harness.servers import serving
 from tests.support.fake_recruiter import environment, recruit_through
 from tests.support.recruited import take_part_in_chromium
-from tests.support.servers import serving
 
 CROWD = 450
 

@@ -4,11 +4,11 @@ from urllib.parse import urlencode
 import httpx
 import pytest
 
+from harness.participants import begin
 from hunchlab.client import Refused
 from tests.support.desk import finish
 from tests.support.fake_prolific import WORKSPACE
 from tests.support.fake_recruiter import LoopbackServer, Reply, recruit_through
-from tests.support.participants import begin
 
 SIGNED = {"signed_links": True, "workspace": WORKSPACE}
 

@@ -2,12 +2,12 @@ import csv
 
 import pytest
 
+from harness.participants import answer, begin, take_part
 from hunchlab.experiments.loading import load_study
 from hunchlab.webapp.payments.statement import read_statement
 from hunchlab.webapp.store.schema import debts, payments
 from tests.support.desk import finish
 from tests.support.fake_recruiter import recruit_through
-from tests.support.participants import answer, begin, take_part
 
 both_services = pytest.mark.parametrize("service", ["prolific", "mturk"])
 

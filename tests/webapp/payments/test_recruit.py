@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
+from harness.participants import open_lab
+from harness.servers import free_port, make_workspace
 from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import load_study, parse_study
 from hunchlab.experiments.schema import recruitment
@@ -12,8 +14,6 @@ from hunchlab.webapp.store.controls import set_controls
 from tests.support.desk import on_a_port
 from tests.support.fake_prolific import WORKSPACE
 from tests.support.fake_recruiter import environment, recruit_through
-from tests.support.participants import open_lab
-from tests.support.servers import free_port, make_workspace
 
 both_services = pytest.mark.parametrize("service", ["prolific", "mturk"])
 

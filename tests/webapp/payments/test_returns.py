@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from tests.support.participants import answer, begin
+from harness.participants import answer, begin
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ from random import Random
 
 import httpx
 
+from harness.participants import answer, answer_all, begin, stored_value, take_part
+from harness.servers import serving
 from hunchlab.client import Tab
 from hunchlab.webapp.store.schema import participants
-from tests.support.participants import answer, answer_all, begin, stored_value, take_part
-from tests.support.servers import serving
 
 KILLS = 20
 AT_ONCE = 12

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from harness.participants import answer, answer_all, begin, take_part
 from hunchlab.client import Refused
 from hunchlab.experiments.scoring import Answer
 from hunchlab.webapp.participant.rate_limits import RUN_REQUESTS_PER_MINUTE
@@ -13,7 +14,6 @@ from hunchlab.webapp.protocol import MAX_BATCH, MAX_BODY_BYTES, Response
 from hunchlab.webapp.server.api import STEPS
 from hunchlab.webapp.store.schema import metadata, participants, trials
 from hunchlab.webapp.workspace import Settings
-from tests.support.participants import answer, answer_all, begin, take_part
 
 MAX_COMMENT_CHARS = 5000
 JUDGMENT = {"value": 50, "rt_ms": 900}

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event, exc, insert
 
+from harness.participants import answer_all, begin, open_lab, take_part
+from harness.servers import make_workspace
 from hunchlab.client import Refused
 from hunchlab.webapp.store import database
 from hunchlab.webapp.store.schema import erased_identities, participants, trials
-from tests.support.participants import answer_all, begin, open_lab, take_part
-from tests.support.servers import make_workspace
 
 
 def assert_unavailable(lab, step):

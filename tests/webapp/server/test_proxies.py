@@ -3,9 +3,9 @@
 import pytest
 from flask import request
 
+from harness.participants import open_lab
 from hunchlab.errors import HunchlabError
 from hunchlab.webapp.workspace import create_workspace
-from tests.support.participants import open_lab
 
 FORWARDED = {
     "X-Forwarded-For": "198.51.100.1, 203.0.113.9",

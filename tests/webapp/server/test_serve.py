@@ -12,12 +12,12 @@ import httpx
 import psutil
 import pytest
 
+from harness.participants import begin, read_csv, take_part
+from harness.servers import Server, free_port, make_workspace, process_tree, serving
 from hunchlab.client import Tab
 from hunchlab.errors import HunchlabError
 from hunchlab.webapp.protocol import MAX_BODY_BYTES
 from hunchlab.webapp.server.serving import background_server
-from tests.support.participants import begin, read_csv, take_part
-from tests.support.servers import Server, free_port, make_workspace, process_tree, serving
 
 
 @pytest.fixture(scope="module")

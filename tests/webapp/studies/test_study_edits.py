@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness.participants import answer_all, begin, take_part
 from hunchlab.client import Refused
 from hunchlab.experiments.loading import load_study
-from tests.support.participants import answer_all, begin, take_part
 
 
 def test_people_keep_their_version_and_the_data_carry_it(lab):

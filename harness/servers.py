@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import psycopg
 
+from harness.programs import postgresql_bin
 from hunchlab.webapp.server.serving import claim_address, start_server, wait_until_healthy
 from hunchlab.webapp.workspace import DATABASE_FILE, create_workspace
-from tests.support.programs import postgresql_bin
 
 
 def free_port():

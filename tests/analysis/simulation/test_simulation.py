@@ -195,3 +195,12 @@ def test_simulate_replaces_only_simulated_trials(cli, tmp_path):
 def test_simulate_does_not_write_csv_under_another_formats_name(cli, tmp_path):
     out = tmp_path / "trials.xlsx"
     assert ".csv" in cli("simulate", "exp1", "--participants", 2, "--out", out, ok=False).output
+
+
+def test_stated_means_are_on_the_outcomes_own_scale():
+    quiet = {"participant_sd": 0, "residual_sd": 0}
+    study = in_blocks(simulation={"means": {"low": 1200, "high": 1800}} | quiet)
+    first = hunchlab.simulate(study, 4).query("block == 'first'")
+    assert first.price.tolist() == first.anchor.map({"low": 1200, "high": 1800}).tolist()
+    with pytest.raises(HunchlabError, match="from 1000 to 2000"):
+        study.revised(simulation={"means": {"low": 50, "high": 1800}})

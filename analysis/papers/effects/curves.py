@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.modeling.predictions import prediction_grid
+from hunchlab.analysis.modeling.predictions import cell_labels, prediction_grid
 from hunchlab.analysis.papers.effects.contrasts import Contrast
 from hunchlab.experiments.loading import built_in_studies, load_study
 from hunchlab.model.arrays import Integers
 from hunchlab.model.chains import expected_sums, is_exact
 from hunchlab.model.crowd import crowd_errors
+from hunchlab.model.interface import Axes
 from hunchlab.model.network import NetworkSpace
 
 # Short runs are noisy and cheap, so simulations go in stretches of N that cost the same.
@@ -71,9 +72,9 @@ def scene_decay() -> pd.DataFrame:
     """Unpacked minus packed in the scene model, from 0 to 1, averaged over Experiment 1's items."""
     study = load_study(built_in_studies()["exp1"])
     samples = spread_samples(DECAY_SAMPLES)
-    grid = prediction_grid(study, [DECAY_HIDDEN], DECAY_SAMPLES)[:, 0, samples - 1] / 100
-    conditions = [cell.levels["condition"] for cell in study.timeline.cells]
-    means = pd.DataFrame(grid).groupby(conditions).mean()
+    axes: Axes = {"hidden": [DECAY_HIDDEN], "samples": range(1, DECAY_SAMPLES + 1)}
+    grid = prediction_grid(study, axes)[:, 0, samples - 1] / 100
+    means = pd.DataFrame(grid).groupby(cell_labels(study)["condition"]).mean()
     return pd.DataFrame(
         {
             "hidden": DECAY_HIDDEN,

@@ -71,7 +71,7 @@ def test_a_port_in_use_is_refused_not_shared(server, cli):
 def test_a_broken_study_stops_the_start(cli, tmp_path):
     (make_workspace(tmp_path).studies_folder / "mine.toml").write_text('title = "Unfinished"')
     said = cli("serve", "--port", 0, "--workspace", tmp_path, ok=False)
-    assert "mine.toml: conditions is missing" in said.output
+    assert "mine.toml: text is missing" in said.output
 
 
 def test_once_people_have_enrolled_a_broken_study_does_not_stop_a_restart(sqlite_lab):
@@ -80,7 +80,7 @@ def test_once_people_have_enrolled_a_broken_study_does_not_stop_a_restart(sqlite
         (sqlite_lab.workspace.studies_folder / f"{name}.toml").write_text('title = "Unfinished"')
     with serving(sqlite_lab.workspace) as server, httpx.Client(trust_env=False) as http:
         assert take_part(Tab(http, f"{server.url}/s/exp1?id=ann")).stage == "finished"
-    assert "draft.toml: conditions is missing" in server.log.read_text()
+    assert "draft.toml: text is missing" in server.log.read_text()
 
 
 def test_a_database_is_not_served_with_another_workspaces_keys(sqlite_lab, tmp_path):

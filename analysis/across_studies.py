@@ -106,7 +106,7 @@ def _comparisons(
 def _joint_members(
     found: Findings, findings: Sequence[Findings], gaps: list[str]
 ) -> list[Findings]:
-    members = []
+    members: list[Findings] = []
     names = dict.fromkeys([found.dataset.study_name, *found.dataset.plan.joint_fit_with])
     if len(names) == 1:
         return []

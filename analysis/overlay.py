@@ -50,7 +50,7 @@ class Fit:
         return {name: self._at_points(name)[0].item() for name in self.axes}
 
     @property
-    def beside_effort(self) -> dict[str, float]:
+    def beside_effort(self) -> dict[str, Any]:
         """The values to hold, so that groups of trials can differ in effort alone."""
         return {name: value for name, value in self.values.items() if name != self.model.effort}
 

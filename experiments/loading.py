@@ -106,10 +106,11 @@ def source_files(path: Path) -> list[Path]:
 def _naming_tables(settings: dict[str, Any]) -> dict[int | None, dict[str, Any]]:
     """The sections whose `items` names a file: blocks by index, and the top level as None."""
     blocks = settings.get("blocks")
-    sections = {None: settings, **dict(enumerate(blocks if isinstance(blocks, list) else []))}
+    sections: list[tuple[int | None, Any]] = [(None, settings)]
+    sections += enumerate(blocks if isinstance(blocks, list) else [])
     return {
         index: section
-        for index, section in sections.items()
+        for index, section in sections
         if isinstance(section, dict) and isinstance(section.get("items"), str)
     }
 

@@ -57,7 +57,7 @@ class Recruitment(Section):
             if (given := table.pop(name, None)) is not None:
                 # As a table of tables, so that an error names the service.
                 read = TypeAdapter(dict[str, SERVICES[name]])  # type: ignore[valid-type]
-                settings = read.validate_python({name: given})[name]
+                settings: Service = read.validate_python({name: given})[name]
                 table |= {name: settings} if settings.model_dump(exclude_defaults=True) else {}
         return table
 

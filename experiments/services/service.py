@@ -1,6 +1,6 @@
 """What every recruiting service must say."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from hunchlab.experiments.section import Section
 
@@ -21,7 +21,7 @@ class Service(Section):
     # Whether its IDs are so long and random that a link is a credential.
     has_private_links: ClassVar[bool] = False
     # The refusals that only its links can meet.
-    refusals: ClassVar[tuple[str, ...]] = ()
+    refusals: ClassVar[tuple[Literal["unverified", "not_accepted"], ...]] = ()
 
     # The least base pay an hour, in each currency that it pays in. Empty if it takes any.
     minimum_hourly_cents: ClassVar[dict[str, int]] = {}

@@ -24,8 +24,12 @@ SCRIPTED = 39
 
 def commit_the_fallacy(number, trials):
     rng = Random(number)
+
+    def judge(trial):
+        return rng.randrange(20, 41) + 12 * (" and " in trial.questions["judgment"]["text"])
+
     return [
-        answer(trial, judgment=rng.randrange(20, 41) + 12 * (" and " in trial.question))
+        answer(trial, judgment=judge(trial))
         if rng.random() < 0.95
         else answer(trial, judgment=None, rt_ms=None, timed_out=True)
         for trial in trials

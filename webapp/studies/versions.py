@@ -39,7 +39,7 @@ class StudyVersion:
         ]
         return [
             trial._replace(levels={**trial.levels, factor: condition})
-            if condition and factor in trial.levels
+            if condition and factor and factor in trial.levels
             else trial
             for trial in trials
         ]

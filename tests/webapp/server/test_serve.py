@@ -114,7 +114,7 @@ def test_workers_do_not_outlive_a_killed_server(tmp_path):
 
 
 def test_the_server_loads_no_numerical_library():
-    code = "import sys, hunchlab.webapp.server.serving, hunchlab.webapp.server.app; print(*sys.modules)"
+    code = "import sys; from hunchlab.webapp.server import app, serving; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -96,7 +96,9 @@ def test_static_files_are_compressed_and_revalidated(server):
         plain = http.get("/static/responses/slider.js", headers={"Accept-Encoding": "identity"})
         with http.stream("GET", "/static/responses/slider.js") as packed:
             assert gzip.decompress(b"".join(packed.iter_raw())) == plain.content
-        again = http.get("/static/responses/slider.js", headers={"If-None-Match": plain.headers["ETag"]})
+        again = http.get(
+            "/static/responses/slider.js", headers={"If-None-Match": plain.headers["ETag"]}
+        )
     assert plain.headers["Content-Type"].startswith("text/javascript")
     assert again.status_code == 304
 

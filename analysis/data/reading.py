@@ -194,7 +194,7 @@ def _typed(
         if role in roles:
             trials[role] = roles[role].text
     for role, default in TRUTH_DEFAULTS.items():
-        trials[role] = roles[role].truths().fillna(default) == 1 if role in roles else default
+        trials[role] = roles[role].truths().fillna(int(default)) == 1 if role in roles else default
     if "probe_correct" in roles:
         trials["probe_correct"] = roles["probe_correct"].truths()
     judgments = roles["judgment"].numbers(low=scale[0], high=scale[1], unit="%")

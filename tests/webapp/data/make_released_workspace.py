@@ -30,13 +30,13 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 from click.testing import CliRunner
-from tests.data.make_format import KEYS, NOW, varied_answers, wrong_answers
 
 import hunchlab
 from hunchlab.cli import main as commands
 from hunchlab.webapp import backups
 from hunchlab.webapp.store.formats import FORMATS
 from hunchlab.webapp.workspace import open_workspace
+from tests.data.make_format import KEYS, NOW, varied_answers, wrong_answers
 from tests.support.console import logged_in
 from tests.support.participants import answer, answer_all, begin, open_lab, right_answers, take_part
 from tests.support.programs import postgresql_bin

@@ -8,12 +8,12 @@ import zipfile
 from contextlib import closing
 
 import pytest
-from tests.data.make_format import FOLDER
 
 import hunchlab
 from harness.participants import open_lab, take_part
 from harness.servers import make_workspace
 from hunchlab.webapp.workspace import DATABASE_FILE
+from tests.data.make_format import FOLDER
 
 
 def offered_to_git(folder):

@@ -13,7 +13,7 @@ import hunchlab
 from harness.participants import open_lab, take_part
 from harness.servers import make_workspace
 from hunchlab.webapp.workspace import DATABASE_FILE
-from tests.data.make_format import FOLDER
+from tests.webapp.data.make_format import FOLDER
 
 
 def offered_to_git(folder):

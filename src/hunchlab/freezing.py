@@ -25,7 +25,7 @@ from hunchlab.experiments.preregistration import (
 )
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.store.controls import read_controls
-from hunchlab.webapp.store.database import take_turn
+from hunchlab.webapp.store.database import hold_lock
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.plans import adopt_plan, plan_texts
 from hunchlab.webapp.store.schema import participants
@@ -106,7 +106,7 @@ def _contents(study: Study) -> Contents:
 def _adopt(contents: Contents, workspace: Workspace) -> Frozen:
     name, notes = contents.study.name, []
     with open_store(workspace) as store, store.writing() as db:
-        take_turn(db, f"freeze {name}")
+        hold_lock(db, f"freeze {name}")
         plan = seal(contents)
         if text := plan_texts(db, name).get(read_controls(db, name).plan_hash or ""):
             current = parse_plan(text, f"The stored plan of {name}")

@@ -9,7 +9,7 @@ import secrets
 from sqlalchemy import Connection, bindparam, delete, insert, select
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from hunchlab.webapp.store.database import Store, take_turn
+from hunchlab.webapp.store.database import Store, hold_lock
 from hunchlab.webapp.store.schema import console_attempts, console_logins, console_password
 
 LOGIN_MS = 12 * 3_600_000
@@ -36,7 +36,7 @@ class Denied(Exception):
 def first_password(store: Store) -> str | None:
     """A new password if the database has none yet. Of servers starting together, one gets it."""
     with store.writing() as db:
-        take_turn(db, _TURN)
+        hold_lock(db, _TURN)
         return None if db.scalar(_HASH) else _replace_password(db, *_draw_password())
 
 
@@ -44,7 +44,7 @@ def reset_password(store: Store) -> str:
     """A new password. Everyone is logged out, and any wait after wrong guesses ends."""
     drawn = _draw_password()
     with store.writing() as db:
-        take_turn(db, _TURN)
+        hold_lock(db, _TURN)
         return _replace_password(db, *drawn)
 
 
@@ -73,7 +73,7 @@ def log_in(store: Store, password: str, *, source: str, now: int) -> str:
         raise Denied("That is not the password.")
     key = new_key()
     with store.writing() as db:
-        take_turn(db, _TURN)
+        hold_lock(db, _TURN)
         if db.scalar(_HASH) != password_hash:
             raise Denied("The password has just been changed.")
         db.execute(delete(console_attempts).where(console_attempts.c.source == source))
@@ -118,7 +118,7 @@ def _spend_attempt(store: Store, source: str, now: int) -> str:
         raise Denied("No password is set yet. Make one with the command below.")
     attempt = console_attempts.c
     with store.writing() as db:
-        take_turn(db, _TURN)
+        hold_lock(db, _TURN)
         _require_attempt_left(db, source, now)
         db.execute(delete(console_attempts).where(attempt.tried_at <= now - ATTEMPT_WINDOW_MS))
         db.execute(insert(console_attempts).values(source=source, tried_at=now))

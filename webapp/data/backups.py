@@ -13,7 +13,7 @@ from hunchlab.webapp.gitignore import ignore_file, ignore_patterns
 from hunchlab.webapp.payments.holds import hold_payment, is_held, lift_hold
 from hunchlab.webapp.store.backup_file import Backup, read_backup, write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, listing_copy, now_ms
-from hunchlab.webapp.store.database import take_turn
+from hunchlab.webapp.store.database import hold_lock
 from hunchlab.webapp.store.formats import FORMATS
 from hunchlab.webapp.store.history import close_gaps, mark_gap, read_history, record
 from hunchlab.webapp.store.migrate import open_store, open_to_copy
@@ -85,7 +85,7 @@ def confirm_restore(workspace: Workspace) -> None:
 def _fill(
     db: Connection, backup: Backup, path: Path, workspace: Workspace, progress: Progress
 ) -> Restored:
-    take_turn(db, "enrolment")
+    hold_lock(db, "enrolment")
     tables = reflect_tables(backup.db)
     _require_empty(db, tables)
     copy_rows(backup.db, db, tables, progress)

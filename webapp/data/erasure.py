@@ -25,7 +25,7 @@ from hunchlab.webapp.data.redaction import DISTINCT_CHARS, mask
 from hunchlab.webapp.payments.ledger import Unpaid, unpaid
 from hunchlab.webapp.signing import Signatures
 from hunchlab.webapp.store.copies import Copy, copies_holding, now_ms
-from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
+from hunchlab.webapp.store.database import Store, hold_lock, insert_if_new
 from hunchlab.webapp.store.schema import (
     debts,
     erased_identities,
@@ -93,7 +93,7 @@ def find_person(db: Connection, signatures: Signatures, name: str) -> Holdings:
 def erase_person(store: Store, identity: str) -> Holdings:
     """Delete the person's rows, and return what was held. Follow it with `scrub`."""
     with store.writing() as db:
-        take_turn(db, "enrolment")  # So that they cannot be joining another study meanwhile.
+        hold_lock(db, "enrolment")  # So that they cannot be joining another study meanwhile.
         return erase_rows(db, identity, now=now_ms())
 
 

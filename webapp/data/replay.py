@@ -17,7 +17,7 @@ from hunchlab.webapp.data.erasure import erase_rows
 from hunchlab.webapp.data.withdrawal import withdraw_run
 from hunchlab.webapp.payments.holds import hold_payment
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
-from hunchlab.webapp.store.database import Store, insert_if_new, take_turn
+from hunchlab.webapp.store.database import Store, hold_lock, insert_if_new
 from hunchlab.webapp.store.history import Fact, History, read_history
 from hunchlab.webapp.store.migrate import open_store
 from hunchlab.webapp.store.participants import lock_by_pseudonym
@@ -78,8 +78,8 @@ def catch_up(store: Store, workspace: Path, *kinds: str) -> None:
             return
     history = read_history(workspace)
     with store.writing() as db:
-        take_turn(db, "enrolment")
-        take_turn(db, "ledger")
+        hold_lock(db, "enrolment")
+        hold_lock(db, "ledger")
         replayed = replay(db, history)
         if replayed.notice and (history.has_gaps or replayed.has_conflicts):
             hold_payment(db, now=now_ms())

@@ -37,7 +37,7 @@ from hunchlab.errors import HunchlabError
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.services.service import Service
 from hunchlab.webapp.payments.holds import refuse_if_held
-from hunchlab.webapp.store.database import take_turn
+from hunchlab.webapp.store.database import hold_lock
 from hunchlab.webapp.store.schema import debts, participants, payments
 
 # `top_up` is base pay that the recruiter's reward fell short of, and `credit` is Sona's.
@@ -171,7 +171,7 @@ def add(
     db: Connection, new: Iterable[Payment], *, now: int, replacing: Iterable[Payment] = ()
 ) -> list[Payment]:
     """Store all these attempts and void those that they replace, or raise `LedgerChanged`."""
-    take_turn(db, "ledger")
+    hold_lock(db, "ledger")
     added, replaced = [replace(payment, started_at=now) for payment in new], list(replacing)
     if any(payment.state in PENDING for payment in added):
         refuse_if_held(db)
@@ -187,7 +187,7 @@ def add(
 
 def move(db: Connection, moved: Iterable[Payment], state: State, *, now: int) -> int:
     """Put payments in `state`, but for any that moved since they were read. Returns how many."""
-    take_turn(db, "ledger")
+    hold_lock(db, "ledger")
     keys = [{f"old_{name}": getattr(payment, name) for name in _KEY} for payment in moved]
     return db.execute(_MOVE.values(state=state, changed_at=now), keys).rowcount if keys else 0
 

@@ -60,7 +60,7 @@ class Store:
             yield db
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `take_turn`.
+        """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `hold_lock`.
 
         Keep it short and do not nest it: on SQLite, participants' answers queue behind it.
         """
@@ -78,7 +78,7 @@ class Store:
             raise exc.TimeoutError("too many people are enrolling at once")
         try:
             with self.writing() as db:
-                take_turn(db, "enrolment")
+                hold_lock(db, "enrolment")
                 yield db
         finally:
             self._enrolment.release()
@@ -99,7 +99,7 @@ class Store:
             raise HunchlabError(f"The database failed: {error.orig}.") from error
 
 
-def take_turn(db: Connection, name: str) -> None:
+def hold_lock(db: Connection, name: str) -> None:
     """Wait for the lock `name`, which all processes share, and hold it until the commit."""
     if db.dialect.name == "postgresql":  # SQLite has one writer at a time anyway.
         db.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"hunchlab {name}"))))

@@ -12,7 +12,7 @@ from hunchlab.errors import HunchlabError
 from hunchlab.webapp.gitignore import ignore_file, ignore_patterns
 from hunchlab.webapp.store.backup_file import is_backup, write_backup
 from hunchlab.webapp.store.copies import Copy, add_copy, close_open_copies, now_ms
-from hunchlab.webapp.store.database import Store, take_turn
+from hunchlab.webapp.store.database import Store, hold_lock
 from hunchlab.webapp.store.formats import FORMATS, read_format, upgrade
 from hunchlab.webapp.store.history import record
 from hunchlab.webapp.store.schema import copies, payments
@@ -72,7 +72,7 @@ def _migrate(store: Store, workspace: Path) -> None:
         if read_format(db) == FORMATS[-1]:
             return
     with store.writing() as db:
-        take_turn(db, "migration")
+        hold_lock(db, "migration")
         found = read_format(db)  # Another process may have had the lock first.
         if found is None or found == FORMATS[-1]:
             upgrade(db, FORMATS[-1])

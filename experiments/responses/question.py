@@ -1,13 +1,13 @@
 """What every response type shares, and what each must say."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from hunchlab.experiments.columns import SHORT_NAMES, Column, ColumnType, Reader, StoredAnswer
-from hunchlab.experiments.section import Cents, Name, Problem, Prose, Section
+from hunchlab.experiments.section import Cents, Line, Name, Problem, Prose, Section
 from hunchlab.experiments.wording import format_count
 
 SECONDS_PER_CLICK = 2
@@ -19,12 +19,25 @@ Shown = Mapping[str, Any]
 Milliseconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
 
 
+def _key_as_text(key: Any) -> Any:
+    if isinstance(key, list):
+        return [_key_as_text(part) for part in key]
+    return str(key).lower() if isinstance(key, bool | int | float) else key
+
+
+# A key is text, so that it reads the same from the study file as from an item's field.
+Key = Annotated[Line | list[Line], BeforeValidator(_key_as_text)]
+
+
 class Question(Section):
     """One question of a block. A response type is a subclass, whose fields are its settings."""
 
     # The settings that may quote a trial's fields, and those that no browser is sent.
     templates: ClassVar[tuple[str, ...]] = ("text",)
-    private: ClassVar[set[str]] = {"cents", "in_time_cents", "speed_cents"}
+    private: ClassVar[set[str]] = {
+        *("key", "tolerance", "rule"),
+        *("cents", "in_time_cents", "speed_cents"),
+    }
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
     is_answered: ClassVar[bool] = True
     is_free_text: ClassVar[bool] = False
@@ -41,6 +54,8 @@ class Question(Section):
     deadline_ms: int | None = Field(None, ge=500, le=3_600_000)
     optional: bool = False
     same_screen: bool = False
+    key: Key | None = None
+    rule: Literal["exact", "quadratic", "binarised"] = "exact"
     cents: Cents = 0
     in_time_cents: Cents = 0
     speed_cents: Cents = 0
@@ -65,8 +80,27 @@ class Question(Section):
         return None
 
     def is_correct(self, value: Any, shown: Shown) -> bool | None:
-        """None if no answer is the right one."""
+        """For a type whose right answer follows from its draws. None for any other."""
         return None
+
+    def parse_key(self, key: str | list[str]) -> Any:
+        """The right answer in the form that `check` gives, from a key with its fields filled.
+
+        If it cannot be one, raise ValueError with the fix as a sentence.
+        """
+        raise ValueError(f"A {self.type} question has no right answer: remove its key.")
+
+    def matches(self, value: Any, key: Any) -> bool:
+        """Whether an answer is right, given what `parse_key` returned."""
+        return bool(value == key)
+
+    def probabilities(self, value: Any) -> Sequence[float] | None:
+        """An answer or a parsed key as probabilities that sum to 1, if a scoring rule can apply."""
+        return None
+
+    def key_text(self, key: Any) -> str:
+        """A parsed key as feedback names it. It may quote the trial's fields."""
+        return ", ".join(map(str, key)) if isinstance(key, list) else str(key)
 
     def check_place(self, earlier: Mapping[str, "Question"]) -> None:
         """Raise a `Problem` if this question needs another before it in its block."""

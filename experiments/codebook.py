@@ -17,6 +17,8 @@ _SHORT_FORM_TRIALS = """
     rt_ms timed_out slider_at_timeout digits probe probe_answer probe_correct bonus_cents flags
     input cue_ms question_ms digit_ms probe_rt_ms frame_ms received_at block repetition
 """
+_EVENT = "The event that the trial asks about."
+_LABEL = "A label that the study file gives the trial."
 _SHORT_FORM_LABELS = [
     Column("condition", "text", "The wording of the question."),
     Column("cue_set", "text", "The participant's cue set, if the study has them."),
@@ -37,8 +39,8 @@ def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
         return _short_form_codebook()
     labels = [Column(name, "text", f"The level of {name}.") for name in timeline.factors]
     labels += [
-        Column(name, "text", "A label that the study file gives the trial.")
-        for name in dict.fromkeys(name for block in timeline.analysed for name in block.columns)
+        Column(name, "text", _EVENT if name == "event" else _LABEL)
+        for name in dict.fromkeys(name for block in timeline.analysed for name in block.labels)
     ]
     repeated = [question for block in timeline.analysed for question in block.questions]
     once = [q for b in timeline.blocks.values() if not (b.items or b.practice) for q in b.questions]

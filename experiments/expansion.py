@@ -10,14 +10,14 @@ from hunchlab.experiments.responses.probe import Probe
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.responses.slider import Slider
 from hunchlab.experiments.responses.text import FreeText
-from hunchlab.experiments.schema.blocks import Block, Factor
+from hunchlab.experiments.schema.blocks import MAX_TRIALS, Block, Factor
 from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.section import (
     Problem,
     require_distinct,
     suggest,
 )
-from hunchlab.experiments.timeline import MAX_TRIALS, Timeline
+from hunchlab.experiments.timeline import Timeline
 from hunchlab.experiments.wording import fill
 
 QUESTIONNAIRE: dict[str, Question] = {

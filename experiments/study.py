@@ -16,13 +16,14 @@ from hunchlab.experiments.expansion import expand, questionnaire_blocks
 from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.schema.recruitment import Recruitment
 from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.schema.simulation import ModelTable, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
 from hunchlab.experiments.section import Line, Name, Problem, suggest
 from hunchlab.experiments.templates import Outline
-from hunchlab.experiments.timeline import Timeline
+from hunchlab.experiments.timeline import Levels, Timeline
 
 # These sections change nothing that a participant sees or earns, so they leave the version alone.
 BACKSTAGE = {"analysis", "model", "simulation", "recruitment"}
@@ -81,6 +82,11 @@ class Study(Outline):
     @cached_property
     def pages(self) -> Pages:
         return fill_pages(self.text, self.placeholders)
+
+    def block_placeholders(self, block: Block, between: Levels) -> dict[str, str]:
+        """What a block's instructions may quote, for someone at those between levels."""
+        own = {"trials": str(self.timeline.trials_in(block))}
+        return {**self.placeholders, **own, **self.timeline.group_fields(block, between)}
 
     @cached_property
     def outcome(self) -> Question:

@@ -1,19 +1,21 @@
 """A study's design as plain data: blocks of trials, each an item at its factors' levels."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import prod
+from random import Random
 from typing import Any, NamedTuple
 
+from hunchlab.experiments.block_order import block_orders
+from hunchlab.experiments.design_checks import assigned, check_design, count_combinations
+from hunchlab.experiments.fields import BlockFields
 from hunchlab.experiments.responses.question import Question, Shown
-from hunchlab.experiments.schema.blocks import Block, Factor
-from hunchlab.experiments.section import Problem, require_distinct, suggest
-from hunchlab.experiments.wording import PLACEHOLDER, fill, substitute
+from hunchlab.experiments.schema.blocks import MAX_TRIALS, Block, Factor
+from hunchlab.experiments.section import Problem
+from hunchlab.experiments.wording import substitute
 
-MAX_TRIALS = 500
-MAX_CELLS = 250_000
+MAX_QUESTIONS_ASKED = 10_000
 
 # A level's name, by its factor's.
 Levels = Mapping[str, str]
@@ -34,14 +36,25 @@ class Cell:
     """One item at one combination of levels, with the fields that its text can quote."""
 
     block: Block
-    item: str
     levels: Levels
-    fields: Mapping[str, str]
+    source: Mapping[str, str]  # The item's own fields.
+    fill: Callable[[Mapping[str, str], Levels], Mapping[str, str]] = field(repr=False)
+
+    @cached_property
+    def fields(self) -> Mapping[str, str]:
+        return self.fill(self.source, self.levels)
+
+    @cached_property
+    def item(self) -> str:
+        """Its name in an export."""
+        if self.block.item_label == "{name}" or not self.source:
+            return self.source.get("name", "").strip()
+        return substitute(self.block.item_label, self.fields)
 
     @cached_property
     def labels(self) -> dict[str, str]:
         """Its values in the columns of `trials.csv`."""
-        own = {name: substitute(text, self.fields) for name, text in self.block.columns.items()}
+        own = {name: substitute(text, self.fields) for name, text in self.block.labels.items()}
         return {"block": self.block.name, "item": self.item, **self.levels, **own}
 
     @cached_property
@@ -58,16 +71,21 @@ class Cell:
 
 
 class Timeline:
-    """Making one words every cell, so that a bad placeholder fails before anyone sees it."""
+    """Making one checks the design and its placeholders. Cells are worded only when needed."""
 
     def __init__(self, factors: Mapping[str, Factor], blocks: Sequence[Block]) -> None:
-        require_distinct("blocks", (block.name for block in blocks))
+        check_design(factors, blocks)
         self.factors = factors
-        self.between = [name for name in factors if factors[name].assignment == "between"]
+        self.between = assigned(factors, factors, "between")
         self.blocks = {block.name: block for block in blocks}
-        self._keys = {block.name: f"blocks[{n}]" for n, block in enumerate(blocks, start=1)}
-        self._check_sizes()
-        self._grids = {block.name: dict(self._word_block(block)) for block in blocks}
+        self.orders = block_orders(blocks)
+        self._check_paths()
+        self._fields = {
+            block.name: BlockFields(factors, block, f"blocks[{number}]")
+            for number, block in enumerate(blocks, start=1)
+        }
+        self._grids: dict[tuple[str, ...], list[list[Cell]]] = {}
+        self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], Cell]] = {}
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
@@ -87,13 +105,30 @@ class Timeline:
     def analysed(self) -> list[Block]:
         return [block for block in self.blocks.values() if block.is_analysed]
 
+    @cached_property
+    def paths(self) -> list[list[Block]]:
+        """Each set of blocks that some participants get, in the file's order."""
+        blocks = self.blocks.values()
+        shown = (tuple(b.name for b in blocks if b.is_shown(group)) for group in self.groups)
+        return [[self.blocks[name] for name in names] for names in dict.fromkeys(shown)]
+
+    @cached_property
+    def trial_counts(self) -> list[int]:
+        """A participant's rows in `trials.csv`, on each of the `paths`."""
+        return [sum(self.trials_in(b) for b in path if b.is_analysed) for path in self.paths]
+
     @property
     def n_trials(self) -> int:
-        """Each participant's rows in `trials.csv`."""
-        return sum(map(self.trials_in, self.analysed))
+        """The most rows that one participant has in `trials.csv`."""
+        return max(self.trial_counts)
 
     def trials_in(self, block: Block) -> int:
-        return block.trials or len(block.items) or 1
+        """For someone who gets the block, in all its passes."""
+        crossed = self.factors_of(block, "crossed")
+        return block.n_items_each * count_combinations(self.factors, crossed) * block.repeat
+
+    def factors_of(self, block: Block, assignment: str) -> list[str]:
+        return assigned(self.factors, block.factors, assignment)
 
     def combinations(self, factors: Sequence[str]) -> list[dict[str, str]]:
         """Every combination of these factors' levels. The last factor changes fastest."""
@@ -101,104 +136,95 @@ class Timeline:
         return [dict(zip(factors, levels, strict=True)) for levels in names]
 
     def grid(self, block: Block, between: Levels) -> list[list[Cell]]:
-        """The block's cells for someone at those levels, as [item][combination of its factors]."""
-        return self._grids[block.name][
-            tuple(between[name] for name in self._between_of[block.name])
-        ]
+        """The block's cells for someone at those levels, as [item][combination of its factors].
+
+        The combinations of crossed levels change fastest.
+        """
+        key, fields = self._group_key(block, between), self._fields[block.name]
+        if key not in self._grids:
+            own = {name: between[name] for name in fields.between}
+            varied = [*self.factors_of(block, "within"), *self.factors_of(block, "crossed")]
+            row = [own | levels for levels in self.combinations(varied)]
+            items = block.items or [{}]
+            grid = [[Cell(block, levels, item, fields.of) for levels in row] for item in items]
+            # Cells are told apart by identity, so threads that race must agree on one grid.
+            self._grids.setdefault(key, grid)
+        return self._grids[key]
 
     def cells_of(self, block: Block) -> Iterator[Cell]:
-        return (cell for grid in self._grids[block.name].values() for row in grid for cell in row)
+        for between in self._groups_of(block):
+            yield from (cell for row in self.grid(block, between) for cell in row)
+
+    def sample_of(self, block: Block, count: int) -> list[Cell]:
+        """All the block's cells, or `count` that are spread over them, and always the same."""
+        groups, rng = self._groups_of(block), Random(0)
+        n_items = len(block.items) or 1
+        if len(groups) * n_items * count_combinations(self.factors, block.factors) <= count:
+            return list(self.cells_of(block))
+        fill, names = (
+            self._fields[block.name].of,
+            {f: [*self.factors[f].levels] for f in block.factors},
+        )
+        return [
+            Cell(
+                block,
+                rng.choice(groups) | {factor: rng.choice(names[factor]) for factor in names},
+                rng.choice(block.items or [{}]),
+                fill,
+            )
+            for _ in range(count)
+        ]
 
     def cell(self, trial: Trial) -> Cell:
-        return self._by_key[trial.block, trial.item, frozenset(trial.levels.items())]
+        block = self.blocks[trial.block]
+        key = self._group_key(block, trial.levels)
+        if key not in self._indexes:
+            self._indexes[key] = {
+                (cell.item, *(cell.levels[name] for name in block.factors)): cell
+                for row in self.grid(block, trial.levels)
+                for cell in row
+            }
+        return self._indexes[key][trial.item, *(trial.levels[name] for name in block.factors)]
+
+    def group_fields(self, block: Block, between: Levels) -> Mapping[str, str]:
+        """The fields of those between levels that the block's instructions can quote."""
+        return self._fields[block.name].of_group(between)
+
+    def quoted(self, block: Block) -> set[str]:
+        """The fields that the block quotes, directly or through a level's."""
+        return self._fields[block.name].quoted
 
     def overlaps(self, other: "Timeline") -> bool:
         """Whether someone who took `other` may have met one of these trials."""
         seen = {tuple(filter(None, cell.texts)) for cell in other.cells}
         return any(tuple(filter(None, cell.texts)) in seen for cell in self.cells)
 
-    @cached_property
-    def _by_key(self) -> dict[tuple[str, str, frozenset[tuple[str, str]]], Cell]:
-        return {
-            (name, cell.item, frozenset(cell.levels.items())): cell
-            for name, block in self.blocks.items()
-            for cell in self.cells_of(block)
-        }
+    def _group_key(self, block: Block, between: Levels) -> tuple[str, ...]:
+        return block.name, *(between[name] for name in self._fields[block.name].between)
 
-    @cached_property
-    def _between_of(self) -> dict[str, list[str]]:
-        """Practice, and a block without items, vary only by the between factors that they quote."""
-        return {
-            name: [
-                factor
-                for factor in self.between
-                if block.is_analysed
-                or any(self._quoted(block) & {*level} for level in self._levels([factor]))
+    def _groups_of(self, block: Block) -> list[dict[str, str]]:
+        return list(filter(block.is_shown, self.combinations(self._fields[block.name].between)))
+
+    def _check_paths(self) -> None:
+        fix = "Lower repeat, cross fewer levels, or give each person fewer items with trials."
+        counts = {name: self.trials_in(block) for name, block in self.blocks.items()}
+        for path in self.paths:
+            sizes = [
+                (sum(counts[b.name] for b in path if b.is_analysed), "trials", MAX_TRIALS),
+                (sum(counts[b.name] for b in path if b.practice), "practice trials", MAX_TRIALS),
+                (
+                    sum(counts[b.name] * len(b.questions) for b in path),
+                    "questions for one person",
+                    MAX_QUESTIONS_ASKED,
+                ),
             ]
-            for name, block in self.blocks.items()
-        }
-
-    def _levels(self, factors: Iterable[str]) -> Iterator[Mapping[str, str]]:
-        return (level for factor in factors for level in self.factors[factor].levels.values())
-
-    def _quoted(self, block: Block) -> set[str]:
-        texts = [text for level in self._levels(block.factors) for text in level.values()]
-        return {
-            *PLACEHOLDER.findall(" ".join([*texts, *block.templates.values(), block.item_label]))
-        }
-
-    def _check_sizes(self) -> None:
-        within = [name for name in self.factors if name not in self.between]
-        n_cells = 0
-        for block in self.blocks.values():
-            key, n_items = self._keys[block.name], len(block.items) or 1
-            if unknown := [name for name in block.factors if name not in within]:
-                found = f"has {unknown[0]!r}, which is not a within factor."
-                raise Problem(f"{key}.factors", f"{found} {suggest(unknown[0], within)}")
-            if self.trials_in(block) > n_items:
-                raise Problem(f"{key}.trials", f"is above the {n_items} items. Lower it.")
-            factors = [*self.between, *block.factors]
-            n_cells += n_items * prod(len(self.factors[name].levels) for name in factors)
-        if self.n_trials > MAX_TRIALS:
-            found = f"make {self.n_trials} trials, and the most is {MAX_TRIALS}."
-            raise Problem("blocks", f"{found} Give each person fewer items, with trials.")
-        if n_cells > MAX_CELLS:
-            found = f"make {n_cells:,} combinations of item and levels."
-            raise Problem("blocks", f"{found} The most is {MAX_CELLS:,}: use fewer of either.")
-
-    def _word_block(self, block: Block) -> Iterator[tuple[tuple[str, ...], list[list[Cell]]]]:
-        within, quoted = self.combinations(block.factors), self._quoted(block)
-        for between in self.combinations(self._between_of[block.name]):
-            grid = []
-            for item in block.items or [{}]:
-                source = f"item {item['name']!r}" if item else f"block {block.name!r}"
-                fields = self._with_levels(item, between, source, needed=quoted)
-                grid.append([self._word(block, between, each, fields, source) for each in within])
-            yield tuple(between.values()), grid
-
-    def _word(
-        self, block: Block, between: Levels, within: Levels, fields: Mapping[str, str], source: str
-    ) -> Cell:
-        key = self._keys[block.name]
-        fields = self._with_levels(fields, within, source)
-        for setting, text in block.templates.items():
-            fill(text, fields, key=f"{key}.{setting}", source=source)
-        label = block.item_label if block.items else ""
-        item = fill(label, fields, key=f"{key}.item_label", source=source)
-        return Cell(block, item, {**between, **within}, fields)
-
-    def _with_levels(
-        self, fields: Mapping[str, str], levels: Levels, source: str, needed: set[str] | None = None
-    ) -> Mapping[str, str]:
-        """With `needed`, any other field may be for another block's items, and so be left out."""
-        for factor, level in levels.items():
-            added = dict(fields)
-            for name, text in self.factors[factor].levels[level].items():
-                key = f"factors.{factor}.levels.{level}.{name}"
-                try:
-                    added[name] = fill(text, fields, key=key, source=source)
-                except Problem:
-                    if needed is None or name in needed:
-                        raise
-            fields = added
-        return fields
+            for count, what, most in sizes:
+                if count > most:
+                    raise Problem(
+                        "blocks", f"make {count:,} {what}, and the most is {most:,}. {fix}"
+                    )
+        for group in self.groups if self.analysed else ():
+            if not any(block.is_shown(group) for block in self.analysed):
+                who = ", ".join(f"{factor} = {level!r}" for factor, level in group.items())
+                fix = "Add a block with items for them, or widen a block's only."
+                raise Problem("blocks", f"give no trial to those with {who}. {fix}")

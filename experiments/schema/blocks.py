@@ -1,5 +1,6 @@
 """Factors and blocks: the general form of a design."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -7,11 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.responses.registry import AnyQuestion
-from hunchlab.experiments.section import Line, Name, Problem, Section, require_distinct
+from hunchlab.experiments.section import Line, Name, Problem, Prose, Section, require_distinct
 
 MAX_ITEMS = 5_000
 MAX_LEVELS = 50
 MAX_QUESTIONS = 100
+MAX_TRIALS = 500
 
 
 def _as_text(value: Any) -> Any:
@@ -19,6 +21,10 @@ def _as_text(value: Any) -> Any:
     if all(type(part) in (str, int, float) for part in parts):
         return ", ".join(map(str, parts))
     return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
 
 
 def _require_name(item: dict[str, str]) -> dict[str, str]:
@@ -31,12 +37,13 @@ Item = Annotated[
     dict[str, Annotated[Line, BeforeValidator(_as_text)]], AfterValidator(_require_name)
 ]
 Level = dict[str, Annotated[str, Field(max_length=2_000), BeforeValidator(_as_text)]]
+LevelNames = Annotated[list[Name], Field(min_length=1), BeforeValidator(_as_list)]
 
 
 class Factor(Section):
     """Each level is a set of fields, which may quote the item's and a between level's."""
 
-    assignment: Literal["between", "within"]
+    assignment: Literal["between", "within", "crossed"]
     levels: dict[Name, Level] = Field(min_length=1, max_length=MAX_LEVELS)
 
 
@@ -45,11 +52,18 @@ class Block(Section):
 
     name: Name
     title: Line | None = None
+    instructions: Prose | None = None
     practice: bool = False
+    only: dict[Name, LevelNames] = {}
+    swap: Name | None = None
+    moves_with: Name | None = None
     items: list[Item] = Field([], max_length=MAX_ITEMS)
     factors: list[Name] = []
     trials: int | None = Field(None, ge=1)
+    order: Literal["random", "fixed"] = "random"
+    repeat: int = Field(1, ge=1, le=MAX_TRIALS)
     item_label: Line = "{name}"
+    event: Line | None = None
     columns: dict[Name, Line] = {}
     questions: list[AnyQuestion] = Field(min_length=1, max_length=MAX_QUESTIONS)
 
@@ -57,6 +71,25 @@ class Block(Section):
     def is_analysed(self) -> bool:
         """Whether its trials are rows of `trials.csv`."""
         return bool(self.items) and not self.practice
+
+    @property
+    def is_asked_once(self) -> bool:
+        """Whether its answers are columns of `participants.csv`."""
+        return not (self.items or self.practice)
+
+    @property
+    def n_items_each(self) -> int:
+        """How many of its items one participant gets. A block without items counts as one."""
+        return self.trials or len(self.items) or 1
+
+    def is_shown(self, between: Mapping[str, str]) -> bool:
+        """Whether someone at those levels of the between factors gets it."""
+        return all(between[factor] in levels for factor, levels in self.only.items())
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The columns of `trials.csv` that it fills from a trial's fields."""
+        return ({"event": self.event} if self.event else {}) | self.columns
 
     @cached_property
     def screens(self) -> list[list[Question]]:
@@ -71,15 +104,19 @@ class Block(Section):
     @cached_property
     def templates(self) -> dict[str, str]:
         """All its text that may quote a trial's fields, by its key within the block."""
-        return {
+        texts = {
             f"questions[{number}].{setting}": getattr(question, setting) or ""
             for number, question in enumerate(self.questions, start=1)
             for setting in question.templates
         } | {f"columns.{name}": text for name, text in self.columns.items()}
+        return texts | ({"event": self.event} if self.event else {})
 
     @model_validator(mode="after")
     def _check_names_and_places(self) -> Self:
         require_distinct("items", (item["name"] for item in self.items))
+        require_distinct("factors", self.factors)
+        if self.event and "event" in self.columns:
+            raise Problem("columns.event", "is also set by event. Remove one of the two.")
         require_distinct("questions", (question.name for question in self.questions))
         for index, question in enumerate(self.questions):
             try:

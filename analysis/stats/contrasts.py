@@ -84,4 +84,8 @@ def _vary_between(dataset: Dataset, first: str, second: str) -> bool:
         return dataset.is_between
     people, conditions = dataset.trials["participant"], dataset.trials[dataset.variables.factor]
     ones, others = (set(people[conditions == c]) for c in (first, second))
+    return different_people(ones, others)
+
+
+def different_people(ones: set[str], others: set[str]) -> bool:
     return len(ones & others) < MOST_IN_BOTH * min(len(ones - others), len(others - ones))

@@ -65,18 +65,22 @@ def run_ttests(contrasts: Iterable[Contrast]) -> pd.DataFrame:
 
 
 def _ttest(contrast: Contrast) -> dict[str, Any]:
-    """R's `t.test`: paired for one sample of scores, and Welch's for independent samples."""
     samples = list(map(_scores, contrast.samples()))
     members = set().union(*map(_members, contrast.samples()))
-    sizes = np.array([len(scores) for scores in samples])
-    row = {
+    return ttest_of_samples(samples) | {
         "term": contrast.term,
         "analysis": contrast.analysis,
         "test": "paired" if len(samples) == 1 else "welch",
-        "participants": sizes.sum(),
-        "dropped": len(members) - sizes.sum(),
-        "note": "",
+        "dropped": len(members) - sum(map(len, samples)),
     }
+
+
+def ttest_of_samples(
+    samples: Sequence[NDArray[np.float64]], *, effect_size: bool = True
+) -> dict[str, Any]:
+    """R's `t.test` of whether the samples' means sum to 0: Welch's, if there are several."""
+    sizes = np.array([len(scores) for scores in samples])
+    row = {"participants": sizes.sum(), "note": ""}
     if sizes.min() > 0:
         row["estimate"] = estimate = sum(scores.mean() for scores in samples)
     if sizes.min() < 2:
@@ -89,6 +93,8 @@ def _ttest(contrast: Contrast) -> dict[str, Any]:
     se = np.sqrt(shares.sum())
     df = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum() if len(samples) > 1 else sizes[0] - 1
     row |= t_inference(estimate, se, df)
+    if not effect_size:
+        return row
     low, high = (_noncentrality(estimate / se, df, tail) * se / sd for tail in (0.975, 0.025))
     return row | {"d": estimate / sd, "d_low": low, "d_high": high}
 

@@ -38,6 +38,8 @@ class Question(Section):
         *("key", "tolerance", "rule"),
         *("cents", "in_time_cents", "speed_cents"),
     }
+    # Those that are Markdown: a text, a list of texts, or a list of tables with a `text`.
+    markdown: ClassVar[tuple[str, ...]] = ("text",)
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
     is_answered: ClassVar[bool] = True
     is_free_text: ClassVar[bool] = False

@@ -3,10 +3,17 @@
 import { nextFrame, stopFrames } from "../runtime/frames.js";
 import { noteNewScreen } from "../runtime/input-guard.js";
 
+/** What `media/` adds, for a study with Markdown, pictures or a stimulus. */
+export const media = {};
+
+/** A child may also be a node of the study's Markdown: `{ tag, attributes, children }`. */
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children.flat().filter((child) => child || child === 0));
+  for (const child of children.flat()) {
+    if (child?.tag) element.append(el(child.tag, child.attributes, child.children));
+    else if (child || child === 0) element.append(child);
+  }
   return element;
 }
 
@@ -62,20 +69,22 @@ export function markBusy(target) {
   target.setAttribute("aria-disabled", true);
 }
 
-/** Replace the screen in the frame now being made. */
-export function draw(section) {
+/** Replace the screen in the frame now being made. A `stimulus` above it is left in its place. */
+export function draw(section, stimulus) {
   noteNewScreen();
   if (window.scrollY > 0) window.scrollTo(0, 0);
-  document.querySelector("main").replaceChildren(section);
+  if (stimulus?.isConnected) stimulus.nextSibling.replaceWith(section);
+  else document.querySelector("main").replaceChildren(stimulus ?? "", section);
   document.body.classList.toggle("timed", section.classList.contains("timed"));
   const first = section.querySelector("[data-focus]") ?? section.querySelector("h1");
   first.focus({ preventScroll: true });
 }
 
 /** Replace the screen as soon as it can be seen. */
-export async function show(section) {
+export async function show(section, stimulus) {
+  await media.ready?.(section);
   await nextFrame();
-  draw(section);
+  draw(section, stimulus);
 }
 
 /** Show a last screen, and abandon whatever was under way. */

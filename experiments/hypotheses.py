@@ -183,7 +183,9 @@ def _parse(text: str) -> Hypothesis:
     try:
         left, right = (_expand(ast.parse(s.strip(), mode="eval").body, atoms) for s in sides[::2])
     except (SyntaxError, RecursionError, MemoryError):
-        raise HypothesisError(f"{_EXAMPLE} Quote a name with spaces or signs: `high load`.") from None
+        raise HypothesisError(
+            f"{_EXAMPLE} Quote a name with spaces or signs: `high load`."
+        ) from None
     terms = _add(left, right, -1)
     value, relation = 0 - terms.pop((), 0), sides[1][0]
     if not terms:

@@ -107,6 +107,13 @@ class Study(Outline):
         return list(self.timeline.factors[self.main_factor].levels) if self.main_factor else []
 
     @property
+    def factor_levels(self) -> dict[str, list[str]]:
+        """Each factor's levels, with the main factor first."""
+        factors = self.timeline.factors
+        order = sorted(factors, key=lambda name: name != self.main_factor)
+        return {name: list(factors[name].levels) for name in order}
+
+    @property
     def baseline(self) -> str | None:
         """The condition that the others are compared with."""
         return self.analysis.baseline or next(iter(self.condition_names), None)
@@ -122,12 +129,10 @@ class Study(Outline):
     def _check_across_sections(self) -> Self:
         _ = self.pages, self.codebook  # So that their faults show now, not before a participant.
         conditions, means = self.condition_names, self.simulation.means
-        uses = [("analysis.baseline", self.analysis.baseline)]
-        for key, name in [*uses, *(("simulation.means", name) for name in means)]:
-            if name and name not in conditions:
-                raise Problem(key, f"names no condition: {name!r}. {suggest(name, conditions)}")
-        if means and (missing := [name for name in conditions if name not in means]):
-            raise Problem("simulation.means", f"lacks {missing[0]!r}. Give every condition a mean.")
+        if (name := self.analysis.baseline) and name not in conditions:
+            fault = f"names no condition: {name!r}."
+            raise Problem("analysis.baseline", f"{fault} {suggest(name, conditions)}")
+        self.simulation.cell_means(self.factor_levels)
         low, high = self.outcome.scale or (-math.inf, math.inf)
         for name, mean in means.items():
             if not low <= mean <= high:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -130,9 +131,19 @@ def _draw_outcomes(
 def _stated_values(
     study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator, seed: int
 ) -> Floats:
-    """A mixed model with independent intercepts, and slopes against the baseline condition."""
-    stated, names = study.simulation, study.condition_names or [""]
-    sloped = np.array(names) != (study.baseline or "")
+    """A mixed model with independent intercepts, and slopes against the baseline's stated cell."""
+    stated = study.simulation
+    factors, by_levels = stated.cell_means(study.factor_levels)
+    if not by_levels:
+        factors = list(study.factor_levels)[:1]
+        by_levels = dict.fromkeys(product(*map(study.factor_levels.__getitem__, factors)), 0.0)
+    # A block without a factor counts as being at its reference level.
+    reference = {
+        factor: study.baseline if factor == study.main_factor else study.factor_levels[factor][0]
+        for factor in factors
+    }
+    names = list(by_levels)
+    sloped = np.array([levels != tuple(reference.values()) for levels in names])
 
     def effects(source: np.random.Generator, count: int, sd: float, slope_sd: float) -> Floats:
         slopes = source.normal(0, slope_sd, (count, len(names))) * sloped
@@ -143,12 +154,11 @@ def _stated_values(
         items = dict.fromkeys(cell.item for cell in cells)
         return {item: effects(named_rng(f"item {item}", seed), 1, *sds)[0] for item in items}
 
-    means = np.array([stated.means.get(name, 0) for name in names])
+    means = np.array(list(by_levels.values()))
     if stated.same_items:
         means = means - np.mean(list(of_items(study.timeline.cells).values()), axis=0)
     by_item = {item: means + own for item, own in of_items(cells).items()}
-    # A block without the main factor counts as the baseline.
-    levels = [cell.levels.get(study.main_factor or "", study.baseline or "") for cell in cells]
+    levels = [tuple(cell.levels.get(f, reference[f]) for f in factors) for cell in cells]
     condition = np.array([names.index(level) for level in levels])
     by_cell = np.array([by_item[cell.item][c] for cell, c in zip(cells, condition, strict=True)])
     people = effects(rng, len(asked), stated.participant_sd, stated.participant_slope_sd)

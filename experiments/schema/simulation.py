@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from hunchlab.experiments.section import Name, Section
+from hunchlab.experiments.hypotheses import Factors, HypothesisError, locate_cell, parse_cell
+from hunchlab.experiments.section import Line, Name, Problem, Section
 
 Points = Annotated[float, Field(ge=0)]
 # Only the model that it names can check this table, and the server does not import models.
@@ -26,10 +28,34 @@ def model_files(table: Mapping[str, Any] | None) -> dict[str, str]:
 class Simulation(Section):
     """Stated means and standard deviations, in scale points, for a study without a model."""
 
-    means: dict[Name, float] = Field({})
+    means: dict[Line, float] = Field({})
     participant_sd: Points = 10
     participant_slope_sd: Points = 0
     item_sd: Points = 0
     item_slope_sd: Points = 0
     residual_sd: Points = 15
     same_items: bool = False
+
+    def cell_means(self, factors: Factors) -> tuple[list[str], dict[tuple[str, ...], float]]:
+        """The factors that `means` names, and the mean at each combination of their levels.
+
+        A key such as `gain:low` has a level of each. One that leaves a factor out covers it all.
+        """
+        located = {key: _levels_in(key, factors) for key in self.means}
+        named = [factor for factor in factors if any(factor in each for each in located.values())]
+        means = {}
+        for levels in product(*(factors[factor] for factor in named)) if self.means else ():
+            cell, name = dict(zip(named, levels, strict=True)), ":".join(levels)
+            keys = [key for key in located if located[key].items() <= cell.items()]
+            if len(keys) != 1:
+                fault = f"gives {name!r} {len(keys)} means" if keys else f"lacks {name!r}"
+                raise Problem("simulation.means", f"{fault}. Give every condition one mean.")
+            means[levels] = self.means[keys[0]]
+        return named, means
+
+
+def _levels_in(key: str, factors: Factors) -> dict[str, str]:
+    try:
+        return locate_cell(parse_cell(re.sub(r"`?([\w-]+)`?", r"`\1`", key)), factors)
+    except HypothesisError as error:
+        raise Problem("simulation.means", f"names no condition: {key!r}. {error}") from None

@@ -112,7 +112,9 @@ class Exit(BaseModel):
 
 class Assigned(BaseModel):
     slot: int
+    block: str
     item: str
+    repetition: int
     levels: dict[str, str]
 
 
@@ -134,6 +136,7 @@ class TrialView(BaseModel):
 class BlockView(BaseModel):
     name: str
     title: str | None
+    instructions: list[str] = []  # Shown before its first trial.
     practice: bool
     has_items: bool  # Otherwise it is asked once, and is not counted as a round.
     trials: list[TrialView]
@@ -159,7 +162,7 @@ class StudyView(BaseModel):
     check: list[CheckQuestion]
     check_attempts: int
     types: list[str]  # The response types that it uses.
-    n_trials: int
+    n_trials: int  # The most that anyone gets.
     currency: str
 
 
@@ -208,7 +211,7 @@ class Run(BaseModel):
     may_withdraw: bool
     receipt_key: str | None = None
     study: StudyView | None = None  # On a return: the version that this person began.
-    blocks: list[BlockView] = []  # At stage "trials": the whole timeline.
+    blocks: list[BlockView] = []  # At stage "trials": their own, in their order.
     stored: list[int] = []
     begun: int | None = None
     bonus_cents: int = 0

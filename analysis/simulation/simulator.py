@@ -1,7 +1,8 @@
 """A study's `trials.csv`, filled by simulated participants without a server."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, takewhile
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -15,7 +16,8 @@ from hunchlab.analysis.simulation.answer_columns import DTYPES, answer_columns, 
 from hunchlab.analysis.simulation.responses import draw_responses
 from hunchlab.analysis.study_model import load_study, with_model
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.assignment import assign
+from hunchlab.experiments.assignment import Route, assign, passes, route_of
+from hunchlab.experiments.columns import Column
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.spelling import spell
 from hunchlab.experiments.study import Study
@@ -45,32 +47,62 @@ def simulate(
     most = MAX_TRIALS // timeline.n_trials
     if not 1 <= participants <= most:
         raise HunchlabError(f"participants is {participants:,}. Use a number from 1 to {most:,}.")
-    once = [b for b in timeline.blocks.values() if study.blocks and not (b.items or b.practice)]
+    by_path: dict[frozenset[str], dict[int, Route]] = {}
+    for slot in range(participants):
+        route = route_of(timeline, slot, seed=seed)
+        by_path.setdefault(frozenset(block.name for block in route.blocks), {})[slot] = route
+    tables = [table for own in by_path.values() for table in _tables(study, own, rng, seed)]
+    trials = pd.concat(tables)
+    return trials.iloc[np.lexsort((trials["trial"].to_numpy(int), trials.index))].reset_index(
+        drop=True
+    )
+
+
+def _tables(
+    study: Study, routes: Mapping[int, Route], rng: np.random.Generator, seed: int
+) -> Iterator[pd.DataFrame]:
+    """Each block's trials, indexed by slot, for participants who get the same blocks."""
+    timeline, slots = study.timeline, np.array(list(routes))
+    analysed = [block for block in timeline.analysed if block.is_shown(routes[slots[0]].levels)]
+    once = [block for block in routes[slots[0]].blocks if study.blocks and block.is_asked_once]
     cells = [*timeline.cells, *(cell for block in once for cell in timeline.cells_of(block))]
-    asked = {
-        block.name: rng.permuted(_assignments(study, block, cells, participants, seed), axis=1)
-        for block in [*timeline.analysed, *once]
-    }
+    position = {cell: i for i, cell in enumerate(cells)}
+    asked = {b.name: _asked(study, b, position, list(routes), rng, seed) for b in analysed + once}
     responses = draw_responses(study, cells, asked, rng, seed=seed)
     source = Random(int(rng.integers(2**63)))
-    people = {"participant": pd.array([f"{PREFIX}{n:06}" for n in range(1, participants + 1)])}
+    people = {
+        "participant": pd.array([f"{PREFIX}{slot + 1:06}" for slot in routes]),
+        "block_order": pd.array([route.block_order or None for route in routes.values()], "str"),
+    }
     for block in once:
-        people |= answer_columns(block, responses[block.name], participants, source)[0]
-    columns = [column for column in study.codebook.trials if not column.is_measured]
-    columns += [c for c in study.codebook.participants if c.question and c.name in people]
-    tables, first = [], 1
-    for block in timeline.analysed:
+        people |= answer_columns(block, responses[block.name], len(slots), source)[0]
+    columns = _columns(study)
+    for block in analysed:
         own = asked[block.name]
         person, place = np.indices(own.shape).reshape(2, -1)
         found, cents = answer_columns(block, responses[block.name], own.size, source)
         found |= _design_columns(study, cells, own.ravel())
         found |= {name: values.take(person) for name, values in people.items()}
-        found |= {"trial": first + place, "bonus_cents": cents}
-        index = pd.Index(person)
+        found |= {
+            "trial": _rows_before(block, routes.values(), asked)[person] + place + 1,
+            "repetition": place // (own.shape[1] // block.repeat) + 1,
+            "bonus_cents": cents,
+        }
+        index = pd.Index(slots[person])
         series = {c.name: pd.Series(found.get(c.name), index, DTYPES[c.type]) for c in columns}
-        tables.append(pd.DataFrame(series, copy=False))
-        first += own.shape[1]
-    return pd.concat(tables).sort_index(kind="stable", ignore_index=True)
+        yield pd.DataFrame(series, copy=False)
+
+
+def _columns(study: Study) -> list[Column]:
+    """Those of `trials.csv`, and with `[[blocks]]` what only `participants.csv` would say."""
+    book = study.codebook
+    once = [c for c in book.participants if c.question or c.name == "block_order"]
+    return [c for c in [*book.trials, *(once if study.blocks else ())] if not c.is_measured]
+
+
+def _rows_before(block: Block, routes: Iterable[Route], asked: Mapping[str, Integers]) -> Integers:
+    earlier = (takewhile(lambda other: other is not block, route.blocks) for route in routes)
+    return np.array([sum(asked[b.name].shape[1] for b in own if b.is_analysed) for own in earlier])
 
 
 def choose_source(study: Study, *, hidden: int | None, samples: int | None) -> Study:
@@ -106,14 +138,23 @@ def _holds_simulated_trials(path: Path) -> bool:
     return first.get("simulated") == "TRUE" and (first.get("participant") or "").startswith(PREFIX)
 
 
-def _assignments(
-    study: Study, block: Block, cells: Sequence[Cell], participants: int, seed: int
+def _asked(
+    study: Study,
+    block: Block,
+    position: Mapping[Cell, int],
+    slots: Sequence[int],
+    rng: np.random.Generator,
+    seed: int,
 ) -> Integers:
-    """Positions in `cells`, as [participant, trial]."""
-    position = {cell: i for i, cell in enumerate(cells)}
-    slots = (assign(study.timeline, block, slot, seed=seed) for slot in range(participants))
-    positions = (position[cell] for assigned in slots for cell in assigned)
-    return np.fromiter(positions, np.int64).reshape(participants, -1)
+    """The positions of the block's cells in the order shown, as [participant, trial]."""
+    runs = (assign(study.timeline, block, slot, seed=seed) for slot in slots)
+    is_one_shuffle = block.repeat == 1 and block.order == "random"  # Which NumPy does far faster.
+    if not is_one_shuffle:
+        source = Random(int(rng.integers(2**63)))
+        runs = (list(chain(*passes(block, cells, source))) for cells in runs)
+    asked = np.fromiter((position[c] for cells in runs for c in cells), np.int64)
+    asked = asked.reshape(len(slots), -1)
+    return rng.permuted(asked, axis=1) if is_one_shuffle else asked
 
 
 def _design_columns(study: Study, cells: Sequence[Cell], asked: Integers) -> dict[str, Any]:
@@ -122,4 +163,4 @@ def _design_columns(study: Study, cells: Sequence[Cell], asked: Integers) -> dic
         for name in cells[asked[0]].labels
     }
     run = {"study": study.name, "version": study.version, "simulated": True, "finished": True}
-    return labels | run | {"repetition": 1}
+    return labels | run

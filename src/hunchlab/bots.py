@@ -94,20 +94,13 @@ def _parsed(url: str) -> httpx.URL:
 
 def _answer(study: Study, views: list[TrialView], *, seed: int) -> Iterator[Response]:
     """The simulator's responses to the trials that a bot is shown."""
-    timeline = study.timeline
-    blocks = [
-        b for b in timeline.blocks.values() if not b.practice for _ in range(timeline.trials_in(b))
-    ]
     assigned = [view.assigned for view in views if view.assigned]
     trials = [
         Trial(
-            block.name,
-            own.item,
-            1,
-            own.levels,
-            {name: q["shown"] for name, q in view.questions.items()},
+            **own.model_dump(exclude={"slot"}),
+            shown={name: question["shown"] for name, question in view.questions.items()},
         )
-        for block, own, view in zip(blocks, assigned, views, strict=True)
+        for own, view in zip(assigned, views, strict=True)
     ]
     answers = respond(study, trials, participant=assigned[0].slot, seed=seed)
     for view, given in zip(views, answers, strict=True):

@@ -91,10 +91,10 @@ export class Session {
   }
 
   async #trials() {
-    const { check, currency, n_trials } = this.#study;
+    const { check, currency } = this.#study;
     const instruct = () => check.length === 0 && this.#instruct();
     showBonus(this.#run.bonus_cents, currency);
-    await runTimeline(this.#run, n_trials, this.#journal, this.#outbox, instruct);
+    await runTimeline(this.#run, this.#journal, this.#outbox, instruct);
     showPlace("Last step", 1);
     this.#journal.write({ ending: true });
     await show(savingScreen());

@@ -1,27 +1,33 @@
 // Walks a run's blocks and trials, from wherever the participant stands.
 
-import { announcePractice, announceSkip, announceTrials } from "../screens/intro.js";
+import { announcePractice, announceSkip, announceTrials, showInstructions } from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
 import { newProgress, runTrial } from "./trial.js";
 
 /** `instruct` is for a participant who has yet to start. */
-export async function runTimeline(run, rounds, journal, outbox, instruct) {
+export async function runTimeline(run, journal, outbox, instruct) {
   const { done, reached } = findPlace(run, journal, outbox);
   if (reached === 0) await instruct();
+  const counted = run.blocks.filter((block) => block.has_items && !block.practice);
+  const rounds = counted.flatMap((block) => block.trials).length;
   let [passed, round, reloaded] = [0, 0, reached > 0];
-  // What to say before the next rounds, or null if they need no announcement.
-  let feedback = [];
+  // What to say before the next trials, or null if they need no announcement.
+  let feedback = null;
   for (const block of run.blocks) {
     const isAhead = reached <= passed;
+    const once = (step, action) => isAhead && journal.once(`${step} ${block.name}`, action);
+    if (block.instructions.length) {
+      await once("read", () => showInstructions(block, block.title ?? undefined, round / rounds));
+    }
     if (block.practice) {
-      const practice = isAhead && journal.once(`practised ${block.name}`, () => practise(block));
-      feedback = (await practice) || [];
+      const lines = await once("practised", () => practise(block, round / rounds));
+      feedback = [...(feedback ?? []), ...(lines || [])];
       continue;
     }
-    if (block.has_items) {
-      if (feedback && isAhead) await announceTrials(rounds - round, feedback);
-      feedback = null;
+    if (isAhead && (feedback || block === counted[0])) {
+      await announceTrials(rounds - round, feedback ?? []);
     }
+    feedback = null;
     const isLast = block === run.blocks.at(-1);
     for (const trial of block.trials) {
       const share = round / rounds;
@@ -33,6 +39,7 @@ export async function runTimeline(run, rounds, journal, outbox, instruct) {
       reloaded = false;
     }
   }
+  if (feedback?.length) await announceTrials(0, feedback);
 
   async function respond(trial, block, isLast) {
     const stored = journal.entries.progress;
@@ -61,9 +68,9 @@ function findPlace({ stored, begun }, journal, outbox) {
 }
 
 /** A line of feedback for each trial. Nothing is stored. */
-async function practise(block) {
-  showPlace("Practice", 0);
-  await announcePractice();
+async function practise(block, share) {
+  showPlace("Practice", share);
+  await announcePractice(block.trials.length, share === 0);
   const lines = [];
   for (const trial of block.trials) {
     const progress = newProgress(trial);

@@ -48,10 +48,10 @@ export async function askConsent(study, exit, { onAgree, onDecline }) {
   }
 }
 
-export async function showInstructions(study) {
-  showPlace("Instructions", 0);
+export async function showInstructions({ instructions }, title = "How it works", share = 0) {
+  showPlace("Instructions", share);
   const next = button("Continue");
-  const parts = [heading("How it works"), ...prose(study.instructions), actions(next)];
+  const parts = [heading(title), ...prose(instructions), actions(next)];
   await show(screen("instructions", "reading", parts));
   await clicked(next);
 }
@@ -95,14 +95,15 @@ function optionGroup({ question, options }, number) {
   return el("fieldset", {}, el("legend", {}, question), labels);
 }
 
-export function announcePractice() {
+export function announcePractice(count, isFirst) {
   const text = "It works just like the real rounds, but does not count.";
-  return announce("practice", "info", "First, a practice round", [text], "Start the practice");
+  const rounds = count === 1 ? "a practice round" : `${count} practice rounds`;
+  return announce("practice", "info", `${isFirst ? "First" : "Now"}, ${rounds}`, [text], "Start the practice");
 }
 
 export function announceTrials(count, feedback) {
   const rounds = count === 1 ? "One round follows" : `${count} rounds follow`;
-  const lines = [...feedback, `${rounds}. Please stay on this page until the end.`];
+  const lines = [...feedback, `${count ? `${rounds}. ` : ""}Please stay on this page until the end.`];
   return announce("ready", "done", "You are ready", lines, "Start");
 }
 

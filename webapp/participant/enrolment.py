@@ -88,6 +88,7 @@ def _enrol(
     pool = Pool(ticket.study, ticket.version, ticket.kind)
     vacancy = find_vacancy(db, pool, now=now, dropout_ms=dropout_ms)
     slot = vacancy.slot if ticket.slot is None else ticket.slot
+    slot = served.slot_with(served.study.main_factor, ticket.condition, near=slot)
     # A bot's order follows from its slot, so that a seeded run of bots can be repeated.
     rng = Random() if ticket.kind == "person" else Random(f"{ticket.version}/{slot}")
     has_check = bool(served.check_answers)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from hunchlab.experiments.assignment import draw_trials
+from hunchlab.experiments.assignment import Route, draw_trials, route_of, slot_with
 from hunchlab.experiments.loading import dump_study
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
-from hunchlab.experiments.timeline import Trial
+from hunchlab.experiments.timeline import Levels, Trial
+from hunchlab.experiments.wording import substitute
 from hunchlab.webapp.protocol import Assigned, BlockView, CheckQuestion, StudyView, TrialView
 
 _UNPAID = "You will get no payment, bonus or credit for this study."
@@ -25,29 +27,37 @@ class StudyVersion:
     def name(self) -> str:
         return self.study.name
 
+    def route(self, slot: int) -> Route:
+        return route_of(self.study.timeline, slot, seed=self.version)
+
+    def slot_with(self, factor: str | None, level: str | None, near: int = 0) -> int:
+        """A slot like `near`, but at that level if the factor is between participants."""
+        timeline = self.study.timeline
+        if level is None or factor is None or factor not in timeline.between:
+            return near
+        return slot_with(timeline, {factor: level}, near=near, seed=self.version)
+
     def draw_timeline(self, slot: int, rng: Random, condition: str | None = None) -> list[Trial]:
         """The trials of `slot` but for practice. They are stored, so nothing can reorder them.
 
-        A preview may ask for all of them in one `condition`.
+        A preview may ask for all of them in one `condition` of a within or crossed factor.
         """
         timeline, factor = self.study.timeline, self.study.main_factor
-        trials = [
-            trial
-            for block in timeline.blocks.values()
-            if not block.practice
-            for trial in draw_trials(timeline, block, slot, seed=self.version, rng=rng)
-        ]
-        return [
-            trial._replace(levels={**trial.levels, factor: condition})
-            if condition and factor and factor in trial.levels
-            else trial
-            for trial in trials
-        ]
+        trials = []
+        for block in (block for block in self.route(slot).blocks if not block.practice):
+            drawn = draw_trials(timeline, block, slot, seed=self.version, rng=rng)
+            if not (condition and factor and factor in block.factors):
+                trials += drawn
+            elif timeline.factors[factor].assignment == "crossed":
+                trials += [trial for trial in drawn if trial.levels[factor] == condition]
+            else:
+                trials += [t._replace(levels={**t.levels, factor: condition}) for t in drawn]
+        return trials
 
     def show_blocks(self, stored: list[Trial], slot: int, *, reveal: bool) -> list[BlockView]:
         """With `reveal`, each trial says what it was assigned."""
-        timeline, views = self.study.timeline, []
-        for block in timeline.blocks.values():
+        timeline, route, views = self.study.timeline, self.route(slot), []
+        for block in route.blocks:
             if block.practice:
                 rng = Random(f"{self.version}/{block.name}")
                 drawn = draw_trials(timeline, block, slot, seed=self.version, rng=rng)
@@ -58,6 +68,7 @@ class StudyVersion:
                 BlockView(
                     name=block.name,
                     title=block.title,
+                    instructions=self._instructions(block, route.levels),
                     practice=block.practice,
                     has_items=bool(block.items),
                     trials=[self._show(*each, slot if reveal else None) for each in numbered],
@@ -65,12 +76,18 @@ class StudyVersion:
             )
         return views
 
+    def _instructions(self, block: Block, between: Levels) -> list[str]:
+        if block.instructions is None:
+            return []
+        fields = self.study.block_placeholders(block, between)
+        return _paragraphs(substitute(block.instructions, fields))
+
     def _show(self, number: int, trial: Trial, slot: int | None) -> TrialView:
         cell = self.study.timeline.cell(trial)
         screens = [[cell.view(q, trial.shown) for q in screen] for screen in cell.block.screens]
         if slot is None:
             return TrialView(trial=number, screens=screens)
-        assigned = Assigned(slot=slot, item=trial.item, levels=dict(trial.levels))
+        assigned = Assigned(slot=slot, **trial._asdict())
         return TrialView(trial=number, screens=screens, assigned=assigned)
 
     @cached_property

@@ -5,7 +5,8 @@ search is ours. The deviance depends on each Cholesky factor L only through LL',
 bounds, and a singular fit is then an ordinary minimum that L-BFGS reaches in a few dozen steps.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from mixedlm.estimation.reml import LMMOptimizer
@@ -27,28 +28,74 @@ _ARBITRARY_SLOPE = 0.01
 
 @dataclass(frozen=True)
 class Optimum:
-    """A fitted model. `covariances` has one matrix for each random block of the design."""
+    """A fitted model. `covariance` is the estimates', and `covariances` the random blocks'.
+
+    `wobbles` has the change in `covariance` for one standard error along each axis of the variance
+    parameters, and `drifts` its slope along each axis that the data leave open.
+    """
 
     estimates: Array
-    standard_errors: Array
-    df: Array
+    covariance: Array
+    residual_df: float
     sigma: float
-    covariances: list[Array]
     deviance: float
-    singular: bool
-    converged: bool
+    covariances: list[Array] = field(default_factory=list)
+    wobbles: Sequence[Array] = ()
+    drifts: Sequence[Array] = ()
+    singular: bool = False
+    converged: bool = True
+
+    @property
+    def standard_errors(self) -> Array:
+        return np.sqrt(np.diag(self.covariance))
+
+    @property
+    def df(self) -> Array:
+        return self.combine(np.eye(len(self.estimates)))[2]
+
+    def combine(self, weights: Array) -> tuple[Array, Array, Array]:
+        """The estimate, standard error and Satterthwaite's df of each row's sum of the estimates.
+
+        The df are 2 / Var(log v), for a variance v (Kuznetsova et al., 2017, appendix A). Sigma is
+        profiled out, which moves its share into the residual's term. An arbitrary v gets 0.
+        """
+
+        def form(matrix: Array) -> Array:
+            return np.asarray((weights @ matrix * weights).sum(axis=1))
+
+        variances = form(self.covariance)
+        df = np.full(len(weights), float(self.residual_df))
+        if self.wobbles:
+            df = 2 / (2 / df + sum((form(each) / variances) ** 2 for each in self.wobbles))
+        for each in self.drifts:
+            df[np.abs(form(each)) > _ARBITRARY_SLOPE * variances] = 0
+        return weights @ self.estimates, np.sqrt(variances), df
 
 
 def maximise(design: Matrices, *, reml: bool) -> Optimum | None:
-    """The fit of `lmerTest::lmer`, by REML or by maximum likelihood.
+    """The fit of `lmerTest::lmer`, by REML or by maximum likelihood; of `lm` if nothing is random.
 
     None if the likelihood has no maximum, as when the model leaves no residual.
     """
     try:
         with np.errstate(invalid="raise", divide="raise", over="raise"):
-            return _optimum(_Surface(design, reml))
+            return _optimum(_Surface(design, reml)) if design.random else _least_squares(design)
     except (np.linalg.LinAlgError, FloatingPointError):
         return None
+
+
+def _least_squares(design: Matrices) -> Optimum:
+    n_trials, n_fixed = design.fixed.shape
+    estimates = np.linalg.lstsq(design.fixed, design.response)[0]
+    squares = np.sum((design.response - design.fixed @ estimates) ** 2)
+    variance = squares / (n_trials - n_fixed)
+    return Optimum(
+        estimates=estimates,
+        covariance=variance * np.linalg.inv(design.fixed.T @ design.fixed),
+        residual_df=n_trials - n_fixed,
+        sigma=float(np.sqrt(variance)),
+        deviance=float(n_trials * (1 + np.log(2 * np.pi * squares / n_trials))),
+    )
 
 
 def _optimum(surface: "_Surface") -> Optimum:
@@ -61,12 +108,15 @@ def _optimum(surface: "_Surface") -> Optimum:
     curved = curvature > 1e-8 * curvature[-1]
     inverse_hessian = (axes[:, curved] / curvature[curved]) @ axes[:, curved].T
     deviance, gradient = surface.deviance(theta)
-    estimates, variances, sigma = surface.fixed_effects(theta)
+    estimates, covariance, sigma = surface.fixed_effects(theta)
+    slopes = np.tensordot(axes.T, surface.covariance_slopes(theta), axes=1)
     factors = surface.factors(theta)
     return Optimum(
         estimates=estimates,
-        standard_errors=np.sqrt(variances),
-        df=surface.satterthwaite(theta, 2 * inverse_hessian, axes[:, ~curved]),
+        covariance=covariance,
+        residual_df=surface.residual_df,
+        wobbles=list(slopes[curved] * np.sqrt(2 / curvature[curved])[:, None, None]),
+        drifts=list(slopes[~curved]),
         sigma=sigma,
         covariances=[
             sigma**2 * (factor @ factor.T) / np.outer(scale, scale)
@@ -145,28 +195,20 @@ class _Surface:
         return np.asarray((rows + rows.T) / (4 * _STEP))
 
     def fixed_effects(self, theta: Array) -> tuple[Array, Array, float]:
-        """The estimates, their variances and the residual standard deviation."""
+        """The estimates, their covariance and the residual standard deviation."""
         profile = self._model._evaluate_core(theta)
         if profile is None:
             raise np.linalg.LinAlgError("The mixed model's equations have no solution.")
-        variances = profile.sigma**2 * np.diag(np.linalg.inv(profile.fixed_information))
-        return profile.beta, variances, profile.sigma
+        covariance = profile.sigma**2 * np.linalg.inv(profile.fixed_information)
+        return profile.beta, covariance, profile.sigma
 
-    def satterthwaite(self, theta: Array, theta_covariance: Array, flat: Array) -> Array:
-        """2 / Var(log v) for each estimate's variance v (Kuznetsova et al., 2017, appendix A).
-
-        Sigma is profiled out here, which moves its share of the variance into the last term.
-        A v that changes along a `flat` axis of the deviance is arbitrary, and gets 0.
-        """
-        slopes = np.array(
-            [
-                np.log(self.fixed_effects(theta + h)[1] / self.fixed_effects(theta - h)[1])
-                for h in _steps(theta)
-            ]
-        ) / (2 * _STEP)
-        from_theta = np.einsum("ik,ij,jk->k", slopes, theta_covariance, slopes)
-        arbitrary = (np.abs(flat.T @ slopes) > _ARBITRARY_SLOPE).any(axis=0)
-        return np.where(arbitrary, 0, 2 / (from_theta + 2 / self.residual_df))
+    def covariance_slopes(self, theta: Array) -> Array:
+        """The derivative of the estimates' covariance by each element of theta."""
+        changes = [
+            self.fixed_effects(theta + h)[1] - self.fixed_effects(theta - h)[1]
+            for h in _steps(theta)
+        ]
+        return np.array(changes) / (2 * _STEP)
 
 
 def _steps(theta: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,14 +31,43 @@ class RandomBlock:
 
 
 @dataclass(frozen=True)
+class Coding:
+    """How rows become the columns of some terms, with the levels and scales of the fitted rows."""
+
+    spec: Any  # formulaic's ModelSpec
+
+    def encode(self, rows: pd.DataFrame, *, every_level: bool = False) -> NDArray[np.float64]:
+        """With `every_level`, a factor's first level has a column too."""
+        spec = (
+            self.spec.update(ensure_full_rank=False, structure=None) if every_level else self.spec
+        )
+        return np.asarray(spec.get_model_matrix(rows, context=_CONTEXT).toarray(), np.float64)
+
+    def terms(self) -> dict[tuple[str, ...], list[int]]:
+        """Each term but the intercept, as the expressions that it multiplies, and its columns."""
+        columns = self.spec.term_indices.items()
+        return {tuple(map(str, term.factors)): own for term, own in columns if term.degree}
+
+    def is_factor(self, expression: str) -> bool:
+        return bool(self.spec.encoder_state[expression][0].value == "categorical")
+
+
+@dataclass(frozen=True)
 class Matrices:
-    """A formula's matrices. `aliased` names fixed effects left out as copies of the others."""
+    """A formula's matrices. `aliased` names fixed effects left out as copies of the others.
+
+    `kept` says which columns of `coding` are in `fixed`, and `copies` makes the others from them.
+    """
 
     response: NDArray[np.float64]
     fixed: NDArray[np.float64]
     names: list[str]
     aliased: list[str]
     random: list[RandomBlock]
+    rows: pd.DataFrame
+    coding: Coding
+    kept: NDArray[np.bool_]
+    copies: NDArray[np.float64]
 
 
 def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
@@ -71,14 +101,14 @@ def build_matrices(formula: Formula, rows: pd.DataFrame) -> Matrices:
 
     A condition is named by itself, and a level of another factor as `factor[level]`.
     """
-    response, _ = _matrix(formula, f"0 + I({formula.response})", rows)
+    response, *_ = _matrix(formula, f"0 + I({formula.response})", rows)
     if response.shape[1] != 1:
         raise bad_formula(formula, f"the response {formula.response} is not a column of numbers")
-    fixed, names = _matrix(formula, formula.fixed, rows)
+    fixed, names, coding = _matrix(formula, formula.fixed, rows)
     kept = _independent_columns(fixed)
     random = []
     for term in formula.random:
-        values, effects = _matrix(formula, term.effects, rows)
+        values, effects, _ = _matrix(formula, term.effects, rows)
         levels = rows.groupby(term.group.split(":"), observed=True).ngroup().to_numpy()
         random.append(RandomBlock(term.group, effects, values, levels))
     return Matrices(
@@ -87,12 +117,16 @@ def build_matrices(formula: Formula, rows: pd.DataFrame) -> Matrices:
         names=[name for name, keep in zip(names, kept, strict=True) if keep],
         aliased=[name for name, keep in zip(names, kept, strict=True) if not keep],
         random=sorted(random, key=lambda block: -block.n_levels),
+        rows=rows,
+        coding=coding,
+        kept=kept,
+        copies=np.linalg.lstsq(fixed[:, kept], fixed[:, ~kept])[0],
     )
 
 
 def _matrix(
     formula: Formula, terms: str, rows: pd.DataFrame
-) -> tuple[NDArray[np.float64], list[str]]:
+) -> tuple[NDArray[np.float64], list[str], Coding]:
     try:
         with np.errstate(all="ignore"):
             matrix = model_matrix(
@@ -109,7 +143,8 @@ def _matrix(
         raise bad_formula(
             formula, f"{terms} is infinite or undefined for some trials, as log(0) is"
         )
-    return values, [_term_name(name, formula.factor) for name in matrix.model_spec.column_names]
+    names = [_term_name(name, formula.factor) for name in matrix.model_spec.column_names]
+    return values, names, Coding(matrix.model_spec)
 
 
 def _term_name(column: str, factor: str) -> str:

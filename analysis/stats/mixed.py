@@ -28,6 +28,10 @@ SINGULAR = (
     "The fit is singular: some combination of the random effects is estimated not to vary. That "
     "is common with random slopes, and the fit is kept."
 )
+SIMPLE_COEFFICIENTS = (
+    "Where a term is part of an interaction, its coefficients are simple effects: they hold the "
+    "other factor at its first level, or the covariate at 0."
+)
 
 T = TypeVar("T")
 
@@ -90,6 +94,8 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = 
         return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
     if optimum.singular:
         notes.append(SINGULAR)
+    if any(len(term) > 1 for term in design.coding.terms()):
+        notes.append(SIMPLE_COEFFICIENTS)
     if design.aliased:
         notes.append(f"The data cannot separate {', '.join(design.aliased)} from other terms.")
     absent = [level for level in wanted if level not in rows[formula.factor].cat.categories]
@@ -102,8 +108,8 @@ def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd
     """The rows that the model can use. Raises `CannotFit` if they are too few."""
     if answers["participant"].nunique() < 2:
         raise CannotFit("fewer than two participants gave answers")
-    if not formula.random:
-        raise CannotFit("neither participants nor items have repeated answers")
+    if not formula.random and not answers["participant"].is_unique:
+        raise CannotFit("participants have several answers, and no random effect allows for that")
     rows = complete_rows(formula, answers)
     if left_out := len(answers) - len(rows):
         notes.append(f"{left_out:,} of the answers lack a value that the formula uses.")
@@ -154,6 +160,8 @@ def _reml_fit(rows: pd.DataFrame, formula: Formula) -> tuple[Formula, Matrices, 
 def converged_fit(design: Matrices, *, reml: bool) -> Optimum:
     """The optimum. Raises `CannotFit` if there is none to rely on."""
     n_trials, spread = len(design.response), design.response.std()
+    if n_trials <= len(design.names) and not design.random:
+        raise CannotFit("there are no more answers than effects")
     for block in design.random:
         if n_trials <= max(block.n_levels * len(block.names), len(design.names)):
             raise CannotFit(f"there are too few answers per {block.group} for its random effects")
@@ -162,7 +170,7 @@ def converged_fit(design: Matrices, *, reml: bool) -> Optimum:
                 f"each {block.group} has a fixed effect of its own, so none can be random"
             )
     optimum = maximise(design, reml=reml)
-    if optimum is None or optimum.sigma < 1e-3 * spread:
+    if optimum is None or optimum.sigma <= 1e-3 * spread or not spread:
         raise CannotFit(
             "it accounts for the answers exactly, which leaves no error to test against"
         )

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.formula import parse_formula
+from hunchlab.analysis.stats.anova import anova
 from hunchlab.analysis.stats.contrasts import Contrast, planned_contrasts
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.stats.likelihood_ratio import Ratio, likelihood_ratios
+from hunchlab.analysis.stats.marginal import Margins, margins_of
 from hunchlab.analysis.stats.mixed import MixedFit, fit_mixed
 from hunchlab.analysis.stats.ttests import holm, run_ttests
 
@@ -26,6 +29,14 @@ class Tests:
     mixed: MixedFit | None
     moderated: dict[str, MixedFit]
     ratios: list[Ratio]
+
+    @cached_property
+    def anova(self) -> pd.DataFrame | None:
+        return anova(self.mixed) if self.mixed else None
+
+    @cached_property
+    def margins(self) -> Margins | None:
+        return margins_of(self.mixed) if self.mixed else None
 
     def mixed_tables(self) -> Iterator[pd.DataFrame]:
         """The tested coefficients of each mixed model, with the `analysis` that it belongs to."""

@@ -8,6 +8,7 @@ from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_
 from hunchlab.experiments.expansion import QUESTIONNAIRE, trial_questions
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.short_form import DigitLoad, ShortForm, TrialSettings
+from hunchlab.experiments.scores import score_columns
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.timeline import Timeline
 
@@ -47,7 +48,7 @@ def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
     # Blocks with items share the columns of a question that they both ask.
     book = Codebook(
         [*TRIAL_HEAD, *labels, *dict.fromkeys(_columns(repeated)), *TRIAL_TAIL],
-        [*PARTICIPANT_COLUMNS, *_asked_once(once)],
+        [*PARTICIPANT_COLUMNS, *_asked_once(once), *score_columns(timeline)],
     )
     # An analysis joins the two tables, so a participant's answers need names of their own in both.
     _refuse_collisions([*book.trials, *book.participants[len(PARTICIPANT_COLUMNS) :]])

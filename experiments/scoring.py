@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from hunchlab.experiments.responses.question import Milliseconds, Question, Shown
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.timeline import Timeline
 
 
@@ -26,12 +27,12 @@ class Answer(BaseModel):
     input: Literal["mouse", "touch", "pen", "keyboard"] | None = None
 
 
-def score(question: Question, answer: Answer, shown: Shown) -> dict[str, Any]:
+def score(question: Question, answer: Answer, shown: Shown, key: Any = None) -> dict[str, Any]:
     """The answer as it is stored. One at the deadline itself is in time.
 
-    It has only the keys that apply: `value`, `rt_ms` and `correct`, or else `timed_out` and
-    `at_timeout`; `shown_ms`; `input`; and `cents`. A value that the question cannot give raises
-    ValueError.
+    It has only the entries that apply: `value`, `rt_ms`, `correct` and `accuracy`, or else
+    `timed_out` and `at_timeout`; `shown_ms`; `input`; and `cents`, which leaves out what `key`
+    pays: see `incentives`. A value that the question cannot give raises ValueError.
     """
     value = None if answer.value is None else question.check(answer.value, shown)
     stored: dict[str, Any] = {"shown_ms": answer.shown_ms, "input": answer.input}
@@ -49,17 +50,33 @@ def score(question: Question, answer: Answer, shown: Shown) -> dict[str, Any]:
             "correct": correct,
             "cents": cents or None,
         }
-    return {key: value for key, value in stored.items() if value is not None}
+        if key is not None:
+            stored |= mark(question, value, key)
+    return {name: value for name, value in stored.items() if value is not None}
+
+
+def mark(question: Question, value: Any, key: Any) -> dict[str, Any]:
+    """`correct`, and under a scoring rule `accuracy`: 1 minus half the Brier score."""
+    marks: dict[str, Any] = {"correct": question.matches(value, key)}
+    if question.rule != "exact":
+        said, true = (question.probabilities(each) or () for each in (value, key))
+        error = sum((p - q) ** 2 for p, q in zip(said, true, strict=True))
+        marks["accuracy"] = round(1 - error / 2, 12)
+    return marks
 
 
 def max_bonus_cents(timeline: Timeline) -> int:
     """The most that one participant can earn beyond the base pay."""
-    return sum(
-        timeline.trials_in(block) * (question.cents + question.in_time_cents + question.speed_cents)
-        for block in timeline.blocks.values()
-        for question in block.questions
-        if not block.practice
+    return max(
+        sum(_most_cents(block, timeline.trials_in(block)) for block in path if not block.practice)
+        for path in timeline.paths
     )
+
+
+def _most_cents(block: Block, n_trials: int) -> int:
+    by_key = sum(question.cents for question in block.paid_by_key)
+    others = sum(q.cents + q.in_time_cents + q.speed_cents for q in block.questions) - by_key
+    return n_trials * others + (block.paid_trials or n_trials) * by_key
 
 
 def _speed_cents(question: Question, rt_ms: float) -> int:

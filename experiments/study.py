@@ -13,6 +13,7 @@ from hunchlab.experiments.codebook import Codebook, make_codebook
 from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.duration import estimate_minutes
 from hunchlab.experiments.expansion import expand, questionnaire_blocks
+from hunchlab.experiments.keys import check_keys
 from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
@@ -128,6 +129,7 @@ class Study(Outline):
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
         _ = self.pages, self.codebook  # So that their faults show now, not before a participant.
+        check_keys(self.timeline)
         conditions, means = self.condition_names, self.simulation.means
         if (name := self.analysis.baseline) and name not in conditions:
             fault = f"names no condition: {name!r}."

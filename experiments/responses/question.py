@@ -13,6 +13,8 @@ from hunchlab.experiments.wording import format_count
 SECONDS_PER_CLICK = 2
 SECONDS_TO_DECIDE = 4
 SECONDS_TO_TYPE = 6
+# A question's key, and the settings that mean nothing without one.
+KEYED = {"key", "tolerance", "rule", "score", "cents"}
 
 # What was drawn at random for one trial, by question name.
 Shown = Mapping[str, Any]
@@ -34,10 +36,7 @@ class Question(Section):
 
     # The settings that may quote a trial's fields, and those that no browser is sent.
     templates: ClassVar[tuple[str, ...]] = ("text",)
-    private: ClassVar[set[str]] = {
-        *("key", "tolerance", "rule"),
-        *("cents", "in_time_cents", "speed_cents"),
-    }
+    private: ClassVar[set[str]] = KEYED | {"in_time_cents", "speed_cents"}
     # Those that are Markdown: a text, a list of texts, or a list of tables with a `text`.
     markdown: ClassVar[tuple[str, ...]] = ("text",)
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
@@ -58,6 +57,7 @@ class Question(Section):
     same_screen: bool = False
     key: Key | None = None
     rule: Literal["exact", "quadratic", "binarised"] = "exact"
+    score: Name | None = None
     cents: Cents = 0
     in_time_cents: Cents = 0
     speed_cents: Cents = 0
@@ -100,6 +100,10 @@ class Question(Section):
         """An answer or a parsed key as probabilities that sum to 1, if a scoring rule can apply."""
         return None
 
+    def simulate_knowing(self, rng: Random, key: Any) -> Any:
+        """What someone sends who knows the answer, given what `parse_key` returned."""
+        return key
+
     def key_text(self, key: Any) -> str:
         """A parsed key as feedback names it. It may quote the trial's fields."""
         return ", ".join(map(str, key)) if isinstance(key, list) else str(key)
@@ -126,6 +130,18 @@ class Question(Section):
         if self.deadline_ms:
             late = "Whether time ran out before an answer. A trial that was cut short did not."
             columns.append(self.column("_timed_out", "boolean", late, _timed_out))
+        return columns + self._key_columns()
+
+    def _key_columns(self) -> list[Column]:
+        if self.key is None:
+            return []
+        columns = [self.column("_correct", "boolean", "Whether the answer, if any, was right.")]
+        if self.rule != "exact":
+            meaning = "1 minus the answer's squared error as a probability, from 0 to 1."
+            columns.append(self.column("_accuracy", "number", meaning))
+        if self.cents:
+            paid = "What its key paid. Empty if the trial was not drawn, or the run is unfinished."
+            columns.append(self.column("_cents", "integer", paid, "key_cents"))
         return columns
 
     def value_columns(self) -> list[Column]:
@@ -153,6 +169,15 @@ class Question(Section):
         return None
 
     @property
+    def key_parts(self) -> list[str]:
+        return [self.key] if isinstance(self.key, str) else self.key or []
+
+    @property
+    def score_name(self) -> str:
+        """The score that it counts towards, if it has a key."""
+        return self.score or self.name
+
+    @property
     def memory_load(self) -> int:
         """How many things it gives the participant to hold in mind."""
         return 0
@@ -163,6 +188,15 @@ class Question(Section):
         if self.deadline_ms is None:
             return "at leisure"
         return f"within {format_count(self.deadline_ms / 1000, 'second')}"
+
+    @model_validator(mode="after")
+    def _scoring_has_a_key(self) -> Self:
+        marks_itself = type(self).is_correct is not Question.is_correct
+        given = self.model_dump(include=KEYED, exclude_defaults=True)
+        for setting in given if self.key is None else ():
+            if not (setting == "cents" and marks_itself):
+                raise Problem(setting, "needs a right answer. Set key, or remove it.")
+        return self
 
     @model_validator(mode="after")
     def _speed_has_a_deadline(self) -> Self:

@@ -62,6 +62,7 @@ class Block(Section):
     trials: int | None = Field(None, ge=1)
     order: Literal["random", "fixed"] = "random"
     repeat: int = Field(1, ge=1, le=MAX_TRIALS)
+    paid_trials: int | None = Field(None, ge=1)
     item_label: Line = "{name}"
     event: Line | None = None
     columns: dict[Name, Line] = {}
@@ -102,6 +103,23 @@ class Block(Section):
         return screens
 
     @cached_property
+    def keyed(self) -> list[Question]:
+        return [question for question in self.questions if question.key is not None]
+
+    @cached_property
+    def paid_by_key(self) -> list[Question]:
+        return [question for question in self.keyed if question.cents and not self.practice]
+
+    @cached_property
+    def key_templates(self) -> dict[str, str]:
+        """Those of its `templates` that no browser is sent."""
+        return {
+            f"questions[{number}].key" + f"[{n}]" * isinstance(question.key, list): part
+            for number, question in enumerate(self.questions, start=1)
+            for n, part in enumerate(question.key_parts, start=1)
+        }
+
+    @cached_property
     def templates(self) -> dict[str, str]:
         """All its text that may quote a trial's fields, by its key within the block."""
         texts = {
@@ -109,7 +127,7 @@ class Block(Section):
             for number, question in enumerate(self.questions, start=1)
             for setting in question.templates
         } | {f"columns.{name}": text for name, text in self.columns.items()}
-        return texts | ({"event": self.event} if self.event else {})
+        return texts | self.key_templates | ({"event": self.event} if self.event else {})
 
     @model_validator(mode="after")
     def _check_names_and_places(self) -> Self:
@@ -117,6 +135,9 @@ class Block(Section):
         require_distinct("factors", self.factors)
         if self.event and "event" in self.columns:
             raise Problem("columns.event", "is also set by event. Remove one of the two.")
+        if self.paid_trials and not self.paid_by_key:
+            fix = "Give a question a key and cents, outside practice, or remove it."
+            raise Problem("paid_trials", f"has nothing to pay. {fix}")
         require_distinct("questions", (question.name for question in self.questions))
         for index, question in enumerate(self.questions):
             try:

@@ -2,18 +2,26 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hunchlab.analysis.data.labels import is_restyled
 from hunchlab.errors import TableError
 from hunchlab.tables import NO_VALUE, Table, fold, no_value_error, uncalculated_error
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
-_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0)
-_TRUTH |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), 0.0)
+# SPSS and Stata write a point, and Stata has 26 more kinds of missing value, from .a to .z.
+_MISSING = {"", "na", "n/a", "#n/a", "#nv", "nan", "<na>", "null", "#null!", "none", "undefined"}
+_MISSING |= {".", *(f".{letter}" for letter in ascii_lowercase)}
+# With the words that spreadsheets write in German, French, Spanish, Portuguese, Italian and Dutch.
+_TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar"
+_FALSE = "false f no n 0 0.0 falsch faux falso onwaar"
+_TRUTH = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 _TRUTH |= dict.fromkeys(_MISSING, np.nan)
 _DIGIT_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 
@@ -33,7 +41,8 @@ class Cells:
     """One column's stripped text, indexed by row number.
 
     `point_is_decimal` says that the source cannot have used a point to group thousands. `gaps` has
-    the cells, such as R's `NA`, that stand for no value and not for that text.
+    the cells, such as R's `NA`, that stand for no value and not for that text. Where values have
+    labels, as in SPSS, `text` has the labels and `codes` the values.
     """
 
     source: str
@@ -42,6 +51,20 @@ class Cells:
     point_is_decimal: bool
     gaps: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
     uncalculated_row: int | None = None
+    codes: pd.Series | None = None
+    spelling: str = ""
+
+    def unlabelled(self) -> "Cells":
+        return self if self.codes is None else replace(self, text=self.codes, codes=None)
+
+    def equals(self, value: str) -> pd.Series:
+        """Which cells are `value`: to the letter, or else as a label, number or truth value."""
+        if (found := self.text == value).any():
+            alike = [c for c in self.text.unique() if c != value and fold(c) == fold(value)]
+            return found | self.text.isin(c for c in alike if is_restyled(c, value))
+        key = _comparable(value)
+        found = self.text.isin([cell for cell in self.text.unique() if _comparable(cell) == key])
+        return found if found.any() or self.codes is None else self.unlabelled().equals(value)
 
     def calculated(self) -> "Cells":
         """The column, unless some of it is formulas without results."""
@@ -61,7 +84,9 @@ class Cells:
         return self.text.mask((self.text == "") | self.text.index.isin(gaps))
 
     def of_rows(self, rows: pd.Index) -> "Cells":
-        return replace(self, text=self.text[rows], gaps=self.gaps[self.gaps.index.isin(rows)])
+        gaps = self.gaps[self.gaps.index.isin(rows)]
+        codes = None if self.codes is None else self.codes[rows]
+        return replace(self, text=self.text[rows], gaps=gaps, codes=codes)
 
     def error(self, cell: str, problem: str) -> TableError:
         """An error that names the first row holding `cell`."""
@@ -69,18 +94,30 @@ class Cells:
         shown = repr(cell[:40]) if cell else "empty"
         return TableError(f"{self.source}, row {row}: {self.header} is {shown}{problem}")
 
-    def numbers(self, *, low: float = -np.inf, high: float = np.inf, unit: str = "") -> pd.Series:
-        """The cells as numbers from `low` to `high`. Empty cells and `NA` are missing."""
+    def numbers(
+        self, *, low: float = -np.inf, high: float = np.inf, unit: str = "", or_else: str = ""
+    ) -> pd.Series:
+        """The cells as numbers from `low` to `high`. Empty cells and `NA` are missing.
+
+        `or_else` is a second remedy for a number off the scale.
+        """
+        if self.codes is not None:
+            return self.unlabelled().numbers(low=low, high=high, unit=unit, or_else=or_else)
         values = self._readings(unit, high)
         for cell, value in values.items():
             if not low <= value <= high:
                 bounds = f"{low:g} to {high:g}" if high < np.inf else f"{low:g} upwards"
-                raise self.error(cell, f", off the scale of {bounds}. Correct or empty the cell.")
+                fix = f"Correct or empty the cell{or_else}."
+                raise self.error(cell, f", off the scale of {bounds}. {fix}")
         if unit == "%":
             self._refuse_two_scales(values)
         return self.text.map(values).astype(float)
 
     def is_mostly_numbers(self) -> bool:
+        """Labelled values are categories if all have a label, and not just the ends of a scale."""
+        if self.codes is not None:
+            bare = (self.text == self.codes) & (self.text != "")
+            return bool(bare.any()) and self.unlabelled().is_mostly_numbers()
         counts = self.text.value_counts()
         filled = counts[[cell.casefold() not in _MISSING for cell in counts.index]]
         plain = [_plain(cell, "%") for cell in filled.index]
@@ -89,6 +126,8 @@ class Cells:
 
     def truths(self) -> pd.Series:
         """The cells as 1, 0 or missing."""
+        if self.codes is not None and not self.text.str.casefold().isin(_TRUTH).all():
+            return self.unlabelled().truths()
         return self._mapped(lambda cell: _TRUTH.get(cell.casefold()), ". Write true or false.")
 
     def labels(self) -> pd.Series:
@@ -160,7 +199,71 @@ def table_cells(table: Table, text: pd.Series) -> Cells:
     marks = text[text.isin(NO_VALUE)]
     gaps = marks.loc[[row for row, cell in marks.items() if table.is_gap(cell, (row, header))]]
     point_is_decimal, uncalculated = table.separator != ";", table.uncalculated_row(header)
-    return Cells(str(table.path), header, text, point_is_decimal, gaps, uncalculated)
+    spelling = table.spelling[header]
+    return Cells(
+        str(table.path), header, text, point_is_decimal, gaps, uncalculated, None, spelling
+    )
+
+
+def frame_cells(source: str, frame: pd.DataFrame) -> dict[str, Cells]:
+    """The columns of a typed table, whose index numbers its rows."""
+    cells: dict[str, Cells] = {}
+    for header, column in frame.items():
+        name = fold(str(header))
+        codes, values = pd.factorize(column)
+        text = pd.Series([*map(_spelled, values), ""], dtype=object).take(codes)
+        text.index = frame.index
+        if name in cells and not text.equals(cells[name].text):
+            raise TableError(f"{source} has two columns named {name!r}, which differ. Rename one.")
+        cells[name] = Cells(source, name, text, point_is_decimal=True, spelling=str(header).strip())
+    return cells
+
+
+def with_labels(
+    cells: Mapping[str, Cells], labels: Mapping[str, Mapping[Any, str]]
+) -> dict[str, Cells]:
+    """The columns with their value labels. A label that two values share stays apart by value."""
+    labelled = dict(cells)
+    for header, named in labels.items():
+        codes = cells[header].text
+        used = set(codes)
+        words = {_spelled(code): str(word).strip() for code, word in named.items()}
+        words = {code: word for code, word in words.items() if word and code in used}
+        uses = Counter(words.get(code, code) for code in used)
+        words = {code: w if uses[w] == 1 else f"{w} ({code})" for code, w in words.items()}
+        text = codes.map({code: words.get(code, code) for code in used}).astype(object)
+        labelled[header] = replace(cells[header], text=text, codes=codes)
+    return labelled
+
+
+def find_column(cells: Mapping[str, Cells], name: str) -> Cells | None:
+    """The column that a formula calls `name`, in which a point counts as an underscore."""
+    key = fold(name).replace(".", "_")
+    found = {c.header: c for header, c in cells.items() if header.replace(".", "_") == key}
+    first, *others = [*found.values()] or [None]
+    if first and others:
+        raise TableError(
+            f"{first.source} has the columns {first.header} and {others[0].header}, which a formula "
+            "cannot tell apart. Rename one."
+        )
+    return first
+
+
+def header_list(cells: Mapping[str, Cells]) -> str:
+    headers = list(dict.fromkeys(column.header for column in cells.values()))
+    return ", ".join(headers[:40]) + (f" and {len(headers) - 40:,} more" if headers[40:] else "")
+
+
+def _spelled(value: object) -> str:
+    """R, SPSS and Stata keep whole numbers as floats, and show them without a point."""
+    text = str(value).strip()
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
+
+
+def _comparable(cell: str) -> str | float:
+    if re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?", cell):
+        return float(cell.replace(",", "."))
+    return _TRUTH[word] if (word := fold(cell)) in _TRUTH and word not in _MISSING else word
 
 
 def _plain(cell: str, unit: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.data.adherence import Adherence
@@ -13,12 +14,15 @@ from hunchlab.analysis.data.extensions import Extension, extension_types, rows_w
 from hunchlab.analysis.data.labels import natural_key
 from hunchlab.analysis.data.variables import (
     EVERYONE,
+    LOG_SHIFTS,
     Variables,
     conditions_of,
     export_headers,
     outcome_blocks,
+    outcome_question,
     variables_of,
 )
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.study import Study
 
@@ -87,7 +91,7 @@ class Dataset:
     def deadline_ms(self) -> int | None:
         """The deadline, if everyone is known to have had the same one."""
         studies = self.pooled.values() or [self.study]
-        deadlines = {study.outcome.deadline_ms if study else None for study in studies}
+        deadlines = {outcome_question(s, self.plan).deadline_ms if s else None for s in studies}
         return deadlines.pop() if len(deadlines) == 1 else None
 
     @property
@@ -133,16 +137,16 @@ def make_dataset(
     first in natural order (5 before 10, and a before B).
     """
     plan = plan or (study.analysis if study else Plan())
-    variables = variables_of(study)
+    variables = variables_of(study, plan)
     if study is not None:
-        trials, conditions = _in_study_terms(trials, study, variables), conditions_of(study)
+        trials, conditions = _in_study_terms(trials, study, plan), conditions_of(study)
     else:
         found = trials[variables.factor].unique()
         conditions = sorted(found, key=lambda c: (c.casefold() != "packed", natural_key(c)))
     conditions.sort(key=lambda condition: condition != plan.baseline)
     trials = trials.assign(**{c: value for c, value in TRUTH_DEFAULTS.items() if c not in trials})
     trials[variables.factor] = pd.Categorical(trials[variables.factor], categories=conditions)
-    trials[variables.outcome] = trials[variables.outcome].astype(float)
+    trials[variables.outcome] = _transformed(trials[variables.outcome].astype(float), variables)
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
     name = name or (study.name if study else "data")
@@ -150,12 +154,27 @@ def make_dataset(
     return Dataset(name, trials, plan, variables, study, participants, notes or [])
 
 
-def _in_study_terms(trials: pd.DataFrame, study: Study, variables: Variables) -> pd.DataFrame:
+def _transformed(outcome: pd.Series, variables: Variables) -> pd.Series:
+    if variables.transform is None:
+        return outcome
+    shifted = outcome + LOG_SHIFTS[variables.transform]
+    if count := (shifted <= 0).sum():
+        fix = "Use the transform log1p, which adds 1" if outcome.min() >= 0 else "Use no transform"
+        raise HunchlabError(
+            f"{variables.outcome_label} has no value in {count:,} of the trials, since "
+            f"{variables.outcome} goes down to {outcome.min():g}. {fix}, or correct them."
+        )
+    return np.log(shifted)
+
+
+def _in_study_terms(trials: pd.DataFrame, study: Study, plan: Plan) -> pd.DataFrame:
     """The trials of the outcome, under the variables' names, with any factor that items imply."""
-    names = {h: variables.by_role.get(role, role) for role, h in export_headers(study).items()}
+    variables, headers = variables_of(study, plan), export_headers(study, plan)
+    # Reversed, so that a response time that is the outcome keeps the outcome's name.
+    names = {h: variables.by_role.get(role, role) for role, h in reversed(headers.items())}
     trials = trials.rename(columns={h: name for h, name in names.items() if name not in trials})
     if "block" in trials:
-        trials = trials[trials["block"].isin([block.name for block in outcome_blocks(study)])]
+        trials = trials[trials["block"].isin([b.name for b in outcome_blocks(study, plan)])]
     implied: dict[str, Any] = {} if study.main_factor else {variables.factor: EVERYONE}
     for factor in variables.between:
         levels = {(cell.item, cell.levels[factor]) for cell in study.timeline.cells}

@@ -16,6 +16,8 @@ MAX_CHARACTERS = 1000
 GROUPS = ("participant", "item")
 _NAME = r"[^\W\d_]\w*"
 _COLUMN = re.compile(rf"\b{_NAME}\b(?! *\()")
+# R's names may hold points, which in Python would reach an attribute.
+_DOTTED = re.compile(rf"\b{_NAME}(?:\.\w*)+")
 # A formula may come in someone else's study file, and both formulaic and R evaluate it as code.
 # So it may hold only names, numbers, operators and these functions.
 _FUNCTIONS = ("I", "abs", "exp", "factor", "log", "log10", "log2", "scale", "sqrt")
@@ -104,7 +106,7 @@ def parse_formula(text: str, factor: str = DEFAULT_VARIABLES.factor) -> Formula:
     """The formula that `text` writes in lme4's syntax."""
     if len(text) > MAX_CHARACTERS:
         raise HunchlabError(f"The formula is longer than {MAX_CHARACTERS} characters. Shorten it.")
-    text = " ".join(text.split())
+    text = _DOTTED.sub(lambda name: name[0].replace(".", "_"), " ".join(text.split()))
     _check_vocabulary(text)
     response, _, right = text.partition("~")
     if not response.strip() or not right.strip() or "~" in right:

@@ -71,11 +71,11 @@ def _refuse_ambiguous(
         if participants is not None:
             one, two = (set(participants[labels == label]) for label in (first, other))
             designed = len(one & two) >= max(2, DESIGNED_SHARE * len(one | two))
-        if designed or not _is_restyled(_bare(first), _bare(other)):
+        if designed or not is_restyled(_bare(first), _bare(other)):
             raise _ambiguous(labels, other, first)
 
 
-def _is_restyled(one: str, other: str) -> bool:
+def is_restyled(one: str, other: str) -> bool:
     """Whether the two differ as `Packed` and `PACKED` do: in the style of a whole, long word."""
     words = zip(re.findall(r"[^\W\d_]+", one), re.findall(r"[^\W\d_]+", other), strict=False)
     changed = [word for pair in words if pair[0] != pair[1] for word in pair]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from hunchlab.analysis.data.columns import find_column
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.data.extensions import moderators_of
 from hunchlab.analysis.data.formula import Formula, indicators, parse_formula
@@ -23,7 +24,7 @@ from hunchlab.analysis.study_model import cell_keys
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.section import suggest
-from hunchlab.experiments.study import BACKSTAGE, Study
+from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
 
 MAX_DATASETS = 50
@@ -60,7 +61,7 @@ def split_datasets(sources: Sequence[Source], options: ReadingOptions) -> list[D
     for name, rows, notes in _groups(trials, options.pool_versions):
         inputs = {index: sources[index] for index in rows.index.unique(level=0)}
         refuse_repeats(rows, inputs)
-        notes += [note for source in inputs.values() for note in source.notes]
+        notes += dict.fromkeys(note for source in inputs.values() for note in source.notes)
         given = asked
         if given and len(studies) > 1 and given.name != rows["study"].iloc[0]:
             given = None
@@ -114,7 +115,7 @@ def _find_study(
     """The design that participants saw, under the plan and the model of `given` if there is one."""
     name, version = rows["study"].iloc[0], rows["version"].iloc[0]
     if ran := study_beside((f for source in inputs.values() for f in source.folders), version):
-        return ran.revised(**given.model_dump(include=BACKSTAGE)) if given else ran
+        return options.under_given_plan(ran) if given else ran
     if given:
         if version and version != given.version:
             notes.append(
@@ -169,24 +170,25 @@ def _dataset(
     if study and len(versions) > 1:
         notes.append(f"The plan and the model's items are those of version {study.version}.")
     for each in filter(None, versions.values()):
-        refuse_other_variables(inputs, each, options.columns or {})
+        refuse_other_variables(inputs, each, options)
     # Joining the files added the columns that only other studies have.
     own = {"study", "version"}.union(*(source.trials for source in inputs.values()))
     rows = rows[[column for column in rows if column in own]].copy()
     notes += _settle_labels(rows, inputs, _known_labels(*versions.values()))
     conditions = _conditions(rows, inputs, study)
-    plan = study.analysis if study else Plan()
+    plan = options.plan_for(study)
     if options.baseline is not None:
         plan = plan.model_copy(update={"baseline": _baseline(options.baseline, conditions, name)})
     people = _participants(rows, inputs)
     if people is not None:  # Its record stands in for a column that was dropped from the trials.
         rows["finished"] &= rows["participant"].isin(people["participant"][people["finished"]])
     notes += check_rule_columns(rows, inputs, plan.exclude, versions, people)
-    notes += likely_slips(rows, study)
-    variables = variables_of(study)
-    rows = rows.rename(columns=variables.by_role)
+    notes += likely_slips(rows, study, plan)
+    variables = variables_of(study, plan)
+    study = _for_outcome(study, plan, variables, notes)
+    rows = _with_variables(rows, variables)
     if text := options.formula or plan.formula:
-        formula = _in_our_names(text, options.columns or {}, variables)
+        formula = _in_our_names(text, options.columns or {}, variables, study)
         derived = moderators_of(plan.tests) + [
             column
             for column in indicators(conditions, variables.factor).values()
@@ -204,6 +206,32 @@ def _dataset(
             rows[key] = pd.concat(levels).reindex(rows.index)
     dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
+
+
+def _for_outcome(
+    study: Study | None, plan: Plan, variables: Variables, notes: list[str]
+) -> Study | None:
+    """The study, without a model that predicts something other than this outcome."""
+    if variables.transform:
+        notes.append(
+            f"The outcome is {variables.outcome_label}, the natural logarithm. Every mean, "
+            "difference and tested value is in its units."
+        )
+    if study is None or study.model is None:
+        return study
+    if not variables.transform and fold(plan.outcome or "") in ("", fold(study.outcome.name)):
+        return study
+    notes.append(f"The model predicts {study.outcome.name}, so it is not fitted to this outcome.")
+    return study.revised(model=None)
+
+
+def _with_variables(rows: pd.DataFrame, variables: Variables) -> pd.DataFrame:
+    if variables.outcome == "rt_ms":
+        rows = rows.drop(columns="rt_ms", errors="ignore")
+    rows = rows.rename(columns=variables.by_role)
+    if rows.columns.has_duplicates and variables.outcome in ROLES:
+        raise HunchlabError(f"{variables.outcome} has a role of its own. Name another outcome.")
+    return rows
 
 
 def _settle_labels(
@@ -266,10 +294,15 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
     return conditions_of(study)
 
 
-def _in_our_names(text: str, columns: Mapping[str, str], variables: Variables) -> Formula:
+def _in_our_names(
+    text: str, columns: Mapping[str, str], variables: Variables, study: Study | None
+) -> Formula:
     """The formula, which may call a column by its header or by its role."""
     formula = parse_formula(text)
-    roles = {fold(header): role for role, header in columns.items()}
+    roles = {fold(header).replace(".", "_"): role for role, header in columns.items()}
+    roles[variables.outcome] = "judgment"
+    if study and study.analysis.formula == text:  # It then serves for any outcome.
+        roles[variables_of(study).outcome] = "judgment"
     names = {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
     return formula.renamed({name: variables.by_role.get(to, to) for name, to in names.items()})
 
@@ -285,13 +318,13 @@ def _add_column(
     """Give `rows` a column of the inputs that the formula uses, as numbers or as a factor."""
     parts = {}
     for index, source in inputs.items():
-        if header not in source.cells:
+        if (found := find_column(source.cells, header)) is None:
             known = [*(role for role in ROLES if role in source.trials), *source.cells]
             raise HunchlabError(
                 f"The formula uses {name!r}, which is not a column of {source.name}. "
                 f"{suggest(name, dict.fromkeys(known))}"
             )
-        cells = source.cells[header].calculated()
+        cells = found.calculated()
         numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
         parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
     column = pd.concat(parts).reindex(rows.index)

@@ -1,13 +1,17 @@
 """The options of every command that reads tables of trials."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, get_args
 
 from hunchlab.analysis.study_model import load_study
+from hunchlab.errors import HunchlabError
 from hunchlab.experiments.loading import built_in_studies, workspace_studies
-from hunchlab.experiments.study import Study
+from hunchlab.experiments.schema.analysis import Plan, Transform, listed_values
+from hunchlab.experiments.study import BACKSTAGE, Study
+from hunchlab.tables import fold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,11 +19,17 @@ class ReadingOptions:
     """What the caller asks for, over and above the study files.
 
     `columns` maps roles such as `judgment` to the table's own headers. `plan` names frozen plans
-    for data that do not carry their own.
+    for data that do not carry their own. `outcome`, `scale`, `transform` and `where` are as in a
+    study's `[analysis]`. `wide` is a glob for the columns that each hold one condition.
     """
 
     study: Study | str | Path | None = None
     columns: Mapping[str, str] | None = None
+    outcome: str | None = None
+    scale: Sequence[float] | str | None = None
+    transform: str | None = None
+    where: Mapping[str, Any] | None = None
+    wide: str | None = None
     baseline: str | None = None
     formula: str | None = None
     plan: str | Path | Iterable[str | Path] = ()
@@ -30,7 +40,43 @@ class ReadingOptions:
     def given_study(self) -> Study | None:
         return None if self.study is None else load_study(self.study, Path(self.workspace))
 
+    def under_given_plan(self, ran: Study) -> Study:
+        """The study that participants saw, with the given study's plan and model."""
+        given = self.given_study
+        return ran.revised(**given.model_dump(include=BACKSTAGE)) if given else ran
+
+    def plan_for(self, study: Study | None) -> Plan:
+        """The study's plan, with the outcome and the rows that the caller asks for."""
+        plan = study.analysis if study else Plan()
+        asked: dict[str, Any] = {}
+        planned = plan.outcome or (study.outcome.name if study else "judgment")
+        if self.outcome and fold(self.outcome) != fold(planned):
+            asked |= {"outcome": self.outcome, "scale": None, "transform": None}
+        if self.scale is not None:
+            asked["scale"] = _checked_scale(self.scale)
+        if self.transform is not None:
+            if self.transform not in get_args(Transform):
+                raise HunchlabError(f"The transform is {self.transform!r}. Use log, log1p or none.")
+            asked["transform"] = None if self.transform == "none" else self.transform
+        if self.where:
+            asked["where"] = (plan.where or {}) | listed_values(dict(self.where))
+        return plan.model_copy(update=asked)
+
     def study_named(self, name: str) -> Study | None:
         """Today's file of a built-in study, or of one in the workspace."""
         known = built_in_studies() | workspace_studies(Path(self.workspace))
         return load_study(name, Path(self.workspace)) if name in known else None
+
+
+def _checked_scale(scale: Sequence[float] | str) -> list[float] | str:
+    if isinstance(scale, str) and fold(scale) == "none":
+        return "none"
+    try:
+        low, high = map(float, scale.split(",") if isinstance(scale, str) else scale)
+    except (TypeError, ValueError):
+        low = high = 0
+    if not low < high:
+        raise HunchlabError(
+            f"The scale is {scale!r}. Give its lowest and highest value, as in 0,1, or else none."
+        )
+    return [low, high]

@@ -9,17 +9,26 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from hunchlab.analysis.data.columns import Cells, table_cells
+from hunchlab.analysis.data.columns import Cells, frame_cells, header_list
 from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
+from hunchlab.analysis.data.files import read_cells
 from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.options import ReadingOptions
-from hunchlab.analysis.data.variables import EVERYONE, export_headers, outcome_blocks, variables_of
+from hunchlab.analysis.data.selection import NoTrialsError, describe, keep_rows, select_rows
+from hunchlab.analysis.data.variables import (
+    EVERYONE,
+    UNBOUNDED,
+    answer_scale,
+    export_headers,
+    outcome_blocks,
+)
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.columns import UNCHECKED_FILE
+from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
-from hunchlab.tables import Table, fold, read_table
+from hunchlab.tables import fold
 
 REQUIRED_ROLES = ("participant", "condition", "judgment")
 ROLES = (
@@ -32,6 +41,9 @@ ROLES = (
 _EXPORTED = re.compile(r"(study-\w+_description-)?trials(\.csv|\.parquet|_data\.csv)")
 _PARTICIPANTS = re.compile(_EXPORTED.pattern.replace("trials", "participants"))
 
+# What people enter for a missing answer.
+_MISSING_CODES = (-9, -99, -999, -9999, 999, 9999, 99999)
+
 Data: TypeAlias = str | Path | pd.DataFrame
 
 
@@ -39,7 +51,8 @@ Data: TypeAlias = str | Path | pd.DataFrame
 class Source:
     """One input. `trials` has a typed column for each role found, or its default.
 
-    `cells` has all the text by header, and `roles` has that of the roles that were found.
+    `cells` has all the text by header, and `roles` has that of the roles that were found. `plan`
+    is the one that chose its outcome and its rows.
     """
 
     name: str
@@ -48,6 +61,7 @@ class Source:
     trials: pd.DataFrame
     cells: Mapping[str, Cells]
     roles: Mapping[str, Cells]
+    plan: Plan
     participants: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -78,7 +92,17 @@ def read_sources(data: Data | Iterable[Data], options: ReadingOptions) -> list[S
     inputs = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
     if not inputs:
         raise HunchlabError("There is nothing to analyse. Give at least one table of trials.")
-    return [read_source(each, options) for each in inputs]
+    sources, empty = [], []
+    for each in inputs:
+        try:
+            sources.append(read_source(each, options))
+        except NoTrialsError as error:
+            empty.append(error)
+    if not sources:
+        raise empty[0]
+    if empty:
+        sources[0].notes.append(f"{len(empty):,} of the files gave no trials. {empty[0]}")
+    return sources
 
 
 def read_source(data: Data, options: ReadingOptions) -> Source:
@@ -87,36 +111,42 @@ def read_source(data: Data, options: ReadingOptions) -> Source:
     for role in columns:
         if role not in ROLES:
             raise HunchlabError(f"{role!r} is not a column role. {suggest(role, ROLES)}")
+    if options.outcome and "judgment" in columns:
+        raise HunchlabError("Both --outcome and --column judgment name the outcome. Give one.")
     if isinstance(data, pd.DataFrame):
-        return _source(None, data.to_csv(index=False).encode(), _frame_cells(data), options)
+        cells = frame_cells("DataFrame", data.reset_index(drop=True))
+        return _source(None, data.to_csv(index=False).encode(), cells, options)
     path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
     if not path.is_file():
         raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
+    columns = {"judgment": options.outcome or "judgment", **columns}
     required = [columns.get(role, role) for role in REQUIRED_ROLES]
-    table = read_table(path, expected=[*ROLES, *columns.values()], required=required)
-    source = _source(path, path.read_bytes(), _file_cells(table), options)
-    notes = [*source.notes, *_export_warnings(path)]
-    if table.other_sheets:
-        unread = ", ".join(map(repr, table.other_sheets))
-        notes.append(f"These sheets of {path.name} lack its columns, and were not read: {unread}.")
+    cells, unread = read_cells(path, expected=[*ROLES, *columns.values()], required=required)
+    source = _source(path, path.read_bytes(), cells, options)
+    notes = [*source.notes, *_export_warnings(path), *unread]
     return replace(source, participants=_participants_beside(path, source.trials), notes=notes)
 
 
 def _source(
     path: Path | None, content: bytes, cells: dict[str, Cells], options: ReadingOptions
 ) -> Source:
-    name, columns = str(path or "DataFrame"), options.columns or {}
-    if study := _likely_study(cells, path, options):
-        cells = _outcome_cells(cells, study)
-        own = {
-            role: h for role, h in export_headers(study).items() if h != role and fold(h) in cells
-        }
-        columns = {**own, **columns}
+    name, columns = str(path or "DataFrame"), dict(options.columns or {})
+    cells = select_rows(cells, options.plan_for(None).where or {}, name)
+    study = _likely_study(cells, path, options)
+    plan = options.plan_for(study)
+    cells = select_rows(cells, plan.where or {}, name)
+    if plan.outcome:
+        columns.setdefault("judgment", plan.outcome)
+    if study:
+        cells = _outcome_cells(cells, study, plan)
+        headers = export_headers(study, plan).items()
+        columns = {role: h for role, h in headers if h != role and fold(h) in cells} | columns
     roles = _find_roles(cells, columns, name)
-    trials, notes = _typed(roles, name, variables_of(study).scale)
-    return Source(
-        name, path, hashlib.sha256(content).hexdigest(), trials, cells, roles, None, notes
-    )
+    trials, notes = _typed(roles, name, answer_scale(study, plan))
+    if plan.where:
+        notes.append(f"Only the rows where {describe(plan.where)} are analysed.")
+    digest = hashlib.sha256(content).hexdigest()
+    return Source(name, path, digest, trials, cells, roles, plan, None, notes)
 
 
 def _likely_study(
@@ -126,18 +156,20 @@ def _likely_study(
     name, version = (
         next(iter(cells[role].text), "") if role in cells else "" for role in ("study", "version")
     )
-    if study := study_beside(_export_folders(path), version) or options.given_study:
-        return study
+    if ran := study_beside(_export_folders(path), version):
+        return options.under_given_plan(ran)
+    if options.given_study:
+        return options.given_study
     study = options.study_named(name) if name else None
     return study if study and version in ("", study.version) else None
 
 
-def _outcome_cells(cells: dict[str, Cells], study: Study) -> dict[str, Cells]:
+def _outcome_cells(cells: dict[str, Cells], study: Study, plan: Plan) -> dict[str, Cells]:
     """Without the rows of blocks that are about something else, and always with a condition."""
-    others = {b.name for b in study.timeline.analysed} - {b.name for b in outcome_blocks(study)}
+    others = {block.name for block in study.timeline.analysed}
+    others -= {block.name for block in outcome_blocks(study, plan)}
     if others and "block" in cells:
-        rows = cells["block"].text.index[~cells["block"].text.isin(others)]
-        cells = {header: column.of_rows(rows) for header, column in cells.items()}
+        cells = keep_rows(cells, ~cells["block"].text.isin(others))
     if study.main_factor is None and (first := next(iter(cells.values()), None)):
         everyone = pd.Series(EVERYONE, first.text.index, object)
         cells = cells | {"condition": Cells(first.source, "condition", everyone, True)}
@@ -160,29 +192,12 @@ def _exported_trials(folder: Path) -> Path:
     return found[0] if found else folder / "trials.csv"
 
 
-def _file_cells(table: Table) -> dict[str, Cells]:
-    text = pd.DataFrame(table.rows, index=table.row_numbers, columns=table.header, dtype=object)
-    return {name: table_cells(table, text[name]) for name in text}
-
-
-def _frame_cells(frame: pd.DataFrame) -> dict[str, Cells]:
-    cells = {}
-    for header, column in frame.items():
-        if (name := fold(str(header))) in cells:
-            raise TableError(f"The DataFrame has two columns named {name!r}. Rename one.")
-        codes, values = pd.factorize(column)
-        spelled = pd.Series([*(str(value).strip() for value in values), ""], dtype=object)
-        text = spelled.take(codes).reset_index(drop=True)
-        cells[name] = Cells("DataFrame", name, text, point_is_decimal=True)
-    return cells
-
-
 def _typed(
     roles: Mapping[str, Cells], source: str, scale: tuple[float, float]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The trials, and a note of each study's name that was respelt."""
     if roles["participant"].text.empty:
-        raise TableError(
+        raise NoTrialsError(
             f"{source} has no trials. If only bots or previews have taken the study, export it "
             "with --include-simulated."
         )
@@ -197,8 +212,7 @@ def _typed(
         trials[role] = roles[role].truths().fillna(int(default)) == 1 if role in roles else default
     if "probe_correct" in roles:
         trials["probe_correct"] = roles["probe_correct"].truths()
-    judgments = roles["judgment"].numbers(low=scale[0], high=scale[1], unit="%")
-    trials["judgment"] = judgments.mask(trials["timed_out"])
+    trials["judgment"] = _outcome(roles["judgment"], scale).mask(trials["timed_out"])
     if "rt_ms" in roles:
         trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")
     elif "rt_s" in roles:
@@ -212,14 +226,33 @@ def _typed(
     return trials, notes
 
 
+def _outcome(cells: Cells, scale: tuple[float, float]) -> pd.Series:
+    rescale = ", or give the right range with --scale"
+    values = cells.numbers(low=scale[0], high=scale[1], unit="%", or_else=rescale)
+    others = values[~values.isin(_MISSING_CODES)]
+    # Without a scale to fall off, a code shows only by lying far from every answer.
+    stray = values.isin(_MISSING_CODES) & (
+        ((values < 0) & (others.min() >= 0)) | (values > 5 * others.abs().max())
+    )
+    if scale == UNBOUNDED and stray.any():
+        raise cells.unlabelled().error(
+            cells.unlabelled().text[stray].iloc[0],
+            ", which looks like a code for a missing answer. Empty such cells, or give a --scale "
+            "that includes it.",
+        )
+    return values
+
+
 def _find_roles(
     cells: Mapping[str, Cells], columns: Mapping[str, str], source: str
 ) -> dict[str, Cells]:
-    headers = ", ".join(list(cells)[:40])
+    headers = header_list(cells)
     for role, header in columns.items():
         if fold(header) not in cells:
             raise TableError(f"{source} has no column {header!r} for {role}. It has: {headers}.")
     taken = {fold(header) for header in columns.values()}
+    if fold(columns.get("judgment", "")) == "rt_ms":  # As the outcome, it is still the time.
+        taken.remove("rt_ms")
     roles = {role: cells[role] for role in ROLES if role in cells and role not in taken}
     roles |= {role: cells[fold(header)] for role, header in columns.items()}
     for role in REQUIRED_ROLES:
@@ -246,7 +279,7 @@ def _participants_beside(path: Path, trials: pd.DataFrame) -> pd.DataFrame | Non
 
 
 def _read_participants(path: Path, keys: Collection[str]) -> pd.DataFrame | None:
-    cells = _file_cells(read_table(path, expected=keys, required=keys))
+    cells, _ = read_cells(path, expected=keys, required=keys)
     if not {*keys} <= cells.keys():
         return None
     people = pd.DataFrame({name: column.text for name, column in cells.items()})

@@ -9,10 +9,11 @@ from itertools import product
 import pandas as pd
 
 from hunchlab.analysis.data.exclusions import flag_words, lacks_column
+from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import Source
-from hunchlab.analysis.data.variables import PERCENT, export_headers, variables_of
+from hunchlab.analysis.data.variables import PERCENT, answer_scale, export_headers
 from hunchlab.errors import HunchlabError, TableError
-from hunchlab.experiments.schema.analysis import Exclusions
+from hunchlab.experiments.schema.analysis import Exclusions, Plan
 from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
 
@@ -42,14 +43,20 @@ def refuse_repeats(rows: pd.DataFrame, inputs: Inputs) -> None:
             )
 
 
-def refuse_other_variables(inputs: Inputs, study: Study, columns: Mapping[str, str]) -> None:
+def refuse_other_variables(inputs: Inputs, study: Study, options: ReadingOptions) -> None:
     """A file is read by its first row's study, whose outcome or factor may not be this one's."""
+    plan, columns = options.plan_for(study), options.columns or {}
     for source, role in product(inputs.values(), ("judgment", "condition")):
-        header, read = fold(export_headers(study)[role]), source.roles[role].header
+        header, read = fold(export_headers(study, plan)[role]), source.roles[role].header
         if role not in columns and header in source.cells and header != read:
             raise TableError(
                 f"{source.name} was read by its column {read}, but version {study.version} of "
                 f"{study.name} needs {header}. Give each study and version a file of its own."
+            )
+        if source.plan.where != plan.where:
+            raise TableError(
+                f"The studies or versions in {source.name} differ in analysis.where. Give each a "
+                "file of its own."
             )
 
 
@@ -64,7 +71,7 @@ def _copies(rows: pd.DataFrame, source: Source) -> pd.Index:
     return whole.index[whole.duplicated()]
 
 
-def likely_slips(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
+def likely_slips(rows: pd.DataFrame, study: Study | None, plan: Plan) -> Iterator[str]:
     """A note on each thing in the rows that is possible, but more likely a slip."""
     counts = rows["condition"].value_counts()
     for label, count in counts[counts < counts.max() / 20].items():
@@ -76,7 +83,8 @@ def likely_slips(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
             "and the paired t-tests use no others. If conditions vary between participants, remove "
             f"those who have several, such as {several.idxmax()!r}."
         )
-    yield from _proportions(rows, study)
+    if plan.scale is None and answer_scale(study, plan) == PERCENT:
+        yield from _proportions(rows, study)
     rt_ms = rows["rt_ms"].dropna() if "rt_ms" in rows else rows["judgment"][:0]
     if len(rt_ms) and rt_ms.median() < 50 and not rows["version"].iloc[0]:
         yield "Most response times are under 50 ms. If they are seconds, use --column rt_s=NAME."
@@ -87,7 +95,7 @@ def _proportions(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
     person = rows["participant"]
     small = rows["judgment"].groupby(person).max().dropna() <= 1
     fractional = small & (rows["judgment"] % 1 > 0).groupby(person).any()[small.index]
-    if not fractional.any() or variables_of(study).scale != PERCENT:
+    if not fractional.any():
         return
     whose = "" if small.all() else f" of participant {fractional.idxmax()!r}"
     if study is not None:
@@ -97,7 +105,8 @@ def _proportions(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
         )
     yield (
         f"No judgment{whose} is above 1. They are taken as points from 0 to 100, not as "
-        "proportions." + (f" That holds of {fractional.sum():,} in all." if whose else "")
+        "proportions."
+        + (f" That holds of {fractional.sum():,} in all." if whose else " Or give --scale 0,1.")
     )
 
 

@@ -1,14 +1,21 @@
 """Which columns hold a study's outcome and its conditions."""
 
 import keyword
+import math
 import re
 from dataclasses import dataclass
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
+from hunchlab.tables import fold
 
 PERCENT = (0, 100)
+UNBOUNDED = (-math.inf, math.inf)
+# Each is the natural logarithm of the outcome plus so much.
+LOG_SHIFTS = {"log": 0, "log1p": 1}
 # The one condition of a study that has no factor.
 EVERYONE = "all"
 
@@ -17,13 +24,22 @@ EVERYONE = "all"
 class Variables:
     """The names that a dataset's trials and formulas use. The defaults suit anyone's table.
 
-    `between` has the study's other factors that never change within a participant.
+    `between` has the study's other factors that never change within a participant. With a
+    `transform`, the outcome's column holds logarithms, and `scale` is unbounded.
     """
 
     outcome: str = "judgment"
     factor: str = "condition"
     scale: tuple[float, float] = PERCENT
     between: tuple[str, ...] = ()
+    transform: str | None = None
+
+    @property
+    def outcome_label(self) -> str:
+        """The outcome as an axis or a sentence should call it."""
+        if self.transform is None:
+            return self.outcome
+        return f"log({'1 + ' * LOG_SHIFTS[self.transform]}{self.outcome})"
 
     @property
     def by_role(self) -> dict[str, str]:
@@ -33,20 +49,45 @@ class Variables:
 DEFAULT_VARIABLES = Variables()
 
 
-def variables_of(study: Study | None) -> Variables:
-    if study is None:
-        return DEFAULT_VARIABLES
-    if study.outcome.scale is None:
-        raise HunchlabError(
-            f"The outcome of {study.name}, {study.outcome.name}, is not a number, so it has no "
-            "means to compare. Name the question that you want analysed judgment."
-        )
+def variables_of(study: Study | None, plan: Plan | None = None) -> Variables:
+    """Here and below, `plan` takes the place of the study's own."""
+    plan = plan or (study.analysis if study else Plan())
+    transform = plan.transform if plan.transform in LOG_SHIFTS else None
+    name = plan.outcome or (study.outcome.name if study else "")
+    scale, factor = answer_scale(study, plan), study.main_factor if study else None
     return Variables(
-        outcome=_formula_name(study.outcome.name) or DEFAULT_VARIABLES.outcome,
-        factor=_formula_name(study.main_factor or "") or DEFAULT_VARIABLES.factor,
-        scale=study.outcome.scale,
-        between=tuple(name for name in study.timeline.between if name != study.main_factor),
+        outcome=_formula_name(fold(name).replace(".", "_")) or DEFAULT_VARIABLES.outcome,
+        factor=_formula_name(factor or "") or DEFAULT_VARIABLES.factor,
+        scale=UNBOUNDED if transform else scale,
+        between=tuple(name for name in study.timeline.between if name != factor) if study else (),
+        transform=transform,
     )
+
+
+def answer_scale(study: Study | None, plan: Plan) -> tuple[float, float]:
+    """The range of the outcome as it was given, before any transform."""
+    if plan.scale is not None:
+        return UNBOUNDED if plan.scale == "none" else (plan.scale[0], plan.scale[1])
+    if study is None:
+        return PERCENT if fold(plan.outcome or "judgment") == "judgment" else UNBOUNDED
+    question = outcome_question(study, plan)
+    if plan.outcome and fold(plan.outcome) != fold(question.name):
+        return UNBOUNDED
+    if question.scale is None:
+        raise HunchlabError(
+            f"The outcome of {study.name}, {question.name}, is not a number, so it has no "
+            "means to compare. Name another question with --outcome."
+        )
+    return question.scale
+
+
+def outcome_question(study: Study, plan: Plan | None = None) -> Question:
+    """The question that is the outcome, or that fills the column which is, such as its time."""
+    name = fold((plan or study.analysis).outcome or "")
+    for question in (q for block in study.timeline.analysed for q in block.questions):
+        if name in (fold(each.name) for each in [question, *question.columns()]):
+            return question
+    return study.outcome
 
 
 def _formula_name(name: str) -> str | None:
@@ -55,22 +96,24 @@ def _formula_name(name: str) -> str | None:
     return name if re.fullmatch("[a-z][a-z0-9_]*", name) and not keyword.iskeyword(name) else None
 
 
-def export_headers(study: Study) -> dict[str, str]:
+def export_headers(study: Study, plan: Plan | None = None) -> dict[str, str]:
     """For each role that the study has a name for, its header in the study's exports."""
-    name = study.outcome.name
+    name = outcome_question(study, plan).name
     timing = {role: f"{name}_{role}" for role in ("rt_ms", "timed_out")}
-    return {"judgment": name, "condition": study.main_factor or "condition", **timing}
+    outcome = (plan or study.analysis).outcome or name
+    return {"judgment": outcome, "condition": study.main_factor or "condition", **timing}
 
 
 def conditions_of(study: Study) -> list[str]:
     return study.condition_names or [EVERYONE]
 
 
-def outcome_blocks(study: Study) -> list[Block]:
+def outcome_blocks(study: Study, plan: Plan | None = None) -> list[Block]:
     """The blocks that ask for the outcome in some condition. The others' trials are not used."""
+    name = outcome_question(study, plan).name
     return [
         block
         for block in study.timeline.analysed
-        if study.outcome.name in (question.name for question in block.questions)
+        if name in (question.name for question in block.questions)
         and study.main_factor in (None, *block.factors, *study.timeline.between)
     ]

@@ -1,5 +1,6 @@
 """The analysis report as a whole: its summary, a section per study, and its provenance."""
 
+import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
@@ -87,7 +88,9 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
     scale = (
         "each study’s scale"
         if len(scales) > 1
-        else "the scale from {:,} to {:,}".format(*min(scales))
+        else "the scale from {:,.12g} to {:,.12g}".format(*min(scales))
+        if all(map(math.isfinite, min(scales)))
+        else f"the scale of {results.findings[0].dataset.variables.outcome_label}"
     )
     yield Table(
         table,

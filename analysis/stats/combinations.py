@@ -123,9 +123,7 @@ class Cells:
         between = list(filter(self._is_between, named))
         for cells, weight in hypothesis.terms.items():
             lacking = [f for f in between if not any(f in located[cell] for cell in cells)]
-            own = [
-                [self._match(cell, located[cell], pair) for cell in cells] for pair in pairs
-            ]
+            own = [[self._match(cell, located[cell], pair) for cell in cells] for pair in pairs]
             groups = [
                 {factor: [level] for factor, level in zip(lacking, levels, strict=True)}
                 for levels in product(*map(self.factors.__getitem__, lacking))

@@ -18,6 +18,8 @@ from hunchlab.workbooks import Place, Sheet, read_sheets
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
 MAX_BYTES = 500_000_000
+# For formats whose size in bytes says little about how much they hold.
+MAX_CELLS = 50_000_000
 
 # What R, pandas, MATLAB and spreadsheets write in place of a value.
 NO_VALUE = frozenset({"NA", "<NA>", "NaN", "#N/A"})
@@ -32,12 +34,14 @@ Address = tuple[int, str]
 class Table:
     """Stripped cells under folded headers. `row_numbers` are those that a spreadsheet shows.
 
-    `separator` is empty unless the file is text. `shown`, `literal` and `uncalculated` are as in
-    `Sheet`. `other_sheets` names a workbook's sheets that hold something, and were not read.
+    `spelling` has each header as it was written. `separator` is empty unless the file is text.
+    `shown`, `literal` and `uncalculated` are as in `Sheet`. `other_sheets` names a workbook's
+    sheets that hold something, and were not read.
     """
 
     path: Path
     header: list[str]
+    spelling: dict[str, str]
     rows: Rows
     row_numbers: list[int]
     separator: str
@@ -82,9 +86,9 @@ def read_table(path: Path, *, expected: Collection[str], required: Collection[st
     A second sheet with all the `required` names is an error, since its rows would be lost.
     """
     wanted = {fold(name) for name in expected}
-    _check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
     suffix, separator = path.suffix.lower(), ""
-    if suffix in (".xls", ".ods", ".sav", ".rds"):
+    if suffix in (".xls", ".ods", ".sav", ".dta", ".rds", ".rda", ".rdata"):
         raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
     other_sheets: list[str] = []
     if suffix == ".xlsx":
@@ -104,12 +108,13 @@ def read_table(path: Path, *, expected: Collection[str], required: Collection[st
 
     shown = {address(place): text for place, text in sheet.shown.items()}
     marks = set(map(address, sheet.literal)), set(map(address, sheet.uncalculated))
-    return Table(path, header, rows, row_numbers, separator, shown, *marks, other_sheets)
+    spelling = {fold(cell): cell.strip() for cell in sheet.lines[above]}
+    return Table(path, header, spelling, rows, row_numbers, separator, shown, *marks, other_sheets)
 
 
-def _check_size(path: Path, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise TableError(f"{path} holds over {MAX_BYTES:,} bytes, the most for a table. Split it.")
+def check_size(path: Path, n_bytes: int, limit: int | None = None) -> None:
+    if n_bytes > (limit := limit or MAX_BYTES):
+        raise TableError(f"{path} holds over {limit:,} bytes, the most for a table. Split it.")
 
 
 def _find_header(lines: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
@@ -124,12 +129,12 @@ def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        _check_size(path, len(content))
+        check_size(path, len(content))
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise TableError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise _damaged(path, error) from error
+        raise damaged_error(path, error) from error
 
     def split(text: str, separator: str, *, strict: bool) -> Iterable[list[str]]:
         stream = io.StringIO(text, newline=None)
@@ -164,10 +169,10 @@ def _workbook_sheet(path: Path, wanted: set[str], required: set[str]) -> tuple[S
     """The sheet with the best header, and the titles of the others that are not empty."""
     try:
         with path.open("rb") as file:
-            _check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
+            check_size(path, sum(part.file_size for part in ZipFile(file).infolist()))
             sheets = read_sheets(file)
     except (BadZipFile, KeyError, SyntaxError, ValueError, zlib.error) as error:
-        raise _damaged(path, error) from error
+        raise damaged_error(path, error) from error
     ranks = {title: _find_header(sheet.lines, wanted)[0] for title, sheet in sheets.items()}
     best = max(ranks, key=ranks.__getitem__)
     others = [title for title in sheets if title != best and ranks[title] > (0, 0)]
@@ -190,14 +195,14 @@ def _parquet_lines(path: Path) -> Rows:
     try:
         table = parquet.ParquetFile(path).read()
     except ArrowException as error:
-        raise _damaged(path, error) from error
-    _check_size(path, table.nbytes)
+        raise damaged_error(path, error) from error
+    check_size(path, table.nbytes)
     columns = (column.to_pylist() for column in table.columns)
     return _as_text([table.column_names, *zip(*columns, strict=True)])
 
 
-def _damaged(path: Path, error: Exception) -> TableError:
-    reason = str(error).rstrip(".")
+def damaged_error(path: Path, error: Exception) -> TableError:
+    reason = str(error).rstrip(".")[:200] or "it ends too soon"
     return TableError(f"{path} is not a readable {path.suffix} file: {reason}. Save it again.")
 
 

@@ -26,8 +26,10 @@ def test_the_first_page_is_at_most_40_kb_with_all_its_modules(lab, browser):
 
 
 def test_the_page_names_the_files_that_its_study_uses_and_no_others(enter):
-    named = enter("plain").page.locator("link[href^='/static']").evaluate_all(
-        "(links) => links.map((link) => link.getAttribute('href'))"
+    named = (
+        enter("plain")
+        .page.locator("link[href^='/static']")
+        .evaluate_all("(links) => links.map((link) => link.getAttribute('href'))")
     )
     assert sorted(named) == sorted(files_for("message", "slider", "number", "text"))
 

@@ -58,7 +58,7 @@ def plot_means(
     for panel, (title, means) in zip(axes, panels.items(), strict=True):
         _draw_means(panel, means, inches=(width - 0.7) / columns / len(means))
         panel.set_title(title)
-    axes[0].set_ylabel(variables.outcome)
+    axes[0].set_ylabel(variables.outcome_label)
     if variables.scale == PERCENT:
         axes[0].set(ylim=(-3, 103), yticks=range(0, 101, 25))
         if variables.outcome == DEFAULT_VARIABLES.outcome:

@@ -41,6 +41,18 @@ def _role_and_name(ctx: click.Context, param: click.Parameter, pairs: list[str])
     return columns
 
 
+def _column_and_values(
+    ctx: click.Context, param: click.Parameter, pairs: list[str]
+) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, sign, value = (part.strip() for part in pair.partition("="))
+        if not column or not sign or column[-1] in "!<>" or value.startswith("="):
+            raise click.BadParameter(f"{pair!r}: give a column and a value, as in block=2.")
+        where.setdefault(column, []).append(value)
+    return where
+
+
 _READING_OPTIONS = [
     click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)),
     click.option(
@@ -53,6 +65,22 @@ _READING_OPTIONS = [
         metavar="ROLE=NAME",
         callback=_role_and_name,
         help="The header for a role: participant, condition, judgment, item, rt_ms...",
+    ),
+    click.option(
+        "--outcome", metavar="NAME", help="The question or column to analyse, in place of judgment."
+    ),
+    click.option("--scale", metavar="LOW,HIGH|none", help="The outcome's range, as in 0,1."),
+    click.option(
+        "--transform",
+        type=click.Choice(["log", "log1p", "none"]),
+        help="Analyse the outcome's natural logarithm, or that of 1 plus it.",
+    ),
+    click.option(
+        "--where",
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        callback=_column_and_values,
+        help="Only those rows. Name a column again to allow another value.",
     ),
     click.option("--pool-versions", is_flag=True, help="Analyse a study's versions as one."),
     workspace_option,

@@ -26,8 +26,8 @@ def analyze(
     """The planned tests and the model's fit, for one or several tables of trials.
 
     Each is a file, an export's folder or a DataFrame. With `out`, the report, tables and figures
-    are written there. `reading` takes the `ReadingOptions`: `study`, `columns`, `baseline`,
-    `formula`, `plan`, `pool_versions` and `workspace`.
+    are written there. `reading` takes the `ReadingOptions`: `study`, `columns`, `outcome`, `scale`,
+    `transform`, `where`, `wide`, `baseline`, `formula`, `plan`, `pool_versions` and `workspace`.
     """
     outputs = [*FILES.values(), SCRIPT, TRIALS]
     sources, datasets = load_inputs(data, ReadingOptions(**reading), out, outputs)

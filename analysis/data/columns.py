@@ -243,8 +243,8 @@ def find_column(cells: Mapping[str, Cells], name: str) -> Cells | None:
     first, *others = [*found.values()] or [None]
     if first and others:
         raise TableError(
-            f"{first.source} has the columns {first.header} and {others[0].header}, which a formula "
-            "cannot tell apart. Rename one."
+            f"{first.source} has the columns {first.header} and {others[0].header}, which a "
+            "formula cannot tell apart. Rename one."
         )
     return first
 

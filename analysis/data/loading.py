@@ -38,10 +38,15 @@ def read_datasets(data: Data | Iterable[Data], options: ReadingOptions) -> list[
 def split_datasets(sources: Sequence[Source], options: ReadingOptions) -> list[Dataset]:
     """One dataset for each study, version and kind of participant, in the order met.
 
-    Files without a `study` column are separate studies, unless a study is given.
+    Files without a `study` column are separate studies, unless a study is given or each
+    holds one participant.
     """
     asked = options.given_study
     names = [asked.name] * len(sources) if asked else _file_labels(sources)
+    pooling = []
+    if not asked and _one_participant_each(sources):
+        names = ["data"] * len(sources)
+        pooling = [f"The {len(sources):,} files hold one participant each, so they are pooled."]
     trials = pd.concat(
         [
             source.trials.assign(
@@ -61,6 +66,7 @@ def split_datasets(sources: Sequence[Source], options: ReadingOptions) -> list[D
     for name, rows, notes in _groups(trials, options.pool_versions):
         inputs = {index: sources[index] for index in rows.index.unique(level=0)}
         refuse_repeats(rows, inputs)
+        notes += pooling
         notes += dict.fromkeys(note for source in inputs.values() for note in source.notes)
         given = asked
         if given and len(studies) > 1 and given.name != rows["study"].iloc[0]:
@@ -73,6 +79,19 @@ def split_datasets(sources: Sequence[Source], options: ReadingOptions) -> list[D
     return datasets
 
 
+def _one_participant_each(sources: Sequence[Source]) -> bool:
+    """Whether these are the files of one study, as a program that saves each session leaves it."""
+    if len(sources) == 1 or any("study" in source.trials for source in sources):
+        return False
+    crowded = [source for source in sources if source.trials["participant"].nunique() > 1]
+    if 0 < len(crowded) < len(sources) / 2 and len(sources) > 3:
+        raise TableError(
+            f"{crowded[0].name} holds several participants, but most of the files hold one each. "
+            "Leave it out, or to pool them all, name their study with --study or join the files."
+        )
+    return not crowded
+
+
 def _file_labels(sources: Sequence[Source]) -> list[str]:
     stems = [source.path.stem if source.path else "data" for source in sources]
     uses = Counter(stems)
@@ -83,8 +102,9 @@ def _groups(trials: pd.DataFrame, pool: bool) -> Iterator[tuple[str, pd.DataFram
     keys = ["study", "simulated"] if pool else ["study", "simulated", "version"]
     if len(trials.drop_duplicates(keys)) > MAX_DATASETS:
         raise HunchlabError(
-            f"The study and version columns split the data into more than {MAX_DATASETS} parts. "
-            "Rename them if they mean something else, or analyse fewer studies at once."
+            f"The data fall into more than {MAX_DATASETS} parts, since each study and version is "
+            "one, and so is each file without a study column. Rename those columns if they mean "
+            "something else, join the files of one study, or analyse fewer at once."
         )
     for study, of_study in trials.groupby("study", sort=False):
         both_kinds = of_study["simulated"].nunique() > 1

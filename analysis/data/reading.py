@@ -34,7 +34,7 @@ REQUIRED_ROLES = ("participant", "condition", "judgment")
 ROLES = (
     *REQUIRED_ROLES,
     *("item", "study", "version", "trial", "rt_ms", "rt_s", "timed_out", "finished", "simulated"),
-    *("cue_set", "unpacking", "probe_correct", "flags"),
+    *("event", "cue_set", "unpacking", "probe_correct", "flags"),
 )
 
 # What an export calls its table of trials in CSV, in Parquet and in a Psych-DS dataset.
@@ -141,6 +141,8 @@ def _source(
         cells = _outcome_cells(cells, study, plan)
         headers = export_headers(study, plan).items()
         columns = {role: h for role, h in headers if h != role and fold(h) in cells} | columns
+    elif "condition" not in {*columns, *cells} and fold(columns.get("event", "event")) in cells:
+        cells = _one_condition(cells)
     roles = _find_roles(cells, columns, name)
     trials, notes = _typed(roles, name, answer_scale(study, plan))
     if plan.where:
@@ -170,10 +172,14 @@ def _outcome_cells(cells: dict[str, Cells], study: Study, plan: Plan) -> dict[st
     others -= {block.name for block in outcome_blocks(study, plan)}
     if others and "block" in cells:
         cells = keep_rows(cells, ~cells["block"].text.isin(others))
-    if study.main_factor is None and (first := next(iter(cells.values()), None)):
-        everyone = pd.Series(EVERYONE, first.text.index, object)
-        cells = cells | {"condition": Cells(first.source, "condition", everyone, True)}
-    return cells
+    return cells if study.main_factor else _one_condition(cells)
+
+
+def _one_condition(cells: dict[str, Cells]) -> dict[str, Cells]:
+    if (first := next(iter(cells.values()), None)) is None:
+        return cells
+    everyone = pd.Series(EVERYONE, first.text.index, object)
+    return cells | {"condition": Cells(first.source, "condition", everyone, True)}
 
 
 def _export_warnings(path: Path) -> list[str]:
@@ -205,7 +211,7 @@ def _typed(
     for role in ("study", "version", "item", "condition"):
         if role in roles:
             trials[role] = roles[role].labels()
-    for role in ("trial", "flags", "cue_set", "unpacking"):
+    for role in ("trial", "flags", "event", "cue_set", "unpacking"):
         if role in roles:
             trials[role] = roles[role].text
     for role, default in TRUTH_DEFAULTS.items():
@@ -250,7 +256,8 @@ def _find_roles(
     for role, header in columns.items():
         if fold(header) not in cells:
             raise TableError(f"{source} has no column {header!r} for {role}. It has: {headers}.")
-    taken = {fold(header) for header in columns.values()}
+    taken = {fold(header) for role, header in columns.items() if role != "event"}
+    taken -= {"event"}  # An event may also be the item or the condition.
     if fold(columns.get("judgment", "")) == "rt_ms":  # As the outcome, it is still the time.
         taken.remove("rt_ms")
     roles = {role: cells[role] for role in ROLES if role in cells and role not in taken}

@@ -25,7 +25,8 @@ def select_rows(cells: dict[str, Cells], where: Where, source: str) -> dict[str,
     for header, values in where.items():
         if fold(header) not in cells:
             raise TableError(
-                f"{source} has no column {header!r} to choose rows by. It has: {header_list(cells)}."
+                f"{source} has no column {header!r} to choose rows by. "
+                f"It has: {header_list(cells)}."
             )
         column = cells[fold(header)].calculated()
         kept = pd.concat([column.equals(value) for value in values], axis=1).any(axis=1)

@@ -180,7 +180,9 @@ def _check_finished(
     rows: pd.DataFrame, source: Source, versions: Mapping[str, Study | None]
 ) -> Iterator[str]:
     """Without the column everyone counts as finished, which a short run calls into question."""
-    planned = {version: study.timeline.n_trials for version, study in versions.items() if study}
+    planned = {
+        version: min(study.timeline.trial_counts) for version, study in versions.items() if study
+    }
     short = rows.groupby("participant")["judgment"].transform("size") < rows["version"].map(planned)
     if short.any() and "version" in source.roles:
         raise lacks_column("finished", "unfinished", source.name)

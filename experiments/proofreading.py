@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
-from itertools import product
 from typing import Any
 
 from hunchlab.experiments.section import Problem, suggest
@@ -26,22 +25,64 @@ def proofread(study: Study) -> None:
     lists = {id(template.items): template.items for template in templates}.values()
     fields = dict.fromkeys(field for items in lists for item in items for field in item)
     fields |= dict.fromkeys(field for template in templates for field in sorted(template.supplied))
+    shared = {id(items): set.intersection(*map(set, items or [{}])) for items in lists}
     for template in templates:
         _check(template.key, template.text, fields, "no item has")
-        for name, item in product(template.item_fields, template.items or [{}]):
-            if name in fields and name not in item:
-                source = f"item {item['name']!r}" if item else "a block without items"
+        for name in template.item_fields:
+            if name in fields and name not in shared[id(template.items)]:
+                lacking = (f"item {item['name']!r}" for item in template.items if name not in item)
+                source = next(lacking, "a block without items")
                 raise Problem(template.key, f"uses {{{name}}}, which {source} lacks.")
     quotable = study.placeholders
     for page in ("consent", "instructions", "debrief"):
         _check(f"text.{page}", getattr(study.text, page), quotable, "this study lacks")
-    filled = {template.key for template in templates}
+    filled = {template.key for template in templates} | _check_instructions(study)
     for key, text in _strings(study.model_dump(include=_SHOWN, exclude=_ITEMS)):
         for name in [] if key in filled else PLACEHOLDER.findall(text):
             if _resembles(name, [*fields, *quotable]):
                 raise Problem(
                     key, f"uses {{{name}}}, but nothing is filled in here. Write the words out."
                 )
+    _require_used_factors(study)
+
+
+def _check_instructions(study: Study) -> set[str]:
+    """The keys of the blocks' own instructions, each of which must suit every group that gets it."""
+    timeline = study.timeline
+    blocks = {
+        f"blocks[{n}].instructions": b for n, b in enumerate(study.blocks, 1) if b.instructions
+    }
+    if not blocks:
+        return set()
+    fields = [frozenset(timeline.group_fields(study.blocks[0], group)) for group in timeline.groups]
+    for key, block in blocks.items():
+        shown = (own for own, g in zip(fields, timeline.groups, strict=True) if block.is_shown(g))
+        known = [*study.placeholders, *sorted(frozenset.intersection(*shown))]
+        _check(key, block.instructions or "", known, "is not known before there is an item")
+    return set(blocks)
+
+
+def _require_used_factors(study: Study) -> None:
+    """Levels whose fields are never quoted all look the same, so there is nothing to compare."""
+    timeline = study.timeline
+    anywhere = {name for block in study.blocks for name in timeline.quoted(block)}
+    anywhere.update(*(PLACEHOLDER.findall(block.instructions or "") for block in study.blocks))
+    gates = {name for block in study.blocks for name in block.only}
+    for name in reversed(study.factors):
+        levels = study.factors[name].levels.values()
+        fields = dict.fromkeys(field for level in levels for field in level)
+        if not fields or name in gates:
+            continue
+        fix = f"Put {{{next(iter(fields))}}} in a question's text, or remove the factor."
+        if name in timeline.between:
+            if anywhere.isdisjoint(fields):
+                raise Problem(f"factors.{name}", f"has fields that no block quotes. {fix}")
+            texts = (text for level in levels for field, text in level.items() if field in anywhere)
+            anywhere.update(*map(PLACEHOLDER.findall, texts))
+        for number, block in enumerate(study.blocks, start=1):
+            if name in block.factors and timeline.quoted(block).isdisjoint(fields):
+                found = f"has {name!r}, but the block quotes none of its fields."
+                raise Problem(f"blocks[{number}].factors", f"{found} {fix}")
 
 
 def _check(key: str, text: str, known: Collection[str], lacking: str) -> None:

@@ -8,6 +8,13 @@ from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
+from hunchlab.walkthrough import design_advice, listed
+
+_ASSIGNMENTS = {
+    "between": "between participants",
+    "within": "within participants",
+    "crossed": "crossed with the items",
+}
 
 
 def describe(study: Study) -> dict[str, str]:
@@ -23,13 +30,19 @@ def describe(study: Study) -> dict[str, str]:
     timeline, deadline_ms = study.timeline, study.outcome.deadline_ms
     n_items = sum(len(block.items) for block in timeline.analysed)
     factors = {
-        "Conditions" if name == study.main_factor else name: f"{', '.join(factor.levels)} "
-        f"({factor.assignment} participants)"
+        "Conditions" if name == "condition" else name: (
+            f"{listed(factor.levels)} ({_ASSIGNMENTS[factor.assignment]})"
+        )
         for name, factor in timeline.factors.items()
     }
+    fewest = min(timeline.trial_counts)
+    trials = f"{fewest} to " * (fewest < timeline.n_trials) + format_count(
+        timeline.n_trials, "trial"
+    )
+    if (n_orders := len(timeline.orders)) > 1:
+        factors["Block order"] = f"{n_orders} orders, balanced within each group"
     return {
-        "Design": f"{format_count(timeline.n_trials, 'trial')} each, from "
-        f"{format_count(n_items, 'item')}",
+        "Design": f"{trials} each, from {format_count(n_items, 'item')}",
         **factors,
         "Deadline": format_count(deadline_ms / 1000, "second") if deadline_ms else "none",
         "Duration": f"{minutes:.1f} minutes{'' if study.duration_minutes else ' (estimated)'}",
@@ -42,7 +55,7 @@ def describe(study: Study) -> dict[str, str]:
 
 def advice(study: Study) -> list[str]:
     """Things that are valid, yet worth fixing or knowing."""
-    notes = [*pay_advice(study), *plan_advice(study)]
+    notes = [*design_advice(study), *pay_advice(study), *plan_advice(study)]
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:

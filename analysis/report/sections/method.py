@@ -74,7 +74,8 @@ def describe_procedure(study: Study) -> str:
     """A methods paragraph, from the study file alone."""
     timeline = study.timeline
     blocks = (sentence for block in timeline.analysed for sentence in _block(timeline, block))
-    return " ".join([*_assignment(study), *_preparation(study), *blocks, *_pay(study)])
+    opening = [*_assignment(study), *_order(timeline), *_preparation(study)]
+    return " ".join([*opening, *blocks, *_asked_once(study), *_pay(study)])
 
 
 def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
@@ -115,22 +116,60 @@ def _preparation(study: Study) -> Iterator[str]:
             f"with {format_count(study.comprehension.attempts, 'attempt')} to pass."
         )
     timeline = study.timeline
-    if n_trials := sum(timeline.trials_in(b) for b in timeline.blocks.values() if b.practice):
-        yield f"Participants had {format_count(n_trials, 'unpaid practice trial')}."
+    counts = {sum(timeline.trials_in(b) for b in path if b.practice) for path in timeline.paths}
+    if most := max(counts):
+        span = f"{min(counts)} to " * (len(counts) > 1)
+        yield f"Participants had {span}{format_count(most, 'unpaid practice trial')}."
+
+
+def _order(timeline: Timeline) -> Iterator[str]:
+    blocks = timeline.blocks.values()
+    for swap in dict.fromkeys(block.swap for block in blocks if block.swap):
+        names = apa.series(f"“{block.name}”" for block in blocks if block.swap == swap)
+        within = " within each group" * (len(timeline.groups) > 1)
+        yield f"The order of the blocks {names} was counterbalanced{within}."
+
+
+def _audience(block: Block) -> str:
+    levels = (f"{name.replace('_', ' ')} {' or '.join(own)}" for name, own in block.only.items())
+    return f"participant with {apa.series(levels)}" if block.only else "participant"
+
+
+def _asked_once(study: Study) -> Iterator[str]:
+    for block in (block for block in study.blocks if block.is_asked_once):
+        if names := [question.name for question in block.questions if question.is_answered]:
+            count = format_count(len(names), "question")
+            yield (
+                f"In the block “{block.name}”, each {_audience(block)} was asked {count} once "
+                f"({apa.series(names)})."
+            )
 
 
 def _block(timeline: Timeline, block: Block) -> Iterator[str]:
-    n_trials, n_items = timeline.trials_in(block), len(block.items)
-    items = (
-        f"{n_trials} of {n_items} items" if n_trials < n_items else format_count(n_items, "item")
-    )
-    parts = [f"participant judged {items}", *["in random order"] * (n_trials > 1)]
+    n_each, n_items = block.n_items_each, len(block.items)
+    items = f"{n_each} of {n_items} items" if n_each < n_items else format_count(n_items, "item")
+    n_trials = timeline.trials_in(block)
+    order = "in random order" if block.order == "random" else "in a fixed order"
+    parts = [f"{_audience(block)} judged {items}", *[order] * (n_trials > 1)]
     for name in block.factors:
-        levels = timeline.factors[name].levels
-        each = f"{'about ' * bool(n_trials % len(levels))}{round(n_trials / len(levels))}"
-        parts.append(f"{each} in each {name.replace('_', ' ')} ({apa.series(levels)})")
+        factor = timeline.factors[name]
+        count, levels = (
+            len(factor.levels),
+            f"{name.replace('_', ' ')} ({apa.series(factor.levels)})",
+        )
+        if factor.assignment == "crossed":
+            parts.append(f"each at every level of {levels}")
+        elif n_each < count:
+            parts.append(f"each at one level of {levels}")
+        else:
+            parts.append(
+                f"{'about ' * bool(n_each % count)}{round(n_each / count)} in each {levels}"
+            )
     opening = f"In the block “{block.name}”, each" if len(timeline.analysed) > 1 else "Each"
     yield f"{opening} {', '.join(parts)}."
+    if block.repeat > 1:
+        afresh = ", each shuffled afresh with no trial twice running" * (block.order == "random")
+        yield f"There were {block.repeat} passes{afresh}, making {n_trials} trials."
     yield from filter(None, (question.describe() for question in block.questions))
 
 

@@ -7,17 +7,29 @@ from hunchlab.cli.options import workspace_option
 
 @click.command()
 @click.argument("study")
+@click.option(
+    "--slot",
+    type=click.IntRange(0, 999_999),
+    default=0,
+    help="Whose sequence to show. Participants fill slots from 0.",
+)
+@click.option("--all", "is_whole", is_flag=True, help="Show every trial of it, in full.")
 @workspace_option
-def check(study: str, workspace: Path) -> None:
-    """Validate a study, and show its duration, cost and hourly rate."""
+def check(study: str, slot: int, is_whole: bool, workspace: Path) -> None:
+    """Validate a study, and show its design, duration, pay and one person's sequence."""
     from hunchlab.analysis.study_model import load_study
     from hunchlab.checking import advice, describe
+    from hunchlab.walkthrough import block_accounts, sequence
 
     loaded = load_study(study, workspace)
     notes = advice(loaded)
     click.echo(f"{loaded.name} is valid (version {loaded.version}).\n")
     for label, value in describe(loaded).items():
         click.echo(f"  {label:<12} {value}")
+    click.echo("\nWhat each person gets:")
+    for account in block_accounts(loaded.timeline):
+        click.echo(click.wrap_text(account, initial_indent="  ", subsequent_indent=" " * 6))
+    click.echo("\n".join(["", *sequence(loaded, slot, is_whole=is_whole)]))
     if notes:
         click.echo()
     for note in notes:

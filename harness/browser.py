@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import Page, sync_playwright
 
 from harness.programs import CHROMIUM_FLAGS, chromium
@@ -140,6 +141,18 @@ class Participant:
 
     def _run_until(self, *screens):
         return self.view.evaluate(_WAIT_FOR_SCREEN, [[*screens, "stopped"], PATIENCE_MS])
+
+    def leave_screen(self):
+        """From now on `wait_for` takes no notice of this screen, so the next may have its name."""
+        self.view.evaluate("delete document.querySelector('.screen').dataset.screen")
+
+    def accessibility_faults(self):
+        """Every violation of any impact, and sideways scrolling."""
+        violations = Axe().run(self.page).response["violations"]
+        found = [(fault["id"], node["html"]) for fault in violations for node in fault["nodes"]]
+        if self.view.evaluate("document.documentElement.scrollWidth > screen.width"):
+            found.append(("sideways scrolling", "html"))
+        return found
 
     def text(self, selector="main"):
         return self.view.locator(selector).inner_text()

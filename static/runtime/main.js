@@ -7,7 +7,7 @@ import { stopOfferingWithdrawal } from "../screens/withdrawal.js";
 import { Refusal, request } from "./api.js";
 import { guardInput } from "./input-guard.js";
 import { sendLeftovers } from "./outbox.js";
-import { loadOtherTypes, loadTypes } from "./responses.js";
+import { loadMissingTypes, loadTypes } from "./responses.js";
 import { Session } from "./session.js";
 import { Visit } from "./visit.js";
 
@@ -36,7 +36,7 @@ async function main() {
   await loadTypes(boot.study.types);
   const run = (await resume()) ?? (await enrol());
   const study = run.study ?? boot.study;
-  await loadOtherTypes(study.types);
+  await loadMissingTypes(study.types);
   await new Session(run, study, { visit, onError: stop }).start();
 }
 

@@ -42,16 +42,11 @@ export async function loadTypes(names) {
   await Promise.all(names.map(load));
 }
 
-/** For types that the page does not name: those of the older version that someone began. */
-export async function loadOtherTypes(names) {
-  const others = names.filter((name) => !responseTypes.has(name));
-  await Promise.all([loadTypes(others), ...others.map(loadStyle)]);
-}
-
-function loadStyle(name) {
-  const link = el("link", { rel: "stylesheet", href: `/static/responses/${name}.css` });
+/** The page names the newest version's types, but someone may have begun an older one. */
+export async function loadMissingTypes(names) {
+  if (names.every((name) => responseTypes.has(name))) return;
+  const link = el("link", { rel: "stylesheet", href: `/static/participant.css?types=${names}` });
+  const styled = new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
   document.head.append(link);
-  return new Promise((resolve) => {
-    link.onload = link.onerror = resolve;
-  });
+  await Promise.all([loadTypes(names), styled]);
 }

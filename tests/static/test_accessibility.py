@@ -1,18 +1,8 @@
 """axe-core on every screen."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from harness.browser import DESKTOP, PHONE
-
-
-def faults(person):
-    """Every violation of any impact, and sideways scrolling."""
-    violations = Axe().run(person.page).response["violations"]
-    found = [(fault["id"], node["html"]) for fault in violations for node in fault["nodes"]]
-    if person.view.evaluate("document.documentElement.scrollWidth > screen.width"):
-        found.append(("sideways scrolling", "html"))
-    return found
 
 
 def tour(lab, person):
@@ -89,7 +79,7 @@ def tour_dead_ends(lab, person):
 )
 def test_no_screen_has_a_fault(lab, enter, hands, device):
     person = enter("exp4", hands=hands, device=device)
-    found = {screen: faults(person) for screen in tour(lab, person)}
+    found = {screen: person.accessibility_faults() for screen in tour(lab, person)}
     assert {screen: found for screen, found in found.items() if found} == {}
 
 
@@ -97,7 +87,7 @@ def test_the_check_sees_a_planted_fault(enter):
     person = enter("plain")
     person.wait_for("consent")
     person.view.locator("h1").evaluate("(title) => { title.style.color = '#eee'; }")
-    assert [name for name, _ in faults(person)] == ["color-contrast"]
+    assert [name for name, _ in person.accessibility_faults()] == ["color-contrast"]
 
 
 @pytest.mark.parametrize(("motion", "moving"), [("no-preference", True), ("reduce", False)])

@@ -52,9 +52,19 @@ def test_an_impossible_age_is_asked_again_and_half_an_emoji_is_dropped(lab, star
     person.view.fill("[name=age]", "340")
     person.view.evaluate("document.querySelector('textarea').value = 'ok' + '🙂'[0]")
     person.press("Finish")
+    assert person.text(".hint >> nth=0") == "“340” is not a whole number from 1 to 120."
     person.finish(person.study, age=34)
     [record] = lab.rows(person, "participants.csv")
     assert (record["age"], record["comments"]) == ("34", "ok")
+
+
+@pytest.mark.parametrize("typed", ["٣٤", "۳۴", "३४", "３４ "])
+def test_age_may_be_typed_in_any_script(lab, start, typed):
+    person = start("plain")
+    for _ in range(3):
+        person.trial(person.study)
+    person.finish(person.study, age=typed)
+    assert lab.rows(person, "participants.csv")[0]["age"] == "34"
 
 
 def test_a_preview_says_so_and_gives_no_code(lab, enter):

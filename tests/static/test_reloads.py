@@ -49,9 +49,11 @@ def test_each_step_of_a_trial_continues_where_it_stopped(lab, start, interrupt, 
 
     question = person.text("#question")
     person.clock("runUntil", 12_000)
+    person.slide_to(64)
     interrupt(person)
     person.wait_for("question")
     assert (person.text("#question"), person.text(".countdown")) == (question, "8 s left")
+    assert person.text(".readout") == "64"
     person.answer(22, rt_ms=1000)
 
     person.wait_for("probe")

@@ -2,63 +2,74 @@
 
 import gzip
 import hashlib
-import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from functools import lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
+from urllib.parse import urljoin
 
 from flask import Flask, Response, abort, request
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_PAGE_ROOTS = {".js": "runtime/main.js", ".css": "css/trial.css"}
-# Only comments that start a line, which cannot be inside an ordinary string or a pattern.
-_COMMENT = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)", re.MULTILINE | re.DOTALL)
+_PAGE_SCRIPT = "runtime/main.js"
+_PAGE_STYLES = ("css/page.css", "css/trial.css")
+# Indentation and comments that start a line, which cannot be inside an ordinary string or pattern.
+_UNNEEDED = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)|^ +", re.MULTILINE | re.DOTALL)
 _IMPORT = re.compile(r'^(?:import|export|}).* "(\.[^"]+)";$', re.MULTILINE)
 
 
-@dataclass(frozen=True)
 class Asset:
-    media_type: str
-    plain: bytes
-    compressed: bytes
-    etag: str
-    imports: list[str]
+    def __init__(self, plain: bytes, suffix: str) -> None:
+        self.plain, self.compressed = plain, gzip.compress(plain)
+        self.media_type = _MEDIA_TYPES[suffix]
+        self.etag = hashlib.sha256(plain).hexdigest()[:16]
+        self.imports: list[str] = _IMPORT.findall(plain.decode())
+
+    def response(self) -> Response:
+        if request.if_none_match.contains_weak(self.etag):
+            response = Response(status=304)
+        else:
+            response = _encoded(self.plain, self.compressed, self.media_type)
+        response.set_etag(self.etag, weak=True)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def add_static_files(app: Flask) -> None:
     """Serve the package's static folder from memory, at `/static`."""
     assets = dict(_read_folder(files("hunchlab") / "static", ""))
-    app.jinja_env.globals["page_files"] = partial(_page_files, assets)
 
     @app.get("/static/<path:filename>")
     def static(filename: str) -> Response:
-        asset = assets.get(filename) or abort(404)
-        if request.if_none_match.contains_weak(asset.etag):
-            response = Response(status=304)
-        else:
-            response = _encoded(asset.plain, asset.compressed, asset.media_type)
-        response.set_etag(asset.etag, weak=True)
-        response.headers["Cache-Control"] = "no-cache"
-        return response
+        return (assets.get(filename) or abort(404)).response()
+
+    @app.get("/static/participant.css")
+    def styles() -> Response:
+        """The page's styles and those of the named response types, which weigh less as one file."""
+        own = {f"responses/{name}.css" for name in request.args.get("types", "").split(",")}
+        return joined(*_PAGE_STYLES, *sorted(own & assets.keys())).response()
+
+    @lru_cache(maxsize=64)
+    def joined(*paths: str) -> Asset:
+        return Asset(b"".join(assets[path].plain for path in paths), ".css")
+
+    @app.template_global()
+    @lru_cache(maxsize=64)
+    def page_modules(*types: str) -> list[str]:
+        """The modules of a study with these response types, and all that they import."""
+        paths = [_PAGE_SCRIPT, *(f"responses/{name}.js" for name in types)]
+        for path in paths:
+            imported = (urljoin(path, relative) for relative in assets[path].imports)
+            paths += [other for other in imported if other not in paths]
+        return paths
 
 
 def html_response(html: str) -> Response:
     plain = html.encode()
     return _encoded(plain, gzip.compress(plain, compresslevel=4), "text/html")
-
-
-def _page_files(assets: Mapping[str, Asset], types: Sequence[str], suffix: str) -> list[str]:
-    """The styles or modules of a study with these response types, and all that they import."""
-    own = (f"responses/{name}{suffix}" for name in types)
-    paths = [_PAGE_ROOTS[suffix], *(path for path in own if path in assets)]
-    for path in paths:
-        paths += [other for other in assets[path].imports if other not in paths]
-    return paths
 
 
 def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
@@ -70,19 +81,14 @@ def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
     return Response(content, headers=headers, mimetype=media_type, direct_passthrough=True)
 
 
-def _without_comments(source: bytes) -> bytes:
+def _trimmed(source: bytes) -> bytes:
     """A fifth less to send. Each line keeps its number, for the browser's error messages."""
-    return _COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), source)
+    return _UNNEEDED.sub(lambda part: b"\n" * part[0].count(b"\n"), source)
 
 
 def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]]:
     for entry in folder.iterdir():
         if entry.is_dir():
             yield from _read_folder(entry, f"{prefix}{entry.name}/")
-        elif media_type := _MEDIA_TYPES.get(PurePath(entry.name).suffix):
-            plain = _without_comments(entry.read_bytes())
-            etag = hashlib.sha256(plain).hexdigest()[:16]
-            imports = [
-                posixpath.normpath(prefix + path) for path in _IMPORT.findall(plain.decode())
-            ]
-            yield prefix + entry.name, Asset(media_type, plain, gzip.compress(plain), etag, imports)
+        elif (suffix := PurePath(entry.name).suffix) in _MEDIA_TYPES:
+            yield prefix + entry.name, Asset(_trimmed(entry.read_bytes()), suffix)

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hunchlab.experiments.wording import format_money
+from hunchlab.experiments.wording import format_count, format_money
 
 
 def render(template: str, **context: Any) -> str:
@@ -63,7 +63,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         number="{:,}".format,
-        counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        counted=format_count,
         money=format_money,
         percent=percent,
         duration=duration,

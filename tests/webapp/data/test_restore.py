@@ -31,7 +31,9 @@ class Researcher:
     def recruit(self, *names):
         with open_lab(self.workspace) as lab:
             for name in names:
-                take_part(lab.open(id=name))
+                tab = lab.open(id=name)
+                tab.save(answer_all(begin(tab).trials))
+                tab.finish()
 
     def back_up(self):
         self.run("backup", path := next(self.paths).with_suffix(".db"))
@@ -205,7 +207,7 @@ def test_no_order_of_steps_brings_back_an_id_or_a_debt_unannounced(
     names = (f"person-{number}" for number in count())
     researcher.recruit(next(names), next(names))
     backups, erased, paid = [researcher.back_up()], set(), Counter()
-    present = list(researcher.statuses())
+    present = ["person-0", "person-1"]
 
     def do_as_told():
         """Repeat, from receipts and lists, what the restored database lacks."""
@@ -220,12 +222,14 @@ def test_no_order_of_steps_brings_back_an_id_or_a_debt_unannounced(
     for step, pick in steps:
         name = present[pick % len(present)] if present else None
         if step == "finish":
-            researcher.recruit(next(names))
+            present.append(next(names))
+            researcher.recruit(present[-1])
         elif step == "back up":
             backups.append(researcher.back_up())
         elif step == "erase" and name:
             researcher.run("erase", name, "--yes")
             erased.add(name)
+            present.remove(name)
         elif step == "list":
             paid.update(researcher.export_list())
         elif step == "pay" and name and name in researcher.run("pay", "exp1"):
@@ -235,9 +239,10 @@ def test_no_order_of_steps_brings_back_an_id_or_a_debt_unannounced(
             said = researcher.restore(backups[pick % len(backups)], elsewhere=step != "restore")
             if "Payment is on hold" in said:
                 do_as_told()
-        present = list(researcher.statuses())
-        assert not erased.intersection(present)
+            present = list(researcher.statuses())
+            assert not erased.intersection(present)
 
+    assert list(researcher.statuses()) == present
     paid.update(researcher.export_list())
     assert set(paid.values()) <= {1}
     assert set(present) <= set(paid)

@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from harness.console import logged_in, words
 from harness.participants import answer, begin
 
 
@@ -54,6 +55,18 @@ def test_an_export_that_could_not_ask_says_so_and_why(export, fake, monkeypatch)
     assert "not checked for 2 participants" in export()[1]
     monkeypatch.delenv("PROLIFIC_TOKEN")
     assert "PROLIFIC_TOKEN" in export()[1]
+
+
+@pytest.mark.usefixtures("returned")
+def test_the_reports_say_that_returns_were_not_checked(listed, export, monkeypatch, tmp_path):
+    listed.lab.revise("exp1", model=None, analysis={"tests": ["contrasts"]})
+    monkeypatch.delenv("PROLIFIC_TOKEN")
+    export()
+    said = listed.run("analyze", tmp_path / "out", "--out", tmp_path / "report")
+    written = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    shown = logged_in(listed.lab.http, listed.lab.store).act("report").text
+    for text in (said, words(written), words(shown)):
+        assert "Returns were not checked for 2 participants" in text
 
 
 def test_people_from_a_listing_that_was_never_adopted_are_not_passed_as_checked(

@@ -28,7 +28,7 @@ DTYPES = {
 def answer_columns(
     block: Block, responses: list[Responses], n_rows: int, rng: Random
 ) -> tuple[dict[str, Any], Integers]:
-    """The columns of a block's questions, and the bonus of each row."""
+    """The columns of a block's questions, and the bonus of each row, before keys pay."""
     draws = [draw_shown(block, rng) for _ in range(min(n_rows, MAX_DRAWS))]
     draw = np.arange(n_rows) % len(draws)
     found: dict[str, Any] = {}
@@ -48,7 +48,8 @@ def answer_columns(
 
 
 def _score(responses: Responses, row: int, shown: Shown, rng: Random) -> tuple[StoredAnswer, Shown]:
-    return score(responses.question, responses.answer(row, shown, rng), shown), shown
+    answer = responses.answer(row, shown, rng)
+    return score(responses.question, answer, shown, responses.key(row)), shown
 
 
 def _alike(
@@ -59,14 +60,17 @@ def _alike(
     One row of each key is scored, which is what makes a large simulation quick.
     """
     question, values = responses.question, responses.values
+    keys = responses.keys
+    of_key = 2 * keys.which + keys.is_known if keys else 0
+    n_kinds = 2 * len(keys.distinct) if keys else 1
     if values is None:
-        yield question.columns(), draw
+        yield question.columns(), n_kinds * draw + of_key
     elif question.name in shown or question.is_correct(int(values[0]), shown) is not None:
         yield question.columns(), np.arange(len(draw))
     else:
         is_late = responses.rt_ms > (question.deadline_ms or np.inf)
-        of_value = question.value_columns()
-        yield of_value, 2 * values + is_late
+        of_value = [*question.value_columns(), *question.key_columns()]
+        yield of_value, n_kinds * (2 * values + is_late) + of_key
         yield [column for column in question.columns() if column not in of_value], responses.rt_ms
 
 

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from random import Random
+from typing import Any
 
 import numpy as np
 
 from hunchlab.analysis.modeling.predictions import simulate_answers
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.errors import StudyError
+from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.responses.question import Question, Shown
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
@@ -22,24 +24,45 @@ DECISION_MS = 2_500
 READING_MS_PER_WORD = 200
 LOG_RT_SD_BETWEEN = 0.2
 LOG_RT_SD_WITHIN = 0.3
+# People differ in how many keys they know, as a beta distribution whose parameters sum to this.
+KNOWLEDGE_CONCENTRATION = 6
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A question's distinct keys, which of them each response has, and whether it was known."""
+
+    distinct: list[Any]
+    which: Integers
+    is_known: Integers
 
 
 @dataclass(frozen=True)
 class Responses:
     """The responses to one question of a block, whatever the deadline, by participant and trial.
 
-    Only an outcome on a scale has `values`. Any other answer is simulated by the question's type.
+    Only an outcome on a scale has `values`. Any other answer is simulated by the question's type,
+    as is an outcome with a key when the study has neither a model nor means.
     """
 
     question: Question
     rt_ms: Integers
     values: Integers | None
+    keys: Keys | None
+
+    def key(self, row: int) -> Any:
+        return None if self.keys is None else self.keys.distinct[self.keys.which[row]]
 
     def answer(self, row: int, shown: Shown, rng: Random) -> Answer:
         """What a browser would send."""
         if (rt_ms := int(self.rt_ms[row])) > (self.question.deadline_ms or math.inf):
             return Answer(timed_out=True)
-        value = self.question.simulate(rng, shown) if self.values is None else int(self.values[row])
+        if self.values is not None:
+            value = int(self.values[row])
+        elif self.keys and self.keys.is_known[row]:
+            value = self.question.simulate_knowing(rng, self.key(row))
+        else:
+            value = self.question.simulate(rng, shown)
         return Answer(value=value, rt_ms=rt_ms)
 
 
@@ -78,18 +101,40 @@ def draw_responses(
     Calls with the same `seed` share any item effects.
     """
     outcomes = _draw_outcomes(study, cells, asked, rng, seed)
+    keys = _draw_keys(study, cells, asked, rng)
     return {
         block: [
             Responses(
                 question,
                 _response_times(question, cells, asked[block], rng).ravel(),
                 outcomes.get((block, question.name)),
+                keys.get((block, question.name)),
             )
             for question in study.timeline.blocks[block].questions
             if question.is_answered
         ]
         for block in asked
     }
+
+
+def _draw_keys(
+    study: Study, cells: Sequence[Cell], asked: Mapping[str, Integers], rng: np.random.Generator
+) -> dict[tuple[str, str], Keys]:
+    """Each participant has one chance of knowing a key, so that their scores go together."""
+    keyed = [(name, question) for name in asked for question in study.timeline.blocks[name].keyed]
+    if not keyed:
+        return {}
+    mean, size = study.simulation.knows_key, (len(asked[keyed[0][0]]), 1)
+    shape = KNOWLEDGE_CONCENTRATION * np.array([mean, 1 - mean])
+    chance = rng.beta(shape[0], shape[1], size) if shape.all() else mean
+    found = {}
+    for block, question in keyed:
+        used, of_row = np.unique(asked[block].ravel(), return_inverse=True)
+        keys = [key_of(question, cells[position]) for position in used]
+        _, first, of_cell = np.unique([*map(repr, keys)], return_index=True, return_inverse=True)
+        is_known = (rng.random(asked[block].shape) < chance).ravel().astype(np.int64)
+        found[block, question.name] = Keys([keys[i] for i in first], of_cell[of_row], is_known)
+    return found
 
 
 def _draw_outcomes(
@@ -101,6 +146,8 @@ def _draw_outcomes(
 ) -> dict[tuple[str, str], Integers]:
     """All blocks are drawn together, so that a participant has the same effects in each."""
     name = study.outcome.name
+    if study.outcome.key is not None and study.model is None and not study.simulation.means:
+        return {}
     ends = {
         block.name: question.scale
         for block in study.timeline.analysed

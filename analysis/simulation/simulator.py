@@ -13,12 +13,14 @@ import pyarrow.csv
 
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.answer_columns import DTYPES, answer_columns, take
-from hunchlab.analysis.simulation.responses import draw_responses
+from hunchlab.analysis.simulation.keyed import key_cents, scores
+from hunchlab.analysis.simulation.responses import Responses, draw_responses
 from hunchlab.analysis.study_model import load_study, with_model
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.assignment import Route, assign, passes, route_of
 from hunchlab.experiments.columns import Column
 from hunchlab.experiments.schema.blocks import Block
+from hunchlab.experiments.scores import score_columns
 from hunchlab.experiments.spelling import spell
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
@@ -74,13 +76,18 @@ def _tables(
         "participant": pd.array([f"{PREFIX}{slot + 1:06}" for slot in routes]),
         "block_order": pd.array([route.block_order or None for route in routes.values()], "str"),
     }
+    answered = {
+        block.name: _answered(block, responses[block.name], asked[block.name], source, rng)
+        for block in once + analysed
+    }
     for block in once:
-        people |= answer_columns(block, responses[block.name], len(slots), source)[0]
+        people |= answered[block.name][0]
+    people |= scores([(block, answered[block.name][0]) for block in once + analysed], len(slots))
     columns = _columns(study)
     for block in analysed:
         own = asked[block.name]
         person, place = np.indices(own.shape).reshape(2, -1)
-        found, cents = answer_columns(block, responses[block.name], own.size, source)
+        found, cents = answered.pop(block.name)
         found |= _design_columns(study, cells, own.ravel())
         found |= {name: values.take(person) for name, values in people.items()}
         found |= {
@@ -93,10 +100,24 @@ def _tables(
         yield pd.DataFrame(series, copy=False)
 
 
+def _answered(
+    block: Block,
+    responses: list[Responses],
+    asked: Integers,
+    source: Random,
+    rng: np.random.Generator,
+) -> tuple[dict[str, Any], Integers]:
+    """The columns of a block's questions, and the whole bonus of each row."""
+    found, cents = answer_columns(block, responses, asked.size, source)
+    paid = key_cents(block, found, len(asked), rng)
+    return found | paid, cents + sum(each.to_numpy(int, na_value=0) for each in paid.values())
+
+
 def _columns(study: Study) -> list[Column]:
     """Those of `trials.csv`, and with `[[blocks]]` what only `participants.csv` would say."""
     book = study.codebook
     once = [c for c in book.participants if c.question or c.name == "block_order"]
+    once += score_columns(study.timeline)
     return [c for c in [*book.trials, *(once if study.blocks else ())] if not c.is_measured]
 
 

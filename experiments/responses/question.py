@@ -130,9 +130,9 @@ class Question(Section):
         if self.deadline_ms:
             late = "Whether time ran out before an answer. A trial that was cut short did not."
             columns.append(self.column("_timed_out", "boolean", late, _timed_out))
-        return columns + self._key_columns()
+        return columns + self.key_columns()
 
-    def _key_columns(self) -> list[Column]:
+    def key_columns(self) -> list[Column]:
         if self.key is None:
             return []
         columns = [self.column("_correct", "boolean", "Whether the answer, if any, was right.")]

@@ -9,6 +9,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from hunchlab.experiments.responses.question import Question, Shown
 
+# How far a simulated probability strays towards its opposite. It is not fitted to anyone's data.
+MOST_HEDGING = 0.4
 _NUMBER = TypeAdapter(Decimal)
 
 
@@ -55,6 +57,12 @@ class ScaleQuestion(Question):
     def matches(self, value: float, key: float) -> bool:
         # In floats, 0.4 - 0.3 is more than 0.1.
         return abs(Decimal(str(value)) - Decimal(str(key))) <= Decimal(str(self.tolerance))
+
+    def simulate_knowing(self, rng: Random, key: float) -> int:
+        low, high = self.scale
+        if self.rule != "exact":
+            key += rng.uniform(0, MOST_HEDGING) * (low + high - 2 * key)
+        return round(key)
 
     def probabilities(self, value: float) -> tuple[float, float] | None:
         low, high = self.scale

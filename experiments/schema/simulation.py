@@ -35,6 +35,7 @@ class Simulation(Section):
     item_slope_sd: Points = 0
     residual_sd: Points = 15
     same_items: bool = False
+    knows_key: float = Field(0.8, ge=0, le=1)
 
     def cell_means(self, factors: Factors) -> tuple[list[str], dict[tuple[str, ...], float]]:
         """The factors that `means` names, and the mean at each combination of their levels.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -10,8 +11,8 @@ import httpx
 from hunchlab.analysis.simulation.responses import respond
 from hunchlab.analysis.simulation.simulator import simulate
 from hunchlab.client import Refused, Tab
-from hunchlab.errors import HunchlabError
-from hunchlab.experiments.loading import parse_study
+from hunchlab.errors import HunchlabError, StudyError
+from hunchlab.experiments.loading import load_study, parse_study
 from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Trial
@@ -45,7 +46,7 @@ def run_bots(
         boot = _first_boot(http, link)
         if boot.study_file is None:
             raise HunchlabError(f"{url} redirects to a link for people. Give its final address.")
-        study = parse_study(boot.study_file)
+        study = _with_keys(parse_study(boot.study_file), boot, workspace)
         simulate(study, 1)  # If it cannot be simulated, fail before any bot has enrolled.
 
         def run_one(_: int) -> None:
@@ -60,6 +61,15 @@ def run_bots(
             for number, _ in zip(batch, pool.map(run_one, batch), strict=True):
                 progress(number + 1, participants)
     return study
+
+
+def _with_keys(sent: Study, boot: Boot, workspace: Workspace | None) -> Study:
+    """The server sends no keys, so bots guess unless the workspace has the version being served."""
+    with suppress(StudyError):
+        own = load_study(boot.name, workspace.folder) if workspace else None
+        if own and own.blocks and own.version == boot.study.version:
+            return sent.revised(**own.model_dump(include={"blocks", "factors"}))
+    return sent
 
 
 def _first_boot(http: httpx.Client, link: httpx.URL) -> Boot:

@@ -4,6 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select, update
 
+from hunchlab.experiments.incentives import earned_cents
+from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.timeline import Timeline, Trial
 from hunchlab.webapp.data.withdrawal import withdraw_run
@@ -12,6 +14,7 @@ from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw
 from hunchlab.webapp.participant.quality import BROWSER_FLAGS, claimed_ms, run_flags
 from hunchlab.webapp.participant.replies import RunState, random_letters, read_state
+from hunchlab.webapp.participant.settlement import pay_by_key
 from hunchlab.webapp.payments.ledger import record_debt
 from hunchlab.webapp.protocol import Checking, Response, Saved, Saving, Signed
 from hunchlab.webapp.signing import Token
@@ -137,20 +140,20 @@ def _store(context: Context, db: Connection, participant: Participant, body: Sav
         answers = _score(served.study.timeline, trial, response)
         scored = {
             "answers": answers,
-            "bonus_cents": _cents(answers),
+            "bonus_cents": earned_cents(answers),
             "flags": " ".join(flag for flag in BROWSER_FLAGS if flag in response.flags),
             "frame_ms": response.frame_ms,
         }
         row = {"participant_id": participant.id, "trial": response.trial, "received_at": now}
         if insert_if_new(db, trials, **row, **trial._asdict(), **scored):
-            bonus_cents += _cents(answers)
+            bonus_cents += earned_cents(answers)
             continue
         key = {"row": participant.id, "number": response.trial}
         [(_, earlier)] = fetch(db, _EARLIER, key)
         # The same earlier answers, to the millisecond, tell this browser's trial from another's.
         if earlier.items() < answers.items():
             change(db, _EXTEND, key | scored)
-            bonus_cents += _cents(answers) - _cents(earlier)
+            bonus_cents += earned_cents(answers) - earned_cents(earlier)
     begun = participant.begun
     if body.begun and body.begun > (begun or 0):
         _assigned(db, participant, body.begun)
@@ -167,19 +170,17 @@ def _assigned(db: Connection, participant: Participant, number: int) -> Trial:
 
 
 def _score(timeline: Timeline, trial: Trial, response: Response) -> dict[str, dict[str, Any]]:
-    questions = {question.name: question for question in timeline.blocks[trial.block].questions}
+    block = timeline.blocks[trial.block]
+    questions = {question.name: question for question in block.questions}
+    keys = {question.name: key_of(question, timeline.cell(trial)) for question in block.keyed}
     try:
         return {
-            name: score(questions[name], answer, trial.shown)
+            name: score(questions[name], answer, trial.shown, keys.get(name))
             for name, answer in response.answers.items()
         }
     except (KeyError, ValueError):
         problem = f"Trial {response.trial} has an answer that its questions cannot give."
         raise Refusal("malformed", problem) from None
-
-
-def _cents(answers: dict[str, dict[str, Any]]) -> int:
-    return sum(answer.get("cents", 0) for answer in answers.values())
 
 
 def _complete(context: Context, db: Connection, participant: Participant) -> Participant:
@@ -198,6 +199,7 @@ def _complete(context: Context, db: Connection, participant: Participant) -> Par
         participant,
         stage="finished",
         base_cents=study.pay.base_cents,
+        bonus_cents=participant.bonus_cents + pay_by_key(db, participant, run),
         completion_code=random_letters(8) if participant.kind == "person" else None,
         flags=" ".join(run_flags(run, study.outcome.name, elapsed_ms=elapsed_ms)),
         finished_at=finished_at,

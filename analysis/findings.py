@@ -10,6 +10,7 @@ from hunchlab.analysis.data.exclusions import attrition
 from hunchlab.analysis.data.extensions import Extension
 from hunchlab.analysis.modeling.cross_validation import CrossValidation, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
+from hunchlab.analysis.stats.hypotheses import HypothesisTests, run_hypotheses
 from hunchlab.analysis.stats.means import condition_means, item_means
 from hunchlab.analysis.stats.planned import Tests, run_tests
 from hunchlab.errors import HunchlabError
@@ -39,6 +40,7 @@ class Findings:
 
     dataset: Dataset
     tests: Tests
+    hypotheses: HypothesisTests
     attrition: pd.DataFrame
     means: pd.DataFrame
     items: pd.DataFrame | None
@@ -52,9 +54,11 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
     """Run the dataset's plan. `seed` fixes the bootstrap."""
     fit, fit_gap = _fit(dataset, seed)
     predictions = fit.predictions if fit else None
+    tests = run_tests(dataset)
     return Findings(
         dataset=dataset,
-        tests=run_tests(dataset),
+        tests=tests,
+        hypotheses=run_hypotheses(dataset, tests.mixed),
         attrition=attrition(dataset.trials, dataset.participants, dataset.variables),
         means=condition_means(dataset, predictions),
         items=item_means(dataset, predictions) if "item" in dataset.trials else None,

@@ -8,6 +8,7 @@ from hunchlab.analysis.data.loading import split_datasets
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import Data, Source, as_paths, read_sources
 from hunchlab.analysis.preregistration.plans import hold_to_plans
+from hunchlab.analysis.stats.combinations import refuse_unknown_cells
 from hunchlab.errors import HunchlabError
 
 
@@ -25,5 +26,6 @@ def load_inputs(
         if source.path and any(map(source.path.samefile, replaced)):
             raise HunchlabError(f"The results would replace {source.path}. Choose another --out.")
     datasets = split_datasets(sources, options)
+    refuse_unknown_cells(options.added_hypotheses, datasets)
     plans = as_paths(options.plan)
     return sources, hold_to_plans(datasets, sources, plans, Path(options.workspace))

@@ -1,6 +1,6 @@
 """`power`: how often each planned test rejects, over simulations of the study's real design."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,15 +8,21 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.reading import Data
 from hunchlab.analysis.simulation.pilot import estimate_simulation
-from hunchlab.analysis.simulation.simulator import choose_source, simulate
-from hunchlab.analysis.stats.likelihood_ratio import ratios_table
-from hunchlab.analysis.stats.mixed import INTERCEPT
-from hunchlab.analysis.stats.planned import run_tests
+from hunchlab.analysis.simulation.rejections import (
+    KEYS,
+    TESTS,
+    Asked,
+    require_terms,
+    simulate_tests,
+)
+from hunchlab.analysis.simulation.sample_size import smallest_size
+from hunchlab.analysis.simulation.simulator import choose_source
 from hunchlab.analysis.study_model import describe_model, load_study
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.hypotheses import as_texts, distinct
+from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
 
@@ -27,13 +33,22 @@ BATCH = 10
 # A process takes about as long to start as this many simulations take to run.
 SIMULATIONS_PER_PROCESS = 50
 SCHEDULER_WAIT_S = 10
-KEYS = ["participants", "test", "analysis", "term"]
+# Enough people to meet every cell of a design.
+PROBE_PER_GROUP = 20
+# A search's default ceiling, and about how many sizes it tries.
+SEARCH_UP_TO, USUAL_SEARCH = 2_000, 8
+# A size is settled by its first simulations if they are this many standard errors off the target.
+FIRST_LOOK, CLEAR_SES = 50, 3
 
 
 def power(
     study: Study | str | Path,
-    participants: int | Iterable[int],
+    participants: int | Iterable[int] = (),
     *,
+    target: float | None = None,
+    hypotheses: str | Iterable[str] = (),
+    terms: str | Iterable[str] = (),
+    tests: str | Iterable[str] = (),
     simulations: int = 400,
     out: str | Path | None = None,
     seed: int = 0,
@@ -46,23 +61,44 @@ def power(
 ) -> pd.DataFrame:
     """Power at α = .05, its Monte Carlo error and the cost, for each sample size and test.
 
+    With a `target` power, the sizes are those that a search tried, up to the largest of any
+    `participants`, and `smallest` marks the first at which every test reached it. `hypotheses` are
+    added to the plan's; they, `terms` and `tests` narrow what is run.
+
     Judgments come from the `pilot`'s estimates, or else as in `simulate`. A test that cannot be
     run counts as not rejecting. The result is the same for any `jobs` or Dask `scheduler`.
     """
     sizes = sorted(set(participants if isinstance(participants, Iterable) else [participants]))
-    _check_limits(sizes, simulations)
+    _check_limits(sizes, simulations, target)
     study = _with_source(load_study(study), pilot, hidden, samples)
-    batches = [
-        (size, range(start, min(start + BATCH, simulations)))
-        for size in sizes
-        for start in range(0, simulations, BATCH)
-    ]
-    outcomes = []
-    with _workers(jobs, scheduler, total=len(sizes) * simulations) as run:
-        for outcome in run(joblib.delayed(_run_batch)(study, *b, seed) for b in batches):
-            outcomes.append(outcome)
-            progress(len(outcomes), len(batches))
-    table = _summarise(pd.concat(outcomes), simulations).assign(
+    added = [each.text for each in distinct(as_texts(hypotheses))]
+    study = study.revised(analysis=study.analysis.with_hypotheses(added).model_dump())
+    asked = _asked(study, added, as_texts(terms), as_texts(tests), searching=target is not None)
+    require_terms(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
+    n_sizes = len(sizes) if target is None else USUAL_SEARCH
+    with _workers(jobs, scheduler, total=n_sizes * simulations) as run:
+        done = 0
+
+        def outcomes(sizes: Sequence[int], numbers: range) -> pd.DataFrame:
+            nonlocal done
+            batches = [
+                (n, numbers[i : i + BATCH]) for n in sizes for i in range(0, len(numbers), BATCH)
+            ]
+            found = []
+            for each in run(
+                joblib.delayed(simulate_tests)(study, asked, *b, seed) for b in batches
+            ):
+                found.append(each)
+                done += 1
+                progress(done, max(done, n_sizes * -(-simulations // BATCH)))
+            return pd.concat(found)
+
+        if target is None:
+            table = _summarise(outcomes(sizes, range(simulations)), simulations)
+        else:
+            step, most = len(study.timeline.groups), max(sizes, default=SEARCH_UP_TO)
+            table = _search(outcomes, target, simulations, step, most)
+    table = table.assign(
         currency=study.pay.currency,
         source=_describe_source(study, from_pilot=pilot is not None),
         seed=seed,
@@ -77,6 +113,21 @@ def power(
     return table
 
 
+def describe_search(table: pd.DataFrame, target: float) -> str:
+    """What a search found, or else which test fell furthest short."""
+    if table["smallest"].any():
+        size = table["participants"][table["smallest"]].iloc[0]
+        return f"{size:,} participants is the smallest sample found with a power of {target:g}."
+    largest = table[table["participants"] == table["participants"].max()]
+    worst = largest.loc[largest["power_holm"].idxmin()]
+    return (
+        f"No sample up to {worst['participants']:,} reaches a power of {target:g}: the "
+        f"{worst['test']} of {worst['term']} has {worst['power_holm']:.2f}. Its effect may be "
+        "too small, or vary by item, which only more items overcome. Choose the tests with --term "
+        "and --test, or raise --participants."
+    )
+
+
 def _describe_source(study: Study, *, from_pilot: bool) -> str:
     """The assumptions behind a study's simulated judgments, in a line."""
     stated = study.simulation
@@ -88,8 +139,30 @@ def _describe_source(study: Study, *, from_pilot: bool) -> str:
     return f"{origin} means {means}; {sds}{'; same_items' * stated.same_items}"
 
 
-def _check_limits(sizes: Sequence[int], simulations: int) -> None:
-    if not sizes or sizes[0] < 2 or sizes[-1] > MAX_PARTICIPANTS:
+def _asked(
+    study: Study, added: list[str], terms: list[str], tests: list[str], *, searching: bool
+) -> Asked:
+    """A search that names no term is for the plan's hypotheses, if it has any."""
+    kinds = {name.casefold().replace("-", " "): name for name in TESTS}
+    for name in tests:
+        if name.casefold().replace("-", " ") not in kinds:
+            raise HunchlabError(f"{name!r} is not a kind of test. {suggest(name, TESTS)}")
+    planned = distinct(study.analysis.hypotheses)
+    wanted = distinct(added) if added or terms or not searching else planned
+    return Asked(
+        tuple(kinds[name.casefold().replace("-", " ")] for name in tests) or TESTS,
+        [*terms, *(each.text for each in planned if each in wanted)],
+    )
+
+
+def _check_limits(sizes: Sequence[int], simulations: int, target: float | None) -> None:
+    if not sizes and target is None:
+        raise HunchlabError("Give participants, as sizes to try, or a target power such as 0.8.")
+    if target is not None and not ALPHA < target < 1:
+        raise HunchlabError(
+            f"The target is {target:g}. Give a power between 0.05 and 1, as in 0.8."
+        )
+    if sizes and (sizes[0] < 2 or sizes[-1] > MAX_PARTICIPANTS):
         raise HunchlabError(f"Give participants as sizes from 2 to {MAX_PARTICIPANTS:,}.")
     if not 1 <= simulations <= MAX_SIMULATIONS:
         raise HunchlabError(f"Give simulations as a number from 1 to {MAX_SIMULATIONS:,}.")
@@ -104,7 +177,7 @@ def _with_source(
         return study.revised(simulation=estimate_simulation(study, pilot))
     study = choose_source(study, hidden=hidden, samples=samples)
     if study.model is None and not study.simulation.means:
-        means = ", ".join(f"{name} = 50" for name in study.condition_names)
+        means = ", ".join(f"{name} = 50" for name in study.condition_names or ["all"])
         raise HunchlabError(
             f"{study.name} does not say what effect to expect. Give a pilot's trials, or add "
             f"[simulation] with means = {{ {means} }} and change those numbers."
@@ -130,30 +203,30 @@ def _workers(jobs: int | None, scheduler: str | None, *, total: int) -> Iterator
         yield joblib.Parallel(jobs or -1, return_as="generator")
 
 
-def _run_batch(study: Study, size: int, numbers: range, seed: int) -> pd.DataFrame:
-    """A row for each simulation and test. Each simulation's seed depends only on its place."""
-    rows = []
-    for number in numbers:
-        own_seed = int(np.random.SeedSequence([seed, size, number]).generate_state(1, "uint64")[0])
-        trials = simulate(study, size, seed=own_seed)
-        cost_cents = size * study.pay.base_cents + int(trials["bonus_cents"].sum())
-        tests = run_tests(make_dataset(trials, study))
-        tables = [("t-test", tests.ttests), *(("mixed model", t) for t in tests.mixed_tables())]
-        if tests.ratios:  # Likelihood-ratio tests are not adjusted.
-            tables.append(("likelihood ratio", ratios_table(tests.ratios).eval("p_holm = p")))
-        rows += [
-            (size, test, analysis, term, p, p_holm, cost_cents)
-            for test, table in tables
-            for analysis, term, p, p_holm in zip(
-                table["analysis"], table["term"], table["p"], table["p_holm"], strict=True
-            )
-            if term != INTERCEPT
-        ]
-    if not rows:
-        raise HunchlabError(
-            f"{study.name} plans no test. Give it two conditions and analysis.tests."
-        )
-    return pd.DataFrame(rows, columns=[*KEYS, "p", "p_holm", "cost_cents"])
+def _search(
+    outcomes: Callable[[Sequence[int], range], pd.DataFrame],
+    target: float,
+    simulations: int,
+    step: int,
+    most: int,
+) -> pd.DataFrame:
+    """The sizes that were tried. One far from the target gets few simulations."""
+    tried = {}
+
+    def is_enough(size: int) -> bool:
+        n_first = min(FIRST_LOOK, simulations)
+        first = outcomes([size], range(n_first))
+        tried[size] = _summarise(first, n_first)
+        weakest = tried[size]["power_holm"].min()
+        is_clear = abs(weakest - target) > CLEAR_SES * np.sqrt(target * (1 - target) / n_first)
+        if n_first < simulations and not is_clear:
+            rest = outcomes([size], range(n_first, simulations))
+            tried[size] = _summarise(pd.concat([first, rest]), simulations)
+        return bool(tried[size]["power_holm"].min() >= target)
+
+    found = smallest_size(is_enough, step, most)
+    table = pd.concat([tried[size] for size in sorted(tried)], ignore_index=True)
+    return table.assign(target=target, smallest=table["participants"] == found)
 
 
 def _summarise(outcomes: pd.DataFrame, simulations: int) -> pd.DataFrame:

@@ -13,11 +13,12 @@ from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.preregistration import labels, plan_tables
-from hunchlab.analysis.stats import likelihood_ratio, mixed, ttests
+from hunchlab.analysis.stats import hypotheses, likelihood_ratio, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
 from hunchlab.experiments.columns import spreadsheet_text
 
 FILES = {
+    "hypotheses": "hypotheses.csv",
     "ttests": "ttests.csv",
     "mixed": "mixed.csv",
     "likelihood_ratios": "likelihood-ratios.csv",
@@ -57,6 +58,11 @@ class Results:
     def notes(self) -> list[str]:
         """What the reader of any of the tables should know."""
         return list(dict.fromkeys(self._notes()))
+
+    @property
+    def hypotheses(self) -> pd.DataFrame:
+        tables = ((f.dataset, f.hypotheses.table) for f in self.findings)
+        return stack((d, labels.hypotheses_with_status(d, table)) for d, table in tables)
 
     @property
     def ttests(self) -> pd.DataFrame:
@@ -165,6 +171,7 @@ class Results:
         for found in self.findings:
             yield from found.dataset.notes
             yield from untestable(found.dataset)
+            yield from hypotheses.hypothesis_notes(found.dataset, found.hypotheses)
             yield from plan_tables.plan_notes(found.dataset)
             if found.dataset.answers.empty:
                 yield f"{found.dataset.name} has no answers left after timeouts and exclusions."

@@ -154,6 +154,10 @@ def quoted(name: str) -> str:
     return name if re.fullmatch(rf"(?!{_NUMBER})[\w.]+", name) else f"`{name}`"
 
 
+def as_texts(texts: str | Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def distinct(texts: Iterable[str]) -> list[Hypothesis]:
     """The hypotheses, without any that only rewords an earlier one."""
     parsed = list(map(parse_hypothesis, texts))

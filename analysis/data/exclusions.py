@@ -11,6 +11,9 @@ from hunchlab.analysis.data.variables import Variables
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.schema.analysis import Exclusions
 
+# A column that the analysis adds to the participants. No question can have this name.
+PILOT = "in pilot"
+
 
 @dataclass(frozen=True)
 class Filtered:
@@ -29,11 +32,14 @@ def apply_exclusions(
     """Filter `trials`, leaving the caller's table as it was."""
     kept = pd.Series(True, index=trials.index)
     counts = []
-    for rule, description, breaks in _breaches(trials, rules, participants):
+    described = rules.described()
+    for rule, breaks in _breaches(trials, rules, participants):
         before = trials["participant"][kept].nunique()
         n_trials = int((kept & breaks).sum())
         kept &= ~breaks
-        counts.append((rule, description, before - trials["participant"][kept].nunique(), n_trials))
+        counts.append(
+            (rule, described[rule], before - trials["participant"][kept].nunique(), n_trials)
+        )
     columns = ["rule", "description", "participants", "trials"]
     return Filtered(trials[kept], pd.DataFrame(counts, columns=columns))
 
@@ -47,7 +53,7 @@ def lacks_column(name: str, rule: str, source: str = "the data") -> HunchlabErro
 
 def _breaches(
     trials: pd.DataFrame, rules: Exclusions, participants: pd.DataFrame | None
-) -> Iterator[tuple[str, str, pd.Series]]:
+) -> Iterator[tuple[str, pd.Series]]:
     """Each rule in force, those on whole participants first, with the trials that break it."""
 
     def column(name: str, rule: str) -> pd.Series:
@@ -56,23 +62,25 @@ def _breaches(
         return trials[name]
 
     person = trials["participant"]
+    if rules.pilot and participants is not None and PILOT in participants:
+        yield "pilot", person.isin(participants["participant"][participants[PILOT]])
     if rules.unfinished:
-        yield "unfinished", "Did not finish", ~trials["finished"].astype(bool)
+        yield "unfinished", ~trials["finished"].astype(bool)
     if (most := rules.max_timeouts) is not None:
         timeouts = trials["timed_out"].groupby(person).transform("sum")
-        yield "max_timeouts", f"Missed more than {most} of the deadlines", timeouts > most
+        yield "max_timeouts", timeouts > most
     if (least := rules.min_probe_accuracy) is not None:
         correct = column("probe_correct", "min_probe_accuracy").astype(float)
         accuracy = correct.groupby(person).transform("mean")
-        yield "min_probe_accuracy", f"Under {100 * least:g}% right on the probe", accuracy < least
+        yield "min_probe_accuracy", accuracy < least
     for flag in rules.flags:
         flags = column("flags", "flags").fillna("")
         if participants is not None and "flags" in participants:
             flags += " " + person.astype(str).map(participants.set_index("participant")["flags"])
-        yield f"flags.{flag}", f"Flagged as {flag}", _has_flag(flags, flag)
+        yield f"flags.{flag}", _has_flag(flags, flag)
     if (fastest := rules.min_rt_ms) is not None:
         rt_ms = column("rt_ms", "min_rt_ms").astype(float)
-        yield "min_rt_ms", f"Answered in under {fastest:g} ms", rt_ms < fastest
+        yield "min_rt_ms", rt_ms < fastest
 
 
 def _has_flag(flags: pd.Series, flag: str) -> pd.Series:

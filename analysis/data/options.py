@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.hypotheses import as_texts
 from hunchlab.experiments.loading import built_in_studies, workspace_studies
 from hunchlab.experiments.schema.analysis import Plan, Transform, listed_values
 from hunchlab.experiments.study import BACKSTAGE, Study
@@ -30,6 +31,7 @@ class ReadingOptions:
     transform: str | None = None
     where: Mapping[str, Any] | None = None
     wide: str | None = None
+    hypotheses: str | Iterable[str] = ()
     baseline: str | None = None
     formula: str | None = None
     plan: str | Path | Iterable[str | Path] = ()
@@ -60,7 +62,11 @@ class ReadingOptions:
             asked["transform"] = None if self.transform == "none" else self.transform
         if self.where:
             asked["where"] = (plan.where or {}) | listed_values(dict(self.where))
-        return plan.model_copy(update=asked)
+        return plan.model_copy(update=asked).with_hypotheses(self.added_hypotheses)
+
+    @cached_property
+    def added_hypotheses(self) -> list[str]:
+        return as_texts(self.hypotheses)
 
     def study_named(self, name: str) -> Study | None:
         """Today's file of a built-in study, or of one in the workspace."""

@@ -21,8 +21,10 @@ from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.extensions import extension_types
 from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, parse_formula
 from hunchlab.analysis.data.variables import EVERYONE
+from hunchlab.analysis.stats.combinations import ADDED, IDENTITIES
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.study_model import full_settings, model_of
+from hunchlab.experiments.hypotheses import distinct
 from hunchlab.experiments.preregistration import Contents, public_part
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.study import Study
@@ -40,6 +42,11 @@ _REACH = {
     "recruitment": NOTHING,
     "analysis.baseline": EVERY_TEST,
     "analysis.formula": "mixed_model",
+    "analysis.identities": IDENTITIES,
+    # The sample is held to the frozen rule, whatever the study file says now.
+    "analysis.stopping": NOTHING,
+    "analysis.question": NOTHING,
+    "analysis.notes": NOTHING,
     "model": MODEL,
 }
 # Lists of analyses, and the name of the result that each entry asks for.
@@ -66,7 +73,18 @@ def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
                 yield Deviation(f"analysis.{key}", name, "left out", NOTHING)
             elif name not in planned:
                 yield Deviation(f"analysis.{key}", "not planned", name, result.format(name))
+    yield from _hypothesis_deviations(before.pop("hypotheses"), after.pop("hypotheses"))
     yield from _differences("analysis", before, after)
+
+
+def _hypothesis_deviations(planned: list[str], used: list[str]) -> Iterator[Deviation]:
+    before, after = distinct(planned), distinct(used)
+    for each in before:
+        if each not in after:
+            yield Deviation("analysis.hypotheses", each.text, "removed, but still tested", NOTHING)
+    for each in after:
+        if each not in before:
+            yield Deviation("analysis.hypotheses", "not planned", each.text, ADDED)
 
 
 def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation]:
@@ -104,7 +122,10 @@ def _first_format_default(answers: pd.DataFrame) -> Formula:
 
 def _spelled_out(plan: Plan, baseline: str, default: str) -> dict[str, Any]:
     """The plan with what it implies written out, so that two ways to say one thing are equal."""
-    settings: dict[str, Any] = plan.model_dump() | {"baseline": baseline, "formula": default}
+    settings: dict[str, Any] = plan.model_dump(mode="json") | {
+        "baseline": baseline,
+        "formula": default,
+    }
     settings["exclude"]["flags"] = sorted(set(plan.exclude.flags))
     if plan.formula:
         settings["formula"] = str(parse_formula(plan.formula).folded())

@@ -23,6 +23,21 @@ def of_contrast(dataset: Dataset, *, in_mixed_model: bool) -> str:
     return f"t-test {ttest}, mixed model {mixed}" if in_mixed_model and ttest != mixed else ttest
 
 
+def of_hypotheses(dataset: Dataset, family: str, *, in_mixed_model: bool = False) -> str:
+    """The label of one family of hypotheses, whose tests do not depend on the baseline."""
+    return _label([dataset], [family, *["mixed_model"] * in_mixed_model])
+
+
+def hypotheses_with_status(dataset: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+    """With a `status` for the tests on participants' means, and a `mixed_status`."""
+    own = [of_hypotheses(dataset, family) for family in table["analysis"]]
+    mixed = [of_hypotheses(dataset, family, in_mixed_model=True) for family in table["analysis"]]
+    table = table.assign(
+        status=pd.array(own, dtype="str"), mixed_status=pd.array(mixed, dtype="str")
+    )
+    return table.assign(mixed_status=table["mixed_status"].where(table["mixed_p"].notna(), ""))
+
+
 def of_fit(dataset: Dataset, *tests: str) -> str:
     """The label of the model's fit, to the subgroups of these `analysis.tests` if any are given."""
     return _label([dataset], [MODEL, *tests])

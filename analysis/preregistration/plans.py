@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from hunchlab.analysis.data.adherence import EVERYTHING, NOTHING, Adherence, Dev
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.reading import Source
 from hunchlab.analysis.preregistration.deviations import plan_deviations, study_deviations
+from hunchlab.analysis.preregistration.stopping import stopping_deviations, with_pilot_marked
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.preregistration import (
     PLAN_FILES,
@@ -35,10 +37,13 @@ def hold_to_plans(
     """
     given = {path: read_plan(path) for path in plan_files}
     folders = list(dict.fromkeys(folder for source in sources for folder in source.folders))
-    held = [
-        replace(dataset, adherence=_adherence(dataset, list(given.values()), folders, workspace))
-        for dataset in datasets
-    ]
+    held = []
+    for dataset in datasets:
+        stored = [plans_folder(workspace, dataset.study_name)] if dataset.study else []
+        own = [plan for plan in given.values() if plan.contents.study.name == dataset.study_name]
+        if dataset.plan.exclude.pilot:
+            dataset = with_pilot_marked(dataset, _carried_plans(dataset, own, folders + stored))
+        held.append(replace(dataset, adherence=_adherence(dataset, own, folders, stored)))
     used = {d.adherence.plan.hash for d in held if d.adherence and d.adherence.plan}
     for path, plan in given.items():
         if plan.hash not in used:
@@ -49,12 +54,21 @@ def hold_to_plans(
     return held
 
 
+def _carried_plans(
+    dataset: Dataset, given: list[FrozenPlan], folders: list[Path]
+) -> list[FrozenPlan]:
+    """The plans that anyone enrolled under, oldest first. Empty if one of them is lost."""
+    people = dataset.participants
+    hashes = (
+        set(people["plan_hash"].dropna()) if people is not None and "plan_hash" in people else set()
+    )
+    found = [_find(plan_hash, given, folders) for plan_hash in hashes - {""}]
+    return sorted(filter(None, found), key=_frozen_at) if all(found) else []
+
+
 def _adherence(
-    dataset: Dataset, given: list[FrozenPlan], folders: list[Path], workspace: Path
+    dataset: Dataset, given: list[FrozenPlan], folders: list[Path], stored: list[Path]
 ) -> Adherence | None:
-    name = dataset.study_name
-    given = [plan for plan in given if plan.contents.study.name == name]
-    stored = [plans_folder(workspace, name)] if dataset.study else []
     if (hashes := _recorded_hashes(dataset)) is None:
         return _without_record(dataset, given, folders, stored)
     plans = []
@@ -63,7 +77,7 @@ def _adherence(
             lost = Deviation("plan file", plan_file_name(plan_hash), "not found", EVERYTHING)
             return Adherence(None, [lost], "Keep it with the export, or name it with --plan.")
         plans.append(plan)
-    plans = sorted(plans, key=_frozen_at) or given or _plans_in(folders, name)[-1:]
+    plans = sorted(plans, key=_frozen_at) or given or _plans_in(folders, dataset.study_name)[-1:]
     if not plans:
         return None
     early = (hashes == "").sum()
@@ -139,6 +153,7 @@ def _held_to(plan: FrozenPlan, dataset: Dataset, timing: str, found: list[Deviat
     deviations = [
         *found,
         *unseen,
+        *stopping_deviations(frozen.study, dataset, datetime.now(UTC).date()),
         *plan_deviations(frozen, dataset),
         *study_deviations(frozen, dataset.study),
     ]

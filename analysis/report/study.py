@@ -13,6 +13,7 @@ from hunchlab.analysis.report.papers.registry import SECTIONS
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.sections import statements
+from hunchlab.analysis.report.sections.hypotheses import hypothesis_blocks
 from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
 from hunchlab.analysis.report.sections.model_comparison import brief_comparison
 from hunchlab.analysis.report.sections.preregistration import labelled
@@ -28,6 +29,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
             statements.means_table(found),
         ]
     else:
+        blocks += hypothesis_blocks(found)
         status = partial(labels.of_test, found.dataset)
         blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
         blocks += _extensions(found, illustrate, refitted=False)

@@ -56,10 +56,13 @@ def matching(trials: pd.DataFrame, match: Match) -> NDArray[np.bool_]:
     return chosen
 
 
+def rows_in(trials: pd.DataFrame, terms: Sequence[Term]) -> NDArray[np.bool_]:
+    """Which trials are in a cell of these terms."""
+    return np.asarray(np.any([matching(trials, m) for term in terms for m in term.matches], axis=0))
+
+
 def people_in(trials: pd.DataFrame, terms: Sequence[Term]) -> set[str]:
-    """Everyone with a row in a cell of these terms."""
-    rows = np.any([matching(trials, match) for term in terms for match in term.matches], axis=0)
-    return set(trials["participant"][rows].unique())
+    return set(trials["participant"][rows_in(trials, terms)].unique())
 
 
 def planned_combinations(dataset: Dataset) -> Iterator[Combination]:
@@ -75,6 +78,14 @@ def planned_combinations(dataset: Dataset) -> Iterator[Combination]:
             yield cells.combination(IDENTITIES, identity, pairs)
 
 
+def refuse_unknown_cells(texts: Sequence[str], datasets: Sequence[Dataset]) -> None:
+    """A hypothesis that suits none of the datasets is most likely mistyped."""
+    for hypothesis in distinct(texts):
+        gaps = [Cells(dataset).combination(STATED, hypothesis).gap for dataset in datasets]
+        if all(gaps):
+            raise HypothesisError(f"{hypothesis.text} cannot be tested. {gaps[0]}")
+
+
 @dataclass(frozen=True)
 class Cells:
     """Finds a hypothesis's cells in a dataset. Missing answers and exclusions change nothing."""
@@ -84,7 +95,11 @@ class Cells:
     @cached_property
     def factors(self) -> dict[str, list[str]]:
         trials = self.dataset.trials
-        names = [name for name in self.dataset.variables.factors if name in trials]
+        names = [
+            name
+            for name in (self.dataset.variables.factor, *self.dataset.variables.between)
+            if name in trials
+        ]
         return {name: list(trials[name].astype("category").cat.categories) for name in names}
 
     @cached_property
@@ -152,7 +167,18 @@ class Cells:
         return bool(self.dataset.trials.groupby("participant")[factor].nunique().max() == 1)
 
     def _samples(self, terms: list[Term]) -> list[list[Term]]:
-        people = [people_in(self.dataset.trials, [term]) for term in terms]
-        shared = [[not different_people(ones, others) for others in people] for ones in people]
+        """A study's factors say who supplies a term. Otherwise the table's rows show it."""
+        study, firsts = self.dataset.study, [term.matches[0] for term in terms]
+        if study and all(map(self._is_assigned, {name for match in firsts for name in match})):
+            between = list(filter(self._is_between, self.factors))
+            groups = [[match.get(factor) for factor in between] for match in firsts]
+            shared = [[one == other for other in groups] for one in groups]
+        else:
+            people = [people_in(self.dataset.trials, [term]) for term in terms]
+            shared = [[not different_people(one, other) for other in people] for one in people]
         n_samples, sample_of = connected_components(np.array(shared))
         return [[terms[i] for i in np.flatnonzero(sample_of == n)] for n in range(n_samples)]
+
+    def _is_assigned(self, column: str) -> bool:
+        study, variables = self.dataset.study, self.dataset.variables
+        return column == variables.factor or bool(study and column in study.timeline.factors)

@@ -1,28 +1,72 @@
 """The `[analysis]` section: which tests to run, and whom to exclude."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from datetime import date
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
-from hunchlab.experiments.section import Line, Name, Section
+from hunchlab.experiments.hypotheses import HypothesisError, parse_hypothesis
+from hunchlab.experiments.section import Line, Name, Prose, Section
 
 Test = Literal["contrasts", "mixed_model", "likelihood_ratios", "unpackings", "speed_split"]
 Transform = Literal["none", "log", "log1p"]
 
 
+MAX_HYPOTHESES = 200
+
+
+def _readable(text: str) -> str:
+    try:
+        return parse_hypothesis(text).text
+    except HypothesisError as error:
+        raise ValueError(f"has a fault. {error}") from None
+
+
+class Stopping(Section):
+    """Collection ends with so many participants, or else on the day `until`."""
+
+    participants: int = Field(ge=1, le=1_000_000)
+    count: Literal["finished", "analysed"] = "finished"
+    until: date | None = Field(None, lt=date(2200, 1, 1), gt=date(2000, 1, 1))
+    tolerance: float = Field(0.05, ge=0, le=1)
+
+
 class Exclusions(Section):
     """Rules that filter the data before any test."""
 
+    pilot: bool = False
     unfinished: bool = True
     min_rt_ms: float | None = Field(None, gt=0)
     max_timeouts: int | None = Field(None, ge=0)
     min_probe_accuracy: float | None = Field(None, gt=0, le=1)
     flags: list[Name] = []
 
+    def described(self) -> dict[str, str]:
+        """What each rule in force removes, in the order in which they apply."""
+        rules = {}
+        if self.pilot:
+            rules["pilot"] = "Enrolled before the freeze, as a pilot"
+        if self.unfinished:
+            rules["unfinished"] = "Did not finish"
+        if self.max_timeouts is not None:
+            rules["max_timeouts"] = f"Missed more than {self.max_timeouts} of the deadlines"
+        if least := self.min_probe_accuracy:
+            rules["min_probe_accuracy"] = f"Under {100 * least:g}% right on the probe"
+        rules |= {f"flags.{flag}": f"Flagged as {flag}" for flag in self.flags}
+        if self.min_rt_ms:
+            rules["min_rt_ms"] = f"Answered in under {self.min_rt_ms:g} ms"
+        return rules
+
 
 class Plan(Section):
     """The analyses that a study's report holds."""
 
+    question: Prose | None = None
+    hypotheses: list[Annotated[Line, AfterValidator(_readable)]] = Field(
+        [], max_length=MAX_HYPOTHESES
+    )
+    identities: bool = True
     outcome: Line | None = None
     scale: list[float] | Literal["none"] | None = None
     transform: Transform | None = None
@@ -33,6 +77,15 @@ class Plan(Section):
     joint_fit_with: list[Name] = []
     compare_with: list[Name] = []
     exclude: Exclusions = Field(default_factory=Exclusions)
+    stopping: Stopping | None = None
+    notes: Prose | None = None
+
+    def with_hypotheses(self, texts: Iterable[str]) -> "Plan":
+        """The plan, with these after its own."""
+        hypotheses = [*self.hypotheses, *(parse_hypothesis(text).text for text in texts)]
+        if len(hypotheses) > MAX_HYPOTHESES:
+            raise HypothesisError(f"Give at most {MAX_HYPOTHESES} hypotheses.")
+        return self.model_copy(update={"hypotheses": hypotheses})
 
     @field_validator("scale", mode="before")
     @classmethod

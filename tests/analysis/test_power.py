@@ -113,7 +113,7 @@ def test_a_pilot_with_one_answer_each_is_enough():
 
 def test_the_command_shows_holms_power_and_tests_that_cannot_run(cli, tmp_path):
     study = tmp_path / "one.toml"
-    study.write_text(dump_study(one_question()), encoding="utf-8")
+    study.write_text(dump_study(stated(residual_sd=0, participant_sd=0)), encoding="utf-8")
     output = cli("power", study, "--participants", 9, "--simulations", 2, "--out", tmp_path).output
     assert "power_holm" in output
     assert "untestable" in output

@@ -11,6 +11,7 @@ from hunchlab.analysis.data.adherence import NOTHING, Adherence, Deviation
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.preregistration.plan_tables import frozen_beside_fitted
+from hunchlab.analysis.preregistration.stopping import count_finished
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
 from hunchlab.analysis.report.plots.robustness_figures import plot_frozen
@@ -56,8 +57,12 @@ def _description(found: Findings, plan: FrozenPlan, timing: str) -> Iterator[Blo
         "The plan was frozen on {} UTC, with SHA-256 <code>{}</code>. Check that against the "
         "preregistration. {}"
     ).format(f"{plan.contents.frozen_at:%Y-%m-%d at %H:%M}", plan.hash, timing)
-    trials, target = found.dataset.trials, plan.contents.study.recruitment.participants
-    finished = trials["participant"][trials["finished"].astype(bool)].nunique()
+    study, finished = plan.contents.study, count_finished(found.dataset)
+    if rule := study.analysis.stopping:  # A departure from it is among the deviations.
+        until = f", or on {rule.until}" if rule.until else ""
+        yield f"It planned to stop with {rule.participants:,} {rule.count}{until}."
+        return
+    target = study.recruitment.participants
     sample = f"It planned for {format_count(target, 'participant')}, and {finished:,} finished."
     yield sample if finished == target else Note(f"{sample} Say why the sample is not as planned.")
 
@@ -76,6 +81,8 @@ def _deviations(found: Findings, adherence: Adherence) -> Iterator[Block]:
     )
     dataset = found.dataset
     results: dict[str, str] = {test: labels.of_test(dataset, test) for test in dataset.plan.tests}
+    for family in found.hypotheses.table["analysis"].unique():
+        results[family] = labels.of_hypotheses(dataset, family)
     results |= {"the sampling model’s fit": labels.of_fit(dataset)} if found.fit else {}
     for status in (labels.PLANNED, labels.EXPLORATORY):
         if names := [name for name, label in results.items() if label == status]:

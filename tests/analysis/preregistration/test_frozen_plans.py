@@ -46,7 +46,7 @@ def deviations(results):
 
 def test_the_file_holds_the_plan_and_predictions_under_a_hash_that_anyone_can_check(cli, lab):
     output = cli("freeze", "exp1", "--workspace", lab.workspace.folder).output
-    (path,) = (lab.workspace.folder / "plans" / "exp1").iterdir()
+    (path,) = (lab.workspace.folder / "plans" / "exp1").glob("*.toml")
     assert hashlib.sha256(path.read_bytes().split(b"\n", 1)[1]).hexdigest() in output
     frozen = freeze(lab)
     assert frozen.path == path
@@ -193,7 +193,7 @@ def test_outside_a_workspace_only_a_named_new_file_is_written(cli, tmp_path, mon
     assert not list(tmp_path.iterdir())
     assert "no participant will carry" in cli("freeze", "exp1", "--out", "plan.toml").output
     assert "never replaces" in cli("freeze", "exp2", "--out", "plan.toml", ok=False).output
-    assert [path.name for path in tmp_path.iterdir()] == ["plan.toml"]
+    assert {path.name for path in tmp_path.iterdir()} == {"plan.toml", "plan-preregistration.md"}
 
 
 def test_the_file_holds_no_completion_link_and_no_folder(tmp_path):

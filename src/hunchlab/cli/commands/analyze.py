@@ -11,6 +11,13 @@ from hunchlab.cli.options import EXISTING_FILE, out_folder_option, reading_optio
 @click.command()
 @out_folder_option
 @reading_options
+@click.option(
+    "--hypothesis",
+    "hypotheses",
+    multiple=True,
+    metavar="H",
+    help='A sum of cell means against a value, as in "a - b > 0" or "a = 50 +/- 5".',
+)
 @click.option("--baseline", metavar="LEVEL", help="The condition to compare the others with.")
 @click.option("--formula", metavar="F", help="The mixed model, in lme4's syntax.")
 @click.option(

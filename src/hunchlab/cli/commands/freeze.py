@@ -12,7 +12,7 @@ from hunchlab.cli.options import NEW_FILE, workspace_option
 @click.option("--out", type=NEW_FILE, help="Also write the plan here. Needed outside a workspace.")
 @workspace_option
 def freeze(study: str, out: Path | None, workspace: Path) -> None:
-    """Fix STUDY's design, tests and predictions in a hashed file, for a preregistration.
+    """Fix STUDY's design, hypotheses and tests in a hashed file, and write its preregistration.
 
     Everyone who enrols from now on carries the hash, and `analyze` lists each deviation.
     """
@@ -21,5 +21,6 @@ def freeze(study: str, out: Path | None, workspace: Path) -> None:
     frozen = freezing.freeze(study, out, workspace=workspace)
     click.echo(f"Froze {frozen.plan.contents.study.name} in {frozen.path}")
     click.echo(f"SHA-256: {frozen.hash}")
+    click.echo(f"The preregistration, in prose: {frozen.preregistration}")
     for note in frozen.notes:
         click.echo(f"Note: {note}", err=True)

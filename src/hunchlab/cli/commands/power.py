@@ -16,7 +16,24 @@ from hunchlab.cli.progress import progress_bar
 
 @click.command()
 @click.argument("study")
-@click.option("--participants", type=WholeNumbers(), required=True, help="Sample sizes to try.")
+@click.option("--participants", type=WholeNumbers(), help="Sample sizes to try.")
+@click.option(
+    "--target",
+    type=float,
+    metavar="POWER",
+    help="Search for the smallest sample with this power, up to --participants or 2,000.",
+)
+@click.option(
+    "--hypothesis", "hypotheses", multiple=True, metavar="H", help='Test this, as in "a - b > 0".'
+)
+@click.option("--term", "terms", multiple=True, metavar="TERM", help="Only this term of the plan.")
+@click.option(
+    "--test",
+    "tests",
+    multiple=True,
+    metavar="KIND",
+    help="Only t-test, mixed-model, F-test or likelihood-ratio.",
+)
 @click.option("--simulations", default=400, show_default=True, help="Per sample size.")
 @out_folder_option
 @click.option(
@@ -30,14 +47,17 @@ from hunchlab.cli.progress import progress_bar
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one per core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @workspace_option
-def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
+def power(
+    study: str, workspace: Path, out: Path, participants: list[int] | None, **options: Any
+) -> None:
     """Estimate the planned tests' power, and the cost, by sample size."""
     from hunchlab.analysis import power as simulated
     from hunchlab.experiments.loading import load_study
     from hunchlab.experiments.wording import format_money
 
     with progress_bar("Simulating") as progress:
-        table = simulated.power(load_study(study, workspace), out=out, progress=progress, **options)
+        loaded = load_study(study, workspace)
+        table = simulated.power(loaded, participants or (), out=out, progress=progress, **options)
     click.echo(click.wrap_text(f"Simulated from {table['source'].iloc[0]}.") + "\n")
     columns = ["participants", "test", "term", "power", "se", "power_holm"]
     if table.duplicated(columns[:3]).any():
@@ -49,4 +69,6 @@ def power(study: str, workspace: Path, out: Path, **options: Any) -> None:
     )
     click.echo(shown.to_string(index=False, float_format="{:.3f}".format))
     click.echo("\nThe report calls a result significant by Holm's p, so plan by power_holm.")
+    if target := options["target"]:
+        click.echo(click.wrap_text(simulated.describe_search(table, target)))
     click.echo(f"Wrote {out / 'power.csv'} and {out / 'power.svg'}.")

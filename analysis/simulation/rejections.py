@@ -1,0 +1,123 @@
+"""The p-values of a study's planned tests in simulated samples."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.simulation.simulator import simulate
+from hunchlab.analysis.stats.contrasts import planned_contrasts
+from hunchlab.analysis.stats.hypotheses import run_hypotheses
+from hunchlab.analysis.stats.likelihood_ratio import ratios_table
+from hunchlab.analysis.stats.mixed import MixedFit
+from hunchlab.analysis.stats.planned import Tests, run_tests
+from hunchlab.analysis.stats.ttests import run_ttests
+from hunchlab.errors import HunchlabError
+from hunchlab.experiments.section import suggest
+from hunchlab.experiments.study import Study
+
+T_TEST, MIXED, F_TEST, RATIO = TESTS = ("t-test", "mixed model", "F test", "likelihood ratio")
+KEYS = ["participants", "test", "analysis", "term"]
+EQUIVALENCE = "equivalence"
+
+# A test, its analysis and its term; then its p-value before and after Holm's adjustment.
+Outcome = tuple[str, str, str, float, float]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Which of the plan's tests are wanted: those of these kinds, and of any `terms`."""
+
+    tests: Collection[str] = TESTS
+    terms: Collection[str] = ()
+
+
+def simulate_tests(
+    study: Study, asked: Asked, size: int, numbers: range, seed: int
+) -> pd.DataFrame:
+    """A row for each simulation and test. Each simulation's seed depends only on its place."""
+    rows = []
+    for number in numbers:
+        own_seed = int(np.random.SeedSequence([seed, size, number]).generate_state(1, "uint64")[0])
+        trials = simulate(study, size, seed=own_seed)
+        cost_cents = size * study.pay.base_cents + int(trials["bonus_cents"].sum())
+        outcomes = _outcomes(make_dataset(trials, study), asked)
+        rows += [(size, *each, cost_cents) for each in outcomes if each[0] in asked.tests]
+    table = pd.DataFrame(rows, columns=[*KEYS, "p", "p_holm", "cost_cents"])
+    if table.empty:
+        kinds = "test" if asked.tests == TESTS else " or ".join(asked.tests)
+        raise HunchlabError(
+            f"{study.name} plans no {kinds}. Give it a hypothesis, or two conditions and "
+            "analysis.tests."
+        )
+    return table[table["term"].isin(asked.terms)] if asked.terms else table
+
+
+def require_terms(study: Study, asked: Asked, size: int) -> None:
+    """Refuse a term that no test has, and a hypothesis that the design cannot test."""
+    for each in run_hypotheses(make_dataset(simulate(study, size), study)).combinations:
+        if each.gap:
+            raise HunchlabError(f"{each.hypothesis.text} cannot be tested. {each.gap}")
+    if set(asked.terms) - set(study.analysis.hypotheses):
+        terms = simulate_tests(study, replace(asked, terms=()), size, range(1), 0)["term"].unique()
+        for term in set(asked.terms).difference(terms):
+            raise HunchlabError(f"No planned test has the term {term!r}. {suggest(term, terms)}")
+
+
+def _outcomes(dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
+    plan, fit = dataset.plan, None
+    only_hypotheses = bool(asked.terms) and set(asked.terms) <= set(plan.hypotheses)
+    if only_hypotheses:  # The mixed model tests them only where items vary.
+        needed = MIXED in asked.tests and dataset.answers["item"].nunique() > 1
+        tests = [test for test in plan.tests if test == "mixed_model" and needed]
+    else:
+        tests = [test for test in plan.tests if test != "likelihood_ratios" or RATIO in asked.tests]
+    if tests != plan.tests:
+        dataset = replace(dataset, plan=plan.model_copy(update={"tests": tests}))
+    if tests and set(asked.tests) != {T_TEST}:
+        run = run_tests(dataset)
+        fit = run.mixed
+        yield from _rows(T_TEST, run.ttests)
+        yield from _model_outcomes(run, dataset, asked)
+        for moderator in run.moderated:
+            yield from _rows(MIXED, run.interactions(moderator).assign(analysis=moderator))
+        if run.ratios:
+            yield from _rows(RATIO, ratios_table(run.ratios))
+    elif tests:
+        yield from _rows(T_TEST, run_ttests(planned_contrasts(dataset)))
+    if plan.hypotheses or "event" in dataset.trials:
+        yield from _hypotheses(dataset, fit)
+
+
+def _model_outcomes(run: Tests, dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
+    """The F tests, and each level against its factor's first, averaged over the other factors."""
+    if run.mixed is None:
+        return
+    main, analysis = dataset.variables.factor, "mixed_model"
+    if F_TEST in asked.tests:
+        yield from _rows(F_TEST, run.anova.assign(analysis=analysis))
+    if run.margins is None:
+        yield from ((MIXED, analysis, name, np.nan, np.nan) for name in dataset.conditions[1:])
+    elif MIXED in asked.tests:
+        for row in run.margins.contrasts().query("held == ''").itertuples():
+            term = row.level if row.factor == main else f"{row.factor}[{row.level}]"
+            yield MIXED, analysis, term, row.p, row.p_holm
+
+
+def _rows(test: str, table: pd.DataFrame) -> Iterator[Outcome]:
+    """Tests without a `p_holm` are not adjusted."""
+    columns = table["analysis"], table["term"], table["p"], table.get("p_holm", table["p"])
+    return ((test, *row) for row in zip(*columns, strict=True))
+
+
+def _hypotheses(dataset: Dataset, fit: MixedFit | None) -> Iterator[Outcome]:
+    """One with a bound succeeds by showing equivalence."""
+    for row in run_hypotheses(dataset, fit, t_only=True).table.to_dict("records"):
+        for test, own in [(T_TEST, ""), *[(MIXED, "mixed_")] * pd.notna(row["mixed_p"])]:
+            if pd.isna(row["bound"]):
+                yield test, row["analysis"], row["term"], row[f"{own}p"], row[f"{own}p_holm"]
+            else:
+                p = row[f"{own}p_equivalence"]
+                yield test, EQUIVALENCE, row["term"], p, p

@@ -1,6 +1,7 @@
 """Find, read and write study files."""
 
 import tomllib
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from pydantic import ValidationError
 from hunchlab.errors import StudyError
 from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.items import read_items
+from hunchlab.experiments.pictures import picture_places, read_pictures
+from hunchlab.experiments.presentation import Presenter
 from hunchlab.experiments.proofreading import proofread
 from hunchlab.experiments.schema.simulation import model_files
 from hunchlab.experiments.section import Problem, suggest
@@ -63,18 +66,20 @@ def load_study(study: Study | str | Path, workspace: str | Path = ".") -> Study:
             "Remove the key, or rename the file to match."
         )
     # An export's file records what was shown, mistakes included, and must always open.
-    if path.stem != f"study-{loaded.version}":
-        try:
-            proofread(loaded)
-        except Problem as problem:
-            raise StudyError(f"{path}: {problem.key} {problem}") from problem
-    return loaded
+    if path.stem == f"study-{loaded.version}":
+        return loaded
+    try:
+        proofread(loaded)
+        pictures = read_pictures(Presenter(loaded).picture_paths(), path.parent, loaded.pictures)
+    except Problem as problem:
+        raise StudyError(f"{path}: {problem.key} {problem}") from problem
+    return loaded if pictures == loaded.pictures else loaded.revised(pictures=pictures)
 
 
 def parse_study(text: str, path: Path = Path("study.toml")) -> Study:
     """The study in TOML `text`. `path` gives its default name and the base of its file paths.
 
-    It is not proofread, so a stored version loads whatever its participants were shown.
+    It is not proofread and no picture is read, so a stored version loads as it was shown.
     """
     try:
         settings = {"name": path.stem} | tomllib.loads(text)
@@ -95,12 +100,17 @@ def dump_study(study: Study) -> str:
 
 
 def source_files(path: Path) -> list[Path]:
-    """The files that the study at `path` is read from: itself, and its tables of items."""
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, RecursionError):
-        return [path]  # Loading the study reports the fault.
-    return [path, *(path.parent / each["items"] for each in _naming_tables(settings).values())]
+    """The files that the study at `path` is read from: itself, its tables and its pictures."""
+    sources = [path]
+    # Loading the study reports the fault.
+    with suppress(OSError, ValueError, RecursionError, StudyError):
+        text = path.read_text(encoding="utf-8-sig")
+        tables = _naming_tables(tomllib.loads(text)).values()
+        sources += [path.parent / each["items"] for each in tables]
+        study = parse_study(text, path)
+        for picture in Presenter(study).picture_paths():
+            sources += picture_places(picture, path.parent, study.pictures)
+    return sources
 
 
 def _naming_tables(settings: dict[str, Any]) -> dict[int | None, dict[str, Any]]:

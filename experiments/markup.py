@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import Any, TypedDict
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -19,12 +19,8 @@ _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _STAND_IN = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
 
 
-class Element(TypedDict):
-    tag: str
-    attributes: dict[str, str]
-    children: list[Any]  # Of nodes.
-
-
+# Its keys are `tag`, `attributes` and `children`, which are nodes.
+Element = dict[str, Any]
 Node = str | Element
 
 
@@ -69,7 +65,7 @@ def plain_text(text: str) -> str:
 def words(node: Node) -> str:
     if isinstance(node, str):
         return node
-    inside = node["attributes"].get("alt", "") + "".join(map(words, node["children"]))
+    inside: str = node["attributes"].get("alt", "") + "".join(map(words, node["children"]))
     return inside if node["tag"] in ("a", "em", "img", "span", "strong") else f"{inside} "
 
 
@@ -132,6 +128,8 @@ def _convert(node: SyntaxTreeNode) -> list[Node]:
             return [element("img", [], {"src": given["src"], "alt": alt})]
         case "link":
             return [element("a", children, {"href": given["href"]})]
+        case "paragraph" if _are_pictures(children):
+            return [element("p", children, {"class": "figure"})]
         case "heading":
             return [element("h2", children)]  # A screen has its own h1.
         case "th" | "td":
@@ -139,6 +137,12 @@ def _convert(node: SyntaxTreeNode) -> list[Node]:
             look = {"class": given["style"].replace("text-align:", "align-")} if given else {}
             return [element(node.tag if children else "td", children, look)]
     return [element(node.tag, children, given)]
+
+
+def _are_pictures(nodes: list[Node]) -> bool:
+    return all(
+        not node.strip() if isinstance(node, str) else node["tag"] == "img" for node in nodes
+    )
 
 
 class _Parser(MarkdownIt):

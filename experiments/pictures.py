@@ -3,12 +3,14 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
 
 from PIL import Image
 
+from hunchlab.errors import StudyError
 from hunchlab.experiments.schema.pictures import PICTURES_FOLDER, Picture
 from hunchlab.experiments.section import Problem
 
@@ -45,12 +47,10 @@ def read_pictures(
     return pictures
 
 
-def locate_picture(path: str, folder: Path, recorded: Mapping[str, Picture]) -> Path:
-    """Its file: at `path`, or else under its hash, as it lies beside an export's study file."""
-    if path in recorded and not (folder / path).exists():
-        copy = folder / PICTURES_FOLDER / recorded[path].file
-        return copy if copy.exists() else folder / path
-    return folder / path
+def picture_places(path: str, folder: Path, recorded: Mapping[str, Picture]) -> list[Path]:
+    """Where it is looked for: at `path`, then under its hash, as beside an export's study file."""
+    copy = [folder / PICTURES_FOLDER / recorded[path].file] if path in recorded else []
+    return [folder / path, *copy]
 
 
 def read_picture(path: str, folder: Path, recorded: Mapping[str, Picture]) -> bytes:
@@ -58,7 +58,8 @@ def read_picture(path: str, folder: Path, recorded: Mapping[str, Picture]) -> by
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:", path):
         raise ValueError("is an address. Save the picture beside the study file, and name that.")
     try:
-        file = locate_picture(path, folder, recorded).resolve()
+        places = picture_places(path, folder, recorded)
+        file = next(filter(Path.exists, places), places[0]).resolve()
         if not file.is_relative_to(folder.resolve()):
             raise ValueError(f"lies outside {folder}. Copy it into that folder, and name the copy.")
         if not file.is_file():
@@ -71,14 +72,23 @@ def read_picture(path: str, folder: Path, recorded: Mapping[str, Picture]) -> by
         raise ValueError(f"cannot be read: {error}. Fix the path or the file.") from error
 
 
-def content_hash(content: bytes) -> str:
+def reread_picture(path: str, folder: Path, recorded: Mapping[str, Picture]) -> bytes:
+    """The content that `recorded` has the hash of."""
+    with suppress(ValueError):
+        content = read_picture(path, folder, recorded)
+        if recorded[path].file.startswith(_hash(content)):
+            return content
+    raise StudyError(f"{folder / path} has changed since the study was read. Read it again.")
+
+
+def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _describe(content: bytes, *, is_svg: bool) -> Picture:
     if is_svg:
-        return Picture(file=f"{content_hash(content)}.svg", width=_width(_parse_svg(content)))
-    return Picture(file=f"{content_hash(content)}.{_raster_suffix(content)}")
+        return Picture(file=f"{_hash(content)}.svg", width=_width(_parse_svg(content)))
+    return Picture(file=f"{_hash(content)}.{_raster_suffix(content)}")
 
 
 def _raster_suffix(content: bytes) -> str:

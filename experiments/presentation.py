@@ -1,7 +1,7 @@
 """A study's texts as a browser gets them: Markdown parsed, fields filled and pictures by hash."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,10 +20,12 @@ from hunchlab.experiments.schema.pictures import PICTURES_FOLDER
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
-from hunchlab.experiments.wording import substitute
+from hunchlab.experiments.wording import PLACEHOLDER, substitute
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]|mailto:", re.IGNORECASE)
 _UNPARSED_PICTURE = re.compile(r"!\[[^\]]*\]\([^)]*\)")
+# What plain text cannot make.
+_MARKS = {"a", "em", "h2", "img", "ol", "strong", "table"}
 Fields = Mapping[str, str]
 
 
@@ -32,7 +34,7 @@ class Passage(NamedTuple):
 
     key: str
     text: str
-    fillings: list[Fields]
+    fillings: Iterable[Fields]  # Lazy, since a large design has many.
     is_page: bool = False
 
     def parse(self, fields: Fields) -> list[Node]:
@@ -40,6 +42,16 @@ class Passage(NamedTuple):
 
     def elements(self, fields: Fields) -> list[Element]:
         return [each for node in self.parse(fields) for each in elements(node)]
+
+    def blanks(self) -> Fields:
+        return dict.fromkeys(PLACEHOLDER.findall(self.text), "field")
+
+    def tags(self) -> set[str]:
+        return {each["tag"] for each in self.elements(self.blanks())}
+
+    def distinct_fillings(self) -> Iterable[Fields]:
+        names = self.blanks()
+        return {tuple(map(fields.get, names)): fields for fields in self.fillings}.values()
 
 
 class Presenter:
@@ -49,18 +61,18 @@ class Presenter:
         self._study = study
         self.is_markdown = bool(study.blocks) if study.markdown is None else study.markdown
 
-    def page(self, text: str, fields: Fields = {}) -> list[Node]:
+    def page(self, text: str, fields: Fields) -> list[Node]:
         if not self.is_markdown:
             return parse_plain_page(substitute(text, fields))
         return [self._addressed(node) for node in parse_page(text, fields)]
 
-    def text(self, text: str, fields: Fields = {}) -> Node:
+    def text(self, text: str, fields: Fields) -> Node:
         if not self.is_markdown:
             return substitute(text, fields)
         return self._addressed(parse_text(text, fields))
 
     def stimulus(self, cell: Cell) -> list[Node]:
-        return self.page(cell.block.stimulus or "", cell.fields)
+        return self.page(cell.block.stimulus, cell.fields) if cell.block.stimulus else []
 
     def question(self, cell: Cell, question: Question, shown: Shown) -> dict[str, Any]:
         """What the question's module in the browser is given."""
@@ -71,28 +83,39 @@ class Presenter:
             table: Any = view
             for step in path[:-1]:
                 table = table[step]
-            _, text, fields = self._as_written(cell, text)
-            table[path[-1]] = self.text(text, fields)
+            table[path[-1]] = self.text(*self._as_written(cell, text))
         return view
 
     @cached_property
     def needs_media(self) -> bool:
         """Whether its page must load what shows Markdown, pictures and stimuli."""
-        return self.is_markdown or any(block.stimulus for block in self._study.blocks)
+        if any(block.stimulus for block in self._study.blocks):
+            return True
+        return self.is_markdown and any(each.tags() for each in self._passages())
 
     def picture_paths(self) -> dict[str, str]:
         """Each picture's path, and the first key that shows it. Raises a `Problem` for a fault."""
         paths: dict[str, str] = {}
-        for passage in self.passages() if self.is_markdown else ():
+        for passage in self._passages() if self.is_markdown else ():
             _refuse_unparsed_picture(passage)
-            if any(each["tag"] in ("a", "img") for each in passage.elements(passage.fillings[0])):
-                for fields in passage.fillings:
-                    for each in passage.elements(fields):
-                        if path := _check(each, passage.key):
-                            paths.setdefault(path, passage.key)
+            for fields in passage.distinct_fillings() if passage.tags() & {"a", "img"} else ():
+                for each in passage.elements(fields):
+                    if path := _check(each, passage.key):
+                        paths.setdefault(path, passage.key)
         return paths
 
-    def passages(self) -> Iterator[Passage]:
+    def notes(self) -> Iterator[str]:
+        """What to tell someone who may expect the short form's plain text to be Markdown."""
+        is_undecided = self._study.markdown is None and not self.is_markdown
+        if is_undecided and (
+            keys := [each.key for each in self._passages() if each.tags() & _MARKS]
+        ):
+            yield (
+                f"Markdown's marks in {', '.join(dict.fromkeys(keys))} are shown as typed. Put "
+                "markdown = true at the top of the file to format them, or false to keep them."
+            )
+
+    def _passages(self) -> Iterator[Passage]:
         """Every text that is Markdown, or that would be."""
         study = self._study
         for page in ("consent", "instructions", "debrief"):
@@ -101,36 +124,47 @@ class Presenter:
             key = f"comprehension.questions[{number}]"
             yield Passage(f"{key}.question", each.question, [{}])
             yield from (Passage(f"{key}.options", option, [{}]) for option in each.options)
-        for number, block in enumerate(study.timeline.blocks.values(), start=1):
+        for number, block in enumerate(study.blocks, start=1):
             yield from self._block_passages(block, f"blocks[{number}]")
+        if not study.blocks:
+            yield Passage("trial.cue", study.trial.cue or "", self._short_form_fields())
+            for name, condition in study.conditions.items():
+                fillings = self._short_form_fields(name)
+                yield Passage(f"conditions.{name}.question", condition.question, fillings)
 
     def _block_passages(self, block: Block, key: str) -> Iterator[Passage]:
-        cells = list(self._study.timeline.cells_of(block))
+        study = self._study
+        if block.instructions:
+            groups = filter(block.is_shown, study.timeline.groups)
+            fillings = (study.block_placeholders(block, group) for group in groups)
+            yield Passage(f"{key}.instructions", block.instructions, fillings, True)
         if block.stimulus:
-            yield Passage(f"{key}.stimulus", block.stimulus, [c.fields for c in cells], True)
+            yield Passage(f"{key}.stimulus", block.stimulus, self._fields_of(block), True)
         for number, question in enumerate(block.questions, start=1):
             for path, text in _markdown_of(question):
                 place = "".join(f".{s}" if isinstance(s, str) else f"[{s + 1}]" for s in path)
-                found: dict[tuple[str, str], list[Fields]] = {}
-                for cell in cells:
-                    own_key, written, fields = self._as_written(cell, text)
-                    at = own_key or f"{key}.questions[{number}]{place}"
-                    found.setdefault((at, written), []).append(fields)
-                yield from (Passage(*each, fillings) for each, fillings in found.items())
+                yield Passage(f"{key}.questions[{number}]{place}", text, self._fields_of(block))
 
-    def _as_written(self, cell: Cell, text: str) -> tuple[str, str, Fields]:
-        """The key, text and fields of the short form's own wording, which expands into a field."""
-        study, fields = self._study, cell.fields
-        if study.blocks:
-            return "", text, fields
-        name = cell.levels.get("condition", "")
+    def _fields_of(self, block: Block) -> Iterator[Fields]:
+        return (cell.fields for cell in self._study.timeline.cells_of(block))
+
+    def _short_form_fields(self, condition: str | None = None) -> Iterator[Fields]:
+        study = self._study
+        if study.practice and condition in (None, study.practice.condition or study.baseline):
+            yield study.practice.item
+        cells = study.timeline.cells
+        yield from (cell.fields for cell in cells if condition in (None, cell.levels["condition"]))
+
+    def _as_written(self, cell: Cell, text: str) -> tuple[str, Fields]:
+        """The short form's cue and question expand into fields, yet are its author's Markdown."""
+        study, name, fields = self._study, cell.levels.get("condition", ""), cell.fields
         if cell.block.practice and study.practice:
             name, fields = study.practice.condition or study.baseline or "", study.practice.item
-        if text in ("{trial.cue}", "{cue.text}"):
-            return "trial.cue", study.trial.cue or "", fields
-        if text in ("{question}", "{judgment.text}"):
-            return f"conditions.{name}.question", study.conditions[name].question, fields
-        return "", text, cell.fields
+        if not study.blocks and text in ("{trial.cue}", "{cue.text}"):
+            return study.trial.cue or "", fields
+        if not study.blocks and text in ("{question}", "{judgment.text}"):
+            return study.conditions[name].question, fields
+        return text, cell.fields
 
     def _addressed(self, node: Node) -> Node:
         for each in elements(node):
@@ -164,7 +198,7 @@ def _check(element: Element, key: str) -> str | None:
         raise Problem(key, f"links to {attributes['href']!r}. {fix}")
     if element["tag"] != "img":
         return None
-    path = attributes["src"].strip()
+    path: str = attributes["src"].strip()
     if not path:
         raise Problem(key, "has a picture without a path. Name its file between the brackets.")
     if not attributes["alt"].strip():
@@ -174,8 +208,7 @@ def _check(element: Element, key: str) -> str | None:
 
 
 def _refuse_unparsed_picture(passage: Passage) -> None:
-    blank = dict.fromkeys(passage.fillings[0], "…")
-    left = _UNPARSED_PICTURE.search(" ".join(map(words, passage.parse(blank))))
-    if left and "\\" not in passage.text:
+    left = _UNPARSED_PICTURE.search(" ".join(map(words, passage.parse(passage.blanks()))))
+    if left and "!\\[" not in passage.text:
         fix = "Put a path with spaces in angle brackets: ![Two urns](<two urns.png>)."
-        raise Problem(passage.key, f"has {left[0]}, which would show as typed. {fix}")
+        raise Problem(passage.key, f"has a picture that would show as typed: {left[0]}. {fix}")

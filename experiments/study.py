@@ -18,6 +18,7 @@ from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.blocks import Block
+from hunchlab.experiments.schema.pictures import Picture
 from hunchlab.experiments.schema.recruitment import Recruitment
 from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.schema.simulation import ModelTable, Simulation
@@ -39,6 +40,8 @@ class Study(Outline):
     name: Name
     title: Line
     duration_minutes: float | None = Field(None, gt=0, le=600)
+    markdown: bool | None = None  # By default, only a study with blocks is Markdown.
+    pictures: dict[str, Picture] = {}  # By path. `load_study` fills it from the files.
     text: Text
     comprehension: Comprehension = Field(default_factory=Comprehension)
     recruitment: Recruitment = Field(default_factory=Recruitment)

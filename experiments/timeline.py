@@ -62,6 +62,12 @@ class Cell:
         """The text of each of the block's questions."""
         return tuple(substitute(question.text, self.fields) for question in self.block.questions)
 
+    @cached_property
+    def wording(self) -> tuple[str, ...]:
+        """What its trial says: the stimulus and the questions."""
+        stimulus = substitute(self.block.stimulus or "", self.fields)
+        return tuple(filter(None, [stimulus, *self.texts]))
+
     def view(self, question: Question, shown: Shown) -> dict[str, Any]:
         """What the question's module in the browser is given."""
         view = question.model_dump(exclude=question.private, exclude_none=True)
@@ -196,8 +202,8 @@ class Timeline:
 
     def overlaps(self, other: "Timeline") -> bool:
         """Whether someone who took `other` may have met one of these trials."""
-        seen = {tuple(filter(None, cell.texts)) for cell in other.cells}
-        return any(tuple(filter(None, cell.texts)) in seen for cell in self.cells)
+        seen = {cell.wording for cell in other.cells}
+        return any(cell.wording in seen for cell in self.cells)
 
     def _group_key(self, block: Block, between: Levels) -> tuple[str, ...]:
         return block.name, *(between[name] for name in self._fields[block.name].between)

@@ -21,6 +21,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hunchlab.experiments.markup import Node
 from hunchlab.experiments.responses.question import Milliseconds
 from hunchlab.experiments.scoring import Answer
 
@@ -125,6 +126,7 @@ class TrialView(BaseModel):
     """
 
     trial: int
+    stimulus: list[Node] = []
     screens: list[list[dict[str, Any]]]
     assigned: Assigned | None = None  # Never sent to people.
 
@@ -136,32 +138,33 @@ class TrialView(BaseModel):
 class BlockView(BaseModel):
     name: str
     title: str | None
-    instructions: list[str] = []  # Shown before its first trial.
+    instructions: list[Node] = []  # Shown before its first trial.
     practice: bool
     has_items: bool  # Otherwise it is asked once, and is not counted as a round.
     trials: list[TrialView]
 
 
 class CheckQuestion(BaseModel):
-    question: str
-    options: list[str]
+    question: Node
+    options: list[Node]
 
 
 class StudyView(BaseModel):
     """One version of a study as participants see it.
 
-    Texts are plain, one string a paragraph, in which a line that starts with "- " is a list item.
+    A page is a list of `markup`'s nodes, in which a string is a paragraph.
     """
 
     version: str
     title: str
     contact: str
-    consent: list[str]
-    instructions: list[str]
+    consent: list[Node]
+    instructions: list[Node]
     if_unfinished: str  # What someone who does not finish is paid, and what they should do.
     check: list[CheckQuestion]
     check_attempts: int
     types: list[str]  # The response types that it uses.
+    has_media: bool  # Whether it needs `static/media`, for Markdown, pictures or a stimulus.
     n_trials: int  # The most that anyone gets.
     currency: str
 
@@ -216,7 +219,7 @@ class Run(BaseModel):
     begun: int | None = None
     bonus_cents: int = 0
     receipt: Receipt | None = None  # Once finished.
-    debrief: list[str] = []  # Once finished: it may give the hypothesis away.
+    debrief: list[Node] = []  # Once finished: it may give the hypothesis away.
     exit: Exit | None = None  # Once finished, failed or withdrawn.
 
     @property

@@ -66,6 +66,7 @@ class Block(Section):
     item_label: Line = "{name}"
     event: Line | None = None
     columns: dict[Name, Line] = {}
+    stimulus: Prose | None = None
     questions: list[AnyQuestion] = Field(min_length=1, max_length=MAX_QUESTIONS)
 
     @property
@@ -127,6 +128,7 @@ class Block(Section):
             for number, question in enumerate(self.questions, start=1)
             for setting in question.templates
         } | {f"columns.{name}": text for name, text in self.columns.items()}
+        texts |= {"stimulus": self.stimulus} if self.stimulus else {}
         return texts | self.key_templates | ({"event": self.event} if self.event else {})
 
     @model_validator(mode="after")

@@ -11,6 +11,7 @@ MEDIA_TYPES = {
     "webp": "image/webp",
     "svg": "image/svg+xml",
 }
+FILE_PATTERN = rf"^[0-9a-f]{{32}}\.({'|'.join(MEDIA_TYPES)})$"
 # Where pictures lie under their hashes: on the server, and beside an export's study file.
 PICTURES_FOLDER = "pictures"
 
@@ -18,5 +19,5 @@ PICTURES_FOLDER = "pictures"
 class Picture(Section):
     """`file` is a hash of its content. `width` is for an SVG that states no size of its own."""
 
-    file: str = Field(pattern=rf"^[0-9a-f]{{32}}\.({'|'.join(MEDIA_TYPES)})$")
+    file: str = Field(pattern=FILE_PATTERN)
     width: int | None = None

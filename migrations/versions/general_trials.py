@@ -13,6 +13,7 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     PrimaryKeyConstraint,
     Row,
@@ -37,6 +38,11 @@ def upgrade() -> None:
     op.add_column("participants", Column("clock_origin", Text))
     op.add_column("payments", Column("place", Text))
     op.create_table("payment_holds", Column("restored_at", BigInteger, nullable=False))
+    op.create_table(
+        "pictures",
+        Column("file", Text, primary_key=True),
+        Column("content", LargeBinary, nullable=False),
+    )
     op.rename_table("trials", "old_trials")
     holder = ForeignKey("participants.id", name="trials_participant", ondelete="CASCADE")
     trials = op.create_table(

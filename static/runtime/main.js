@@ -7,7 +7,7 @@ import { stopOfferingWithdrawal } from "../screens/withdrawal.js";
 import { Refusal, request } from "./api.js";
 import { guardInput } from "./input-guard.js";
 import { sendLeftovers } from "./outbox.js";
-import { loadMissingTypes, loadTypes } from "./responses.js";
+import { loadMedia, loadMissingTypes, loadTypes } from "./responses.js";
 import { Session } from "./session.js";
 import { Visit } from "./visit.js";
 
@@ -33,10 +33,10 @@ const visit = new Visit(boot, sendLeftovers());
 
 async function main() {
   if (!window.HTMLDialogElement) throw new Refusal(TOO_OLD);
-  await loadTypes(boot.study.types);
+  await Promise.all([loadTypes(boot.study.types), loadMedia(boot.study)]);
   const run = (await resume()) ?? (await enrol());
   const study = run.study ?? boot.study;
-  await loadMissingTypes(study.types);
+  await Promise.all([loadMissingTypes(study.types), loadMedia(study)]);
   await new Session(run, study, { visit, onError: stop }).start();
 }
 

@@ -5,7 +5,8 @@
 // several questions on a screen, reloads, saving and flags. The module's default export is a
 // class, built before its trial starts as `new Type(question, host)`.
 //
-// question        The public settings of the Python class, and as `shown` what it drew.
+// question        The public settings of the Python class, and as `shown` what it drew. One that
+//                 is Markdown is a string or a node: give it to `el` as a child, or to `plainText`.
 // host.changed()  Call it whenever `value`, `remark` or `draft` changes.
 // host.draft      The `draft` from before a reload, or undefined.
 // host.isAlone    Whether the screen has no other question.
@@ -31,7 +32,7 @@
 //                 What plays is never shown twice.
 // stop(time)      After `play`: when the next screen appeared. `value` is read after this.
 
-import { el } from "../screens/dom.js";
+import { el, media } from "../screens/dom.js";
 
 export const responseTypes = new Map();
 
@@ -45,8 +46,17 @@ export async function loadTypes(names) {
 /** The page names the newest version's types, but someone may have begun an older one. */
 export async function loadMissingTypes(names) {
   if (names.every((name) => responseTypes.has(name))) return;
-  const link = el("link", { rel: "stylesheet", href: `/static/participant.css?types=${names}` });
-  const styled = new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
+  await Promise.all([loadTypes(names), loadStyles(`participant.css?types=${names}`)]);
+}
+
+export async function loadMedia({ has_media }) {
+  if (!has_media || media.ready) return;
+  const [code] = await Promise.all([import("../media/main.js"), loadStyles("media/main.css")]);
+  Object.assign(media, code);
+}
+
+function loadStyles(path) {
+  const link = el("link", { rel: "stylesheet", href: `/static/${path}` });
   document.head.append(link);
-  await Promise.all([loadTypes(names), styled]);
+  return new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
 }

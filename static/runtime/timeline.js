@@ -1,5 +1,6 @@
 // Walks a run's blocks and trials, from wherever the participant stands.
 
+import { media } from "../screens/dom.js";
 import { announcePractice, announceSkip, announceTrials, showInstructions } from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
 import { newProgress, runTrial } from "./trial.js";
@@ -7,6 +8,7 @@ import { newProgress, runTrial } from "./trial.js";
 /** `instruct` is for a participant who has yet to start. */
 export async function runTimeline(run, journal, outbox, instruct) {
   const { done, reached } = findPlace(run, journal, outbox);
+  media.preload?.(run.blocks, done);
   if (reached === 0) await instruct();
   const counted = run.blocks.filter((block) => block.has_items && !block.practice);
   const rounds = counted.flatMap((block) => block.trials).length;

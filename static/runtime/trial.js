@@ -3,7 +3,7 @@
 // Its progress is recorded as it goes, so a reload continues where it stopped. A screen whose
 // questions are in the answers is over, and the next keeps its clock and what was entered.
 
-import { message, show } from "../screens/dom.js";
+import { media, message, show } from "../screens/dom.js";
 import { QuestionScreen } from "../screens/questions.js";
 import { Flags } from "./flags.js";
 import { frameMs, holdFor, nextFrame, roundMs } from "./frames.js";
@@ -43,6 +43,9 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
       const finishes = isLast && index === left.length - 1;
       return new QuestionScreen(questions, { block, finishes, drafts, find, flags, onEdit });
     });
+  const sections = screens.map(({ section }) => section);
+  const stimulus = media.stimulus?.(trial.stimulus, sections[0]);
+  await media.ready?.(stimulus, ...sections);
 
   // A screen that has played must be replaced in this very frame, and lasts until that is seen.
   let played = null;
@@ -63,9 +66,10 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
     const isSent = block.has_items && screen !== screens.at(-1);
     progress.sent ||= isSent;
     (isSent ? send : record)();
-    if (Object.values(given).some(({ timed_out }) => timed_out)) await sayTooLate();
+    if (Object.values(given).some(({ timed_out }) => timed_out)) await sayTooLate(stimulus);
   }
   if (played) Object.assign(answers, played.stop(await played.hide()));
+  stimulus?.classList.add("over");
   flags.close();
   return screens;
 
@@ -75,7 +79,7 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
     if (spentMs < 0) flags.add("clock_changed");
     if (spentMs < 0 && screen.hasDeadline) return screen.cutShort();
     if (spentMs > screen.deadlineMs) return screen.missed();
-    const onset = await screen.appear(Math.max(0, spentMs));
+    const onset = await screen.appear(Math.max(0, spentMs), stimulus);
     Object.assign(answers, played?.stop(onset.frame));
     if (screen.isAnswered) progress.askedAt ??= Date.now() - (performance.now() - onset.ms);
     record();
@@ -83,9 +87,9 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
   }
 }
 
-async function sayTooLate() {
+async function sayTooLate(stimulus) {
   const section = message("too-late", "late", "Time ran out", "That answer did not come in time.");
   section.classList.add("trial", "timed");
-  await show(section);
+  await show(section, stimulus);
   await holdFor(TOO_LATE_MS, await nextFrame());
 }

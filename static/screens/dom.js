@@ -43,17 +43,12 @@ export function textField(attributes, { draft = "", changed }) {
 /** A short centred screen. `emblem` is done, info, late or busy. */
 export function message(name, emblem, title, ...children) {
   const mark = el("span", { class: `emblem ${emblem}`, "aria-hidden": true });
-  const body = children.flat().map((part) => (typeof part === "string" ? el("p", {}, part) : part));
-  return screen(name, "centred", mark, heading(title), body);
+  return screen(name, "centred", mark, heading(title), prose(children.flat()));
 }
 
-/** A study's paragraphs, in which a line that starts with "- " is a list item. */
-export function prose(paragraphs) {
-  return paragraphs.flatMap((paragraph) => {
-    const [lead, ...items] = paragraph.split(/^- /m);
-    const bullets = items.map((item) => el("li", {}, item));
-    return [lead && el("p", {}, lead), items.length > 0 && el("ul", {}, bullets)];
-  });
+/** The blocks of a page, among which a string is a paragraph. */
+export function prose(blocks) {
+  return blocks.map((block) => (typeof block === "string" ? el("p", {}, block) : block));
 }
 
 /** The first click on any of the buttons. */

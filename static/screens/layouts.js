@@ -29,7 +29,7 @@ function ownScreen({ question, widget }, isTimed) {
 
 function oneQuestion({ question, widget, hint, isBlocking }) {
   const title = el("h1", { id: "question" }, question.text);
-  title.classList.toggle("long", question.text.length > LONG_CHARACTERS);
+  title.classList.toggle("long", title.textContent.length > LONG_CHARACTERS);
   widget.control.setAttribute("aria-labelledby", title.id);
   widget.control.toggleAttribute("data-focus");
   const [answer, submit] = [el("div", { class: "answer" }, widget.content), button("Submit")];

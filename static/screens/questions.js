@@ -44,16 +44,17 @@ export class QuestionScreen {
     this.#flags = flags;
     this.#layout = layOut(this.#fields, this, block, finishes);
     this.#layout.submit?.addEventListener("click", (event) => this.#submit(event));
+    this.section = this.#layout.section;
     this.#title = this.#layout.title.textContent;
     this.watchesFrames = this.hasDeadline || this.#layout.isQuestion;
   }
 
   /** Paint it in the frame now being made, and return its onset. `spentMs` went before a reload. */
-  async appear(spentMs) {
+  async appear(spentMs, stimulus) {
     const { section, title, countDown } = this.#layout;
     this.#spentMs = spentMs;
     countDown(spentMs);
-    draw(section);
+    draw(section, stimulus);
     hearKeys(section, (key, event) => this.#key(key, event));
     this.#onset = await onsetOf(this.isAnswered && title);
     return this.#onset;

@@ -1,6 +1,5 @@
 """One printable page of all that a participant sees, and of all that is stored about them."""
 
-import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -32,7 +31,7 @@ def ethics_page(study: Study) -> str:
         records=stored_fields(study),
         flags=FLAGS,
         refusals=_notices(study),
-        split_list=_split_list,
+        presenter=served.presenter,
         today=datetime.now(UTC).date(),
         release=version("hunchlab"),
     )
@@ -43,8 +42,3 @@ def _notices(study: Study) -> list[Refusal]:
         Refusal(error, describe_study(study)) if error == "not_accepted" else Refusal(error)
         for error in (*_REFUSALS, *study.recruitment.rules.refusals)
     ]
-
-
-def _split_list(paragraph: str) -> list[str]:
-    """The paragraph's lead, and then its list items."""
-    return re.split(r"^- ", paragraph, flags=re.MULTILINE)

@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from hunchlab.errors import StudyError
 from hunchlab.experiments.loading import dump_study, load_study, parse_study
+from hunchlab.experiments.schema.pictures import PICTURES_FOLDER
 from hunchlab.experiments.schema.simulation import model_files
 from hunchlab.experiments.study import Study
+from hunchlab.webapp.store.pictures import picture_content
 from hunchlab.webapp.store.schema import participants, study_versions
 
 
@@ -33,6 +35,13 @@ def read_versions(
 def write_study_file(folder: Path, version: str, study: Study) -> None:
     text = dump_study(shareable_study(study, folder))
     (folder / f"study-{version}.toml").write_text(text, encoding="utf-8")
+
+
+def write_pictures(db: Connection, folder: Path, study: Study) -> None:
+    """The pictures that this version showed, where its study file in `folder` will find them."""
+    for picture in study.pictures.values():
+        (folder / PICTURES_FOLDER).mkdir(exist_ok=True)
+        (folder / PICTURES_FOLDER / picture.file).write_bytes(picture_content(db, picture.file))
 
 
 def shareable_study(study: Study, folder: Path) -> Study:

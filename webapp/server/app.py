@@ -12,6 +12,7 @@ from hunchlab.webapp.protocol import MAX_BODY_BYTES
 from hunchlab.webapp.server import views
 from hunchlab.webapp.server.api import with_api
 from hunchlab.webapp.server.assets import add_static_files
+from hunchlab.webapp.server.pictures import add_pictures
 from hunchlab.webapp.server.proxies import behind_proxies
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.workspace import Workspace
@@ -37,6 +38,7 @@ def create_app(
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     context = app.extensions["hunchlab"] = Context(workspace, store, clock)
     add_static_files(app)
+    add_pictures(app, store)
     app.register_blueprint(views.blueprint)
     add_console(app)
     app.after_request(add_protective_headers)

@@ -15,6 +15,7 @@ from flask import Flask, Response, abort, request
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _PAGE_SCRIPT = "runtime/main.js"
+_MEDIA_SCRIPT = "media/main.js"
 _PAGE_STYLES = ("css/page.css", "css/trial.css")
 # Indentation and comments that start a line, which cannot be inside an ordinary string or pattern.
 _UNNEEDED = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)|^ +", re.MULTILINE | re.DOTALL)
@@ -58,9 +59,10 @@ def add_static_files(app: Flask) -> None:
 
     @app.template_global()
     @lru_cache(maxsize=64)
-    def page_modules(*types: str) -> list[str]:
+    def page_modules(*types: str, has_media: bool) -> list[str]:
         """The modules of a study with these response types, and all that they import."""
         paths = [_PAGE_SCRIPT, *(f"responses/{name}.js" for name in types)]
+        paths += [_MEDIA_SCRIPT] if has_media else []
         for path in paths:
             imported = (urljoin(path, relative) for relative in assets[path].imports)
             paths += [other for other in imported if other not in paths]

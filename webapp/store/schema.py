@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     PrimaryKeyConstraint,
     Table,
@@ -29,6 +30,14 @@ study_versions = Table(
     Column("version", Text, primary_key=True),
     Column("toml", Text, nullable=False),
     Column("loaded_at", BigInteger, nullable=False),  # When it was last read from its file.
+)
+
+# The pictures of those versions. `file` is a hash of the content, and the format's suffix.
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("file", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 # What the researcher sets while a study is live. A study without a row is open and uncapped.

@@ -21,6 +21,7 @@ from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.store.copies import now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new
+from hunchlab.webapp.store.pictures import store_pictures
 from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.studies.versions import StudyVersion
 from hunchlab.webapp.workspace import Workspace
@@ -123,6 +124,8 @@ class Catalog:
         study = load_study(name, self._workspace.folder)
         if last := self._last_stored(name):
             study = _with_earlier_services(study, last.toml)
+        if study.pictures:
+            store_pictures(self._store, study, self._workspace.studies_folder)
         key = {"study": name, "version": study.version}
         row = {"toml": dump_study(study), "loaded_at": now_ms()}
         with self._store.writing() as db:
@@ -146,7 +149,7 @@ def _with_earlier_services(study: Study, earlier_toml: str) -> Study:
 def _stamp(path: Path) -> tuple[int, int] | None:
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_size, status.st_mtime_ns
 

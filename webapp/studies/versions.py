@@ -1,16 +1,16 @@
 """One version of a study, with the parts of it that a browser is allowed to see."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
 from hunchlab.experiments.assignment import Route, draw_trials, route_of, slot_with
 from hunchlab.experiments.loading import dump_study
+from hunchlab.experiments.markup import Node
+from hunchlab.experiments.presentation import Presenter
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Levels, Trial
-from hunchlab.experiments.wording import substitute
 from hunchlab.webapp.protocol import Assigned, BlockView, CheckQuestion, StudyView, TrialView
 
 _UNPAID = "You will get no payment, bonus or credit for this study."
@@ -26,6 +26,10 @@ class StudyVersion:
     @property
     def name(self) -> str:
         return self.study.name
+
+    @cached_property
+    def presenter(self) -> Presenter:
+        return Presenter(self.study)
 
     def route(self, slot: int) -> Route:
         return route_of(self.study.timeline, slot, seed=self.version)
@@ -76,44 +80,52 @@ class StudyVersion:
             )
         return views
 
-    def _instructions(self, block: Block, between: Levels) -> list[str]:
+    def _instructions(self, block: Block, between: Levels) -> list[Node]:
         if block.instructions is None:
             return []
         fields = self.study.block_placeholders(block, between)
-        return _paragraphs(substitute(block.instructions, fields))
+        return self.presenter.page(block.instructions, fields)
 
     def _show(self, number: int, trial: Trial, slot: int | None) -> TrialView:
         cell = self.study.timeline.cell(trial)
-        screens = [[cell.view(q, trial.shown) for q in screen] for screen in cell.block.screens]
-        if slot is None:
-            return TrialView(trial=number, screens=screens)
-        assigned = Assigned(slot=slot, **trial._asdict())
-        return TrialView(trial=number, screens=screens, assigned=assigned)
+        return TrialView(
+            trial=number,
+            stimulus=self.presenter.stimulus(cell),
+            screens=[
+                [self.presenter.question(cell, question, trial.shown) for question in screen]
+                for screen in cell.block.screens
+            ],
+            assigned=None if slot is None else Assigned(slot=slot, **trial._asdict()),
+        )
 
     @cached_property
     def view(self) -> StudyView:
-        study = self.study
+        study, presenter = self.study, self.presenter
         blocks = study.timeline.blocks.values()
         return StudyView(
             version=self.version,
             title=study.title,
             contact=study.text.contact,
-            consent=_paragraphs(study.pages.consent),
-            instructions=_paragraphs(study.pages.instructions),
+            consent=presenter.page(study.text.consent, study.placeholders),
+            instructions=presenter.page(study.text.instructions, study.placeholders),
             if_unfinished=f"{_UNPAID} {study.recruitment.rules.way_out}",
             check=[
-                CheckQuestion(question=question.question, options=question.options)
+                CheckQuestion(
+                    question=presenter.text(question.question, {}),
+                    options=[presenter.text(option, {}) for option in question.options],
+                )
                 for question in study.comprehension.questions
             ],
             check_attempts=study.comprehension.attempts,
             types=sorted({question.type for block in blocks for question in block.questions}),
+            has_media=presenter.needs_media,
             n_trials=study.timeline.n_trials,
             currency=study.pay.currency,
         )
 
     @cached_property
-    def debrief(self) -> list[str]:
-        return _paragraphs(self.study.pages.debrief)
+    def debrief(self) -> list[Node]:
+        return self.presenter.page(self.study.text.debrief, self.study.placeholders)
 
     @cached_property
     def check_answers(self) -> list[int]:
@@ -123,7 +135,3 @@ class StudyVersion:
     def file_for_bots(self) -> str:
         """Anyone can enter as a bot, so this has no check answers and no completion codes."""
         return dump_study(self.study.revised(comprehension={}, recruitment={}, analysis={}))
-
-
-def _paragraphs(text: str) -> list[str]:
-    return re.split(r"\n\s*\n", text)

@@ -11,7 +11,7 @@ from hunchlab.webapp.store.schema import metadata
 # A new table must be named here, or else described in `fields`.
 ABOUT_NOBODY = {
     *("study_versions", "study_controls", "frozen_plans", "listings", "payment_holds"),
-    *("copies", "unscrubbed", "health_checks"),
+    *("pictures", "copies", "unscrubbed", "health_checks"),
     *("console_password", "console_logins", "console_attempts"),
 }
 

@@ -21,7 +21,13 @@ from hunchlab.webapp.payments import ledger
 from hunchlab.webapp.store.backup_file import write_backup
 from hunchlab.webapp.store.controls import set_controls
 from hunchlab.webapp.store.formats import FORMATS
-from hunchlab.webapp.store.schema import health_checks, listings, participants, payment_holds
+from hunchlab.webapp.store.schema import (
+    health_checks,
+    listings,
+    participants,
+    payment_holds,
+    pictures,
+)
 from tests.support.databases import all_rows
 
 FOLDER = Path(__file__).parent / "formats"
@@ -89,6 +95,7 @@ def fill(lab):
         db.execute(insert(listings), listing)
         db.execute(insert(health_checks), {"filler": "00"})
         db.execute(insert(payment_holds), {"restored_at": NOW})
+        db.execute(insert(pictures), {"file": f"{'0' * 32}.gif", "content": b"GIF89a\x00\xff"})
         details = {"recruiter_details": {"submission": "simulated-1"}}
         db.execute(update(participants).where(participants.c.id == 1).values(details))
         returned = update(participants).where(participants.c.recruiter_id == "failed-6")

@@ -27,11 +27,17 @@ export function stopFrames() {
 export async function onsetOf(element) {
   const onset = { ms: null };
   if (element && window.PerformanceElementTiming) {
-    element.setAttribute("elementtiming", "onset");
+    // Text counts as that of the innermost block round it.
+    for (const part of [element, ...element.querySelectorAll("*")]) {
+      part.setAttribute("elementtiming", "onset");
+    }
     painted?.disconnect();
-    painted = new PerformanceObserver((list) => {
-      const entry = list.getEntries().find((candidate) => candidate.element === element);
-      if (entry?.renderTime) onset.ms = entry.renderTime;
+    painted = new PerformanceObserver((list, observer) => {
+      const entry = list.getEntries().find((candidate) => element.contains(candidate.element));
+      if (!entry?.renderTime) return;
+      onset.ms = entry.renderTime;
+      // A part that is scrolled into view is painted later.
+      observer.disconnect();
     });
     painted.observe({ type: "element" });
   }

@@ -4,9 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from hunchlab.experiments.columns import PARTICIPANT_COLUMNS, TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.columns import (
+    BLOCK_ORDER,
+    PARTICIPANT_COLUMNS,
+    TRIAL_HEAD,
+    TRIAL_TAIL,
+    Column,
+)
 from hunchlab.experiments.expansion import QUESTIONNAIRE, trial_questions
 from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.schema.short_form import DigitLoad, ShortForm, TrialSettings
 from hunchlab.experiments.scores import score_columns
 from hunchlab.experiments.section import Problem
@@ -37,23 +44,32 @@ class Codebook:
 
 def make_codebook(timeline: Timeline, *, is_short_form: bool) -> Codebook:
     if is_short_form:
-        return _short_form_codebook()
+        book = _short_form_codebook()
+        return replace(book, participants=[*book.participants, *route_columns(timeline)])
     labels = [Column(name, "text", f"The level of {name}.") for name in timeline.factors]
     labels += [
         Column(name, "text", _EVENT if name == "event" else _LABEL)
         for name in dict.fromkeys(name for block in timeline.analysed for name in block.labels)
     ]
     repeated = [question for block in timeline.analysed for question in block.questions]
-    once = [q for b in timeline.blocks.values() if not (b.items or b.practice) for q in b.questions]
+    answers = [*_asked_once_in(timeline.blocks.values()), *score_columns(timeline)]
     # Blocks with items share the columns of a question that they both ask.
     book = Codebook(
         [*TRIAL_HEAD, *labels, *dict.fromkeys(_columns(repeated)), *TRIAL_TAIL],
-        [*PARTICIPANT_COLUMNS, *_asked_once(once), *score_columns(timeline)],
+        [*PARTICIPANT_COLUMNS, *route_columns(timeline), *answers],
     )
     # An analysis joins the two tables, so a participant's answers need names of their own in both.
-    _refuse_collisions([*book.trials, *book.participants[len(PARTICIPANT_COLUMNS) :]])
+    _refuse_collisions([*book.trials, *answers, *[BLOCK_ORDER] * (len(timeline.orders) > 1)])
     _refuse_collisions(book.participants)
     return book
+
+
+def route_columns(timeline: Timeline) -> list[Column]:
+    """A participant's between levels, and the order of their blocks if any swap places."""
+    levels = [
+        Column(name, "text", f"The participant's level of {name}.") for name in timeline.between
+    ]
+    return levels + [BLOCK_ORDER] * (len(timeline.orders) > 1)
 
 
 def merge_columns(versions: Iterable[list[Column]]) -> list[Column]:
@@ -76,6 +92,26 @@ def _columns(questions: Iterable[Question]) -> list[Column]:
         for question in questions
         for column in question.columns()
     ]
+
+
+def _excludes(block: Block, other: Block) -> bool:
+    return any({*own}.isdisjoint(other.only.get(name, own)) for name, own in block.only.items())
+
+
+def _asked_once_in(blocks: Iterable[Block]) -> list[Column]:
+    """Blocks that nobody gets both of share the columns of a question that they both ask."""
+    columns: list[Column] = []
+    askers: dict[Column, tuple[int, list[Block]]] = {}
+    for block in (block for block in blocks if block.is_asked_once):
+        for column in _asked_once(block.questions):
+            place, earlier = askers.setdefault(column, (len(columns), []))
+            if earlier and all(_excludes(block, other) for other in earlier):
+                meanings = f"{columns[place].description} In {block.name}: {column.description}"
+                columns[place] = replace(columns[place], description=meanings)
+            else:
+                columns.append(column)
+            earlier.append(block)
+    return columns
 
 
 def _asked_once(questions: Iterable[Question]) -> list[Column]:

@@ -79,6 +79,15 @@ PARTICIPANT_COLUMNS = (
     ),
 )
 
+BLOCK_ORDER = Column("block_order", "text", "The blocks that swap places, in the order shown.")
+
+ITEM_COLUMNS = (
+    Column("study", "text", "The study's name."),
+    Column("version", "text", "A hash of the study that has the item."),
+    Column("block", "text", "The block's name."),
+    Column("item", "text", "The item, as the trials name it."),
+)
+
 ID_MAP_COLUMNS = (
     *(column for column in PARTICIPANT_COLUMNS if column.name in ("study", "participant")),
     Column("status", "text", "As among the participants, or withdrawn."),

@@ -47,7 +47,7 @@ def proofread(study: Study) -> None:
 
 
 def _check_instructions(study: Study) -> set[str]:
-    """The keys of the blocks' own instructions, each of which must suit every group that gets it."""
+    """The keys of the blocks' own instructions, which must suit every group that gets them."""
     timeline = study.timeline
     blocks = {
         f"blocks[{n}].instructions": b for n, b in enumerate(study.blocks, 1) if b.instructions

@@ -45,7 +45,8 @@ def sequence(study: Study, slot: int, *, is_whole: bool) -> Iterator[str]:
         trials = draw_trials(timeline, block, slot, seed=study.version, rng=rng)
         for place, trial in enumerate(trials if is_whole else trials[:TRIALS_SHOWN], start=1):
             if block.items:
-                yield f"    {number + place if block.is_analysed else '-':>3}  {_label(block, trial)}"
+                mark = number + place if block.is_analysed else "-"
+                yield f"    {mark:>3}  {_label(block, trial)}"
             yield from (f"         {line}" for line in _screens(timeline, trial, is_whole))
         if not is_whole and len(trials) > TRIALS_SHOWN:
             yield f"    ...  and {len(trials) - TRIALS_SHOWN} more, which --all shows"
@@ -72,7 +73,7 @@ def _is_shuffled_by_default(block: Block) -> bool:
 
 def _sign_of_sequence(block: Block) -> str | None:
     first = block.items[0]
-    if all(_STEP.search(item["name"]) and item["name"][-1].isdigit() for item in block.items):
+    if all(_STEP.match(item["name"]) and item["name"][-1].isdigit() for item in block.items):
         return f"the name {first['name']!r}"
     steps = (name for name, value in first.items() if _STEP.fullmatch(name) and value.isdecimal())
     return next((f"the field {name!r}" for name in steps), None)
@@ -118,7 +119,7 @@ def _what(timeline: Timeline, block: Block) -> Iterator[str]:
         yield "The order is FIXED, as in the file."
     elif n_trials > 1:
         afresh = " and pass" * (block.repeat > 1)
-        yield f'The order is SHUFFLED for each person{afresh} (a block with order = "fixed" is not).'
+        yield f'The order is SHUFFLED for each person{afresh} (order = "fixed" keeps it).'
 
 
 def _label(block: Block, trial: Trial) -> str:

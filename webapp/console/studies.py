@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, select
 
-from hunchlab.experiments.assignment import assign
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.schema import study_versions
 from hunchlab.webapp.studies.catalog import Catalog
@@ -26,13 +25,12 @@ class Listed:
 @lru_cache(maxsize=64)
 def previews(served: StudyVersion) -> list[tuple[str, str]]:
     """The label and query of a preview for each condition, and each level of a between factor."""
-    study, timeline, slots = served.study, served.study.timeline, {}
-    # The first round of slots visits every combination of between levels.
-    for slot in range(len(timeline.groups)):
-        [cell, *_] = assign(timeline, timeline.analysed[0], slot, seed=served.version)
-        slots.update(dict.fromkeys(cell.levels.items(), slot))
+    study, timeline = served.study, served.study.timeline
     by_factor = [[(name, f"condition={name}") for name in study.condition_names]] + [
-        [(name, f"slot={slots[factor, name]}") for name in timeline.factors[factor].levels]
+        [
+            (name, f"slot={served.slot_with(factor, name)}")
+            for name in timeline.factors[factor].levels
+        ]
         for factor in timeline.between
         if factor != study.main_factor
     ]

@@ -20,6 +20,7 @@ from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress, no_progress
 from hunchlab.webapp.data import psych_ds, records
+from hunchlab.webapp.data.items import item_table
 from hunchlab.webapp.data.records import Batch, Records, person
 from hunchlab.webapp.data.redaction import Redactor
 from hunchlab.webapp.data.replay import catch_up
@@ -158,9 +159,11 @@ class _Export:
             returned_left_out=0 if include_returned else returned,
         )
         books = [study.codebook for study in versions.values() or [self.latest]]
+        item_columns, items = item_table(versions or {self.latest.version: self.latest})
         tables = {
             "trials": merge_columns(book.trials for book in books),
             "participants": merge_columns(book.participants for book in books),
+            "items": item_columns,
         }
         files, materials = {table: f"{table}.{format}" for table in tables}, self.folder
         if format == "psych-ds":
@@ -174,11 +177,12 @@ class _Export:
             )
         redactor = Redactor(self.db, Signatures(self.workspace.secrets))
         rows = Records(self.db, chosen, versions.__getitem__, redactor)
-        batches = rows.trials(), rows.participants(idle_since=self.idle_since)
-        for (table, columns), its_rows in zip(tables.items(), batches, strict=True):
-            fitted = (_fit(batch, versions, table, columns) for batch in its_rows)
+        people_rows = rows.participants(idle_since=self.idle_since)
+        for table, its_rows in {"trials": rows.trials(), "participants": people_rows}.items():
+            fitted = (_fit(batch, versions, table, tables[table]) for batch in its_rows)
             reported = self._reported(fitted, done.trials + done.participants)
-            _write_table(self.folder / files[table], columns, reported)
+            _write_table(self.folder / files[table], tables[table], reported)
+        _write_table(self.folder / files["items"], item_columns, [items])
         _write_codebook(materials / CODEBOOK_FILE, tables, files)
         for version, study in versions.items():
             write_study_file(materials, version, study)

@@ -22,6 +22,7 @@ _README = """\
 | --- | --- |
 | `{trials}` | a row for each trial |
 | `{participants}` | a row for each participant |
+| `{items}` | a row for each item, with its fields |
 | `dataset_description.json`, `{materials}/codebook.csv` | each column's type and meaning |
 | `{materials}/study-VERSION.toml` | each version of the study: its items, wording, timing and pay |
 

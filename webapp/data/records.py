@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, groupby, starmap
-from operator import attrgetter, sub
+from operator import attrgetter, getitem, sub
 from typing import Any
 
 from pydantic_core import from_json
@@ -23,7 +23,8 @@ from sqlalchemy import (
     select,
 )
 
-from hunchlab.experiments.columns import TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.assignment import Route, route_of
+from hunchlab.experiments.columns import BLOCK_ORDER, TRIAL_HEAD, TRIAL_TAIL, Column
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Levels, Trial
 from hunchlab.webapp.data.redaction import Redactor
@@ -73,11 +74,12 @@ class Records:
         self._study_of = study_of
         self._redactor = redactor
         self._labels = cache(self._read_labels)
+        self._skipped = lru_cache(ROWS_AT_ONCE)(self._without_items_before)
 
     def trials(self) -> Iterator[Batch]:
         # JSON comes as text: decoded value by value, it would take most of an export's time.
         stored = [cast(c, Text) if isinstance(c.type, JSON) else c for c in trials.c]
-        query = select(*person["id", "study", "version", "participant"], *_DERIVED, *stored)
+        query = select(*person["id", "study", "version", "participant", "slot"], *_DERIVED, *stored)
         query = query.select_from(participants.join(trials)).where(self._chosen, HAS_ITEM)
         for study, batch in self._by_version(query.order_by(person.id, trials.c.trial)):
             keys = (batch[name] for name in ("version", "block", "item", "levels"))
@@ -87,8 +89,10 @@ class Records:
             )
             names = [c.name for c in columns if not c.read and c.name not in _STORED]
             labelled = {name: [each.get(name) for each in labels] for name in names}
-            skipped = _without_items_before(study)
-            batch["trial"] = list(map(sub, batch["trial"], map(skipped.get, batch["block"])))
+            skipped = map(
+                getitem, map(self._skipped, batch["version"], batch["slot"]), batch["block"]
+            )
+            batch["trial"] = list(map(sub, batch["trial"], skipped))
             yield batch | labelled | self._answers(columns, answers, shown, batch["id"])
 
     def participants(self, *, idle_since: int) -> Iterator[Batch]:
@@ -105,7 +109,7 @@ class Records:
             left_in = [_next_levels(*run).get(study.main_factor or "") for run in runs]
             once = self._asked_once(batch["id"])
             answers = self._answers(study.codebook.participants, *once, batch["id"])
-            yield batch | {"left_in_condition": left_in} | answers
+            yield batch | {"left_in_condition": left_in} | self._routes(study, batch) | answers
 
     def _by_version(
         self, query: Select[*tuple[Any, ...]]
@@ -113,6 +117,21 @@ class Records:
         for rows in _batches(self._db, query):
             for version, same in groupby(rows, attrgetter("version")):
                 yield self._study_of(version), _by_column(list(same))
+
+    def _route(self, version: str, slot: int) -> Route:
+        return route_of(self._study_of(version).timeline, slot, seed=version)
+
+    def _routes(self, study: Study, batch: Batch) -> dict[str, Sequence[Any]]:
+        """Each person's between levels and order of blocks, even if they stored no trial."""
+        routes = list(map(self._route, batch["version"], batch["slot"]))
+        levels = {name: [route.levels[name] for route in routes] for name in study.timeline.between}
+        return {BLOCK_ORDER.name: [route.block_order for route in routes], **levels}
+
+    def _without_items_before(self, version: str, slot: int) -> dict[str, int]:
+        """By block, how many earlier trials are stored and numbered but are not in `trials.csv`."""
+        blocks = self._route(version, slot).blocks
+        counts = accumulate(int(block.is_asked_once) for block in blocks)
+        return {block.name: count for block, count in zip(blocks, counts, strict=True)}
 
     def _read_labels(self, version: str, block: str, item: str, levels: str) -> Mapping[str, str]:
         trial = Trial(block, item, 1, json.loads(levels), {})
@@ -179,13 +198,6 @@ def _batches(db: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Sequen
 
 def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
     return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
-
-
-def _without_items_before(study: Study) -> dict[str, int]:
-    """By block, how many earlier trials are stored and numbered but are no row of `trials.csv`."""
-    blocks = study.timeline.blocks
-    asked_once = (int(not (block.items or block.practice)) for block in blocks.values())
-    return dict(zip(blocks, accumulate(asked_once), strict=True))
 
 
 def _next_levels(timeline: list[list[Any]] | None, n_stored: int) -> Levels:

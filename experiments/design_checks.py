@@ -7,6 +7,7 @@ from hunchlab.experiments.schema.blocks import Block, Factor
 from hunchlab.experiments.section import Problem, require_distinct, suggest
 
 MAX_CELLS = 250_000
+MAX_ITEMS_IN_ALL = 20_000
 MAX_GROUPS = 2_500
 
 Factors = Mapping[str, Factor]
@@ -14,6 +15,7 @@ Factors = Mapping[str, Factor]
 
 def check_design(factors: Factors, blocks: Sequence[Block]) -> None:
     require_distinct("blocks", (block.name for block in blocks))
+    check_item_count(sum(len(block.items) for block in blocks))
     for number, block in enumerate(blocks, start=1):
         try:
             _check_factors(factors, block)
@@ -35,6 +37,11 @@ def check_design(factors: Factors, blocks: Sequence[Block]) -> None:
     if n_cells > MAX_CELLS:
         found = f"make {n_cells:,} combinations of item and levels."
         raise Problem("blocks", f"{found} The most is {MAX_CELLS:,}: use fewer of either.")
+
+
+def check_item_count(count: int) -> None:
+    if count > MAX_ITEMS_IN_ALL:
+        raise Problem("blocks", f"have over {MAX_ITEMS_IN_ALL:,} items in all. Use fewer.")
 
 
 def assigned(factors: Factors, names: Iterable[str], assignment: str) -> list[str]:

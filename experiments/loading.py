@@ -10,6 +10,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from hunchlab.errors import StudyError
+from hunchlab.experiments.design_checks import check_item_count
 from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.items import read_items
 from hunchlab.experiments.pictures import picture_places, read_pictures
@@ -138,9 +139,15 @@ def _read_item_tables(settings: dict[str, Any], path: Path) -> None:
     outline = Outline.model_validate(
         {key: value for key, value in settings.items() if key in Outline.model_fields}
     )
+    count = 0
     for index, table in tables.items():
+        try:
+            check_item_count(count)  # Before the next table, since reading them all could be slow.
+        except Problem as problem:
+            raise StudyError(f"{path}: {problem.key} {problem}") from problem
         texts = short_form_templates(outline) if index is None else block_templates(outline, index)
         sections[index]["items"] = read_items(table, texts)
+        count += len(sections[index]["items"])
 
 
 def _study_files(folder: Path) -> dict[str, Path]:

@@ -161,6 +161,9 @@ def _draw_outcomes(
                 "simulated from [model] or simulation.means. Remove them."
             )
         return {}
+    ends = {block: scale for block, scale in ends.items() if block in asked}
+    if not ends:  # These participants' blocks do not ask it.
+        return {}
     positions = [i for i, cell in enumerate(cells) if cell.block.name in ends]
     cells = [cells[i] for i in positions]
     together = np.searchsorted(positions, np.hstack([asked[block] for block in ends]))

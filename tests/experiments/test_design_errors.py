@@ -1,7 +1,12 @@
 """What `check` refuses in a design, and what it says of one that it accepts."""
 
+import re
+
 import pytest
 
+from hunchlab.analysis.report.sections.method import describe_procedure
+from hunchlab.experiments.loading import parse_study
+from tests.support.installs import ROOT
 from tests.support.random_designs import MIXED_DESIGN
 
 
@@ -88,3 +93,33 @@ def test_check_shows_any_persons_whole_sequence(check):
     assert [said.count("How likely is a day to be") for said in people] == [12, 12]
     assert sorted("Hours flown?" in said for said in people) == [False, True]
     assert all(("You are a pilot." in said) == ("Hours flown?" in said) for said in people)
+
+
+def test_tables_past_the_limit_on_items_are_not_read(cli, tmp_path):
+    (tmp_path / "many.csv").write_text("\n".join(["name", *(f"i{n}" for n in range(5000))]))
+    (tmp_path / "broken.csv").write_text("no_name\n1")
+    question = 'questions = [{ name = "judgment", type = "slider", text = "{name}?" }]'
+    blocks = (
+        f'[[blocks]]\nname = "b{n}"\nitems = "{table}.csv"\ntrials = 1\n{question}'
+        for n, table in enumerate(["many"] * 5 + ["broken"])
+    )
+    (path := tmp_path / "mix.toml").write_text("\n".join([MIXED_DESIGN, *blocks]), "utf-8")
+    assert "over 20,000 items in all" in cli("check", path, ok=False).output
+
+
+def test_the_method_describes_the_design():
+    method = describe_procedure(parse_study(MIXED_DESIGN.replace(URN, f'{URN}\norder = "fixed"')))
+    phrases = [
+        "“weather” and “urn” was counterbalanced within each group",
+        "2 items, in random order, each at every level of query (A, B and AandB)",
+        "2 passes, each shuffled afresh with no trial twice running, making 12 trials",
+        "2 items, in a fixed order",
+        "each participant with role pilot was asked 1 question once (hours)",
+    ]
+    assert [phrase for phrase in phrases if phrase not in method] == []
+
+
+def test_the_manuals_example_is_what_it_says(cli, tmp_path):
+    page = (ROOT / "docs" / "blocks.md").read_text("utf-8")
+    (path := tmp_path / "weather.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
+    assert "18 trials each" in cli("check", path).output

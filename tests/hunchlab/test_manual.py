@@ -44,7 +44,7 @@ def test_the_command_reference_is_current_and_each_command_is_explained():
 
 
 def test_every_setting_is_documented():
-    pages = ["study-files.md", "analysis.md", "model.md", "recruiting.md"]
+    pages = ["study-files.md", "blocks.md", "analysis.md", "model.md", "recruiting.md"]
     sections = [Study, *SERVICES.values(), *map(resolve_name, RESPONSE_TYPES.values())]
     settings = {name for section in sections for name in settings_of(section)}
     assert {"signed_links", "match_rate", "item_label"} < settings

@@ -88,7 +88,9 @@ def test_the_command_writes_a_codebook_and_says_what_it_left_out(sqlite_lab, cli
     assert "Left out 1 bot." in said
     described = [(row["file"], row["column"]) for row in read_csv(out / "codebook.csv")]
     assert described == [
-        (f"{table}.csv", column) for table in TABLES for column in read_csv(out / f"{table}.csv")[0]
+        (f"{table}.csv", column)
+        for table in [*TABLES, "items"]
+        for column in read_csv(out / f"{table}.csv")[0]
     ]
     said = cli("export", "epx1", "--out", out, "--workspace", tmp_path, ok=False).output
     assert "Did you mean 'exp1'?" in said
@@ -161,7 +163,7 @@ def test_the_bundle_keeps_the_rules_of_psych_ds(sqlite_lab, tmp_path):
         header = path.read_text("utf-8").splitlines()[0].split(",")
         assert len(header) == len(set(header))
         columns |= set(header)
-    assert len(tables) == 2
+    assert len(tables) == 3
     assert sorted(variable["name"] for variable in about["variableMeasured"]) == sorted(columns)
     assert all(variable["description"] for variable in about["variableMeasured"])
     assert {out / row["file"] for row in read_csv(out / "materials/codebook.csv")} == set(tables)

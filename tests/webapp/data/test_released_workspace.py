@@ -173,6 +173,15 @@ def test_its_exports_and_its_ledger_are_as_they_were(opened, released, facts, ex
 
 
 @on_both_databases
+def test_its_participants_are_given_the_cue_set_that_they_saw(export):
+    out = export("exp2")
+    seen = {(row["participant"], row["cue_set"]) for row in read_csv(out / "trials.csv")}
+    stated = {(row["participant"], row["cue_set"]) for row in read_csv(out / "participants.csv")}
+    assert len(seen) > 2
+    assert seen <= stated
+
+
+@on_both_databases
 def test_newcomers_meet_the_same_versions_plans_and_limits(opened, facts, export):
     with open_lab(opened) as lab:
         with pytest.raises(Refused, match="already taken part"):

@@ -23,6 +23,7 @@ from hunchlab.experiments.schema.recruitment import Recruitment
 from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.schema.simulation import ModelTable, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
+from hunchlab.experiments.scores import check_min_scores
 from hunchlab.experiments.section import Line, Name, Problem, suggest
 from hunchlab.experiments.templates import Outline
 from hunchlab.experiments.timeline import Levels, Timeline
@@ -133,6 +134,7 @@ class Study(Outline):
     def _check_across_sections(self) -> Self:
         _ = self.pages, self.codebook  # So that their faults show now, not before a participant.
         check_keys(self.timeline)
+        check_min_scores(self.timeline, self.analysis.exclude.min_score)
         conditions, means = self.condition_names, self.simulation.means
         if (name := self.analysis.baseline) and name not in conditions:
             fault = f"names no condition: {name!r}."

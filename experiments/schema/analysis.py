@@ -40,6 +40,7 @@ class Exclusions(Section):
     min_rt_ms: float | None = Field(None, gt=0)
     max_timeouts: int | None = Field(None, ge=0)
     min_probe_accuracy: float | None = Field(None, gt=0, le=1)
+    min_score: dict[Name, Annotated[float, Field(gt=0)]] = {}
     flags: list[Name] = []
 
     def described(self) -> dict[str, str]:
@@ -53,6 +54,8 @@ class Exclusions(Section):
             rules["max_timeouts"] = f"Missed more than {self.max_timeouts} of the deadlines"
         if least := self.min_probe_accuracy:
             rules["min_probe_accuracy"] = f"Under {100 * least:g}% right on the probe"
+        for name, least in self.min_score.items():
+            rules[f"min_score.{name}"] = f"Scored under {least:g} on {name}"
         rules |= {f"flags.{flag}": f"Flagged as {flag}" for flag in self.flags}
         if self.min_rt_ms:
             rules["min_rt_ms"] = f"Answered in under {self.min_rt_ms:g} ms"

@@ -5,6 +5,7 @@ from functools import cached_property
 from random import Random
 
 from hunchlab.experiments.assignment import Route, draw_trials, route_of, slot_with
+from hunchlab.experiments.keys import without_keys
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.markup import Node
 from hunchlab.experiments.presentation import Presenter
@@ -58,14 +59,17 @@ class StudyVersion:
                 trials += [t._replace(levels={**t.levels, factor: condition}) for t in drawn]
         return trials
 
+    def practice_trials(self, block: Block, slot: int) -> list[Trial]:
+        """They are not stored, so they are the same whenever they are drawn."""
+        rng = Random(f"{self.version}/{block.name}")
+        return draw_trials(self.study.timeline, block, slot, seed=self.version, rng=rng)
+
     def show_blocks(self, stored: list[Trial], slot: int, *, reveal: bool) -> list[BlockView]:
         """With `reveal`, each trial says what it was assigned."""
-        timeline, route, views = self.study.timeline, self.route(slot), []
+        route, views = self.route(slot), []
         for block in route.blocks:
             if block.practice:
-                rng = Random(f"{self.version}/{block.name}")
-                drawn = draw_trials(timeline, block, slot, seed=self.version, rng=rng)
-                numbered = [(0, trial) for trial in drawn]
+                numbered = [(0, trial) for trial in self.practice_trials(block, slot)]
             else:
                 numbered = [each for each in enumerate(stored, 1) if each[1].block == block.name]
             views.append(
@@ -133,5 +137,6 @@ class StudyVersion:
 
     @cached_property
     def file_for_bots(self) -> str:
-        """Anyone can enter as a bot, so this has no check answers and no completion codes."""
-        return dump_study(self.study.revised(comprehension={}, recruitment={}, analysis={}))
+        """A preview link also admits bots, so this has no keys, check answers or codes."""
+        study, hidden = self.study, {"comprehension": {}, "recruitment": {}, "analysis": {}}
+        return dump_study(study.revised(**hidden, **without_keys(study.factors, study.blocks)))

@@ -67,7 +67,7 @@ def run_hypotheses(
         _described(each) | _on_means(dataset, each, t_only) | _in_model(each.hypothesis, w, margins)
         for each, w in zip(combinations, weights, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=COLUMNS).fillna(dict.fromkeys(_TEXTS, ""))
+    table = pd.DataFrame([dict.fromkeys(_TEXTS, "") | row for row in rows], columns=COLUMNS)
     kinds = dict.fromkeys(COLUMNS, "float") | dict.fromkeys(_TEXTS, "str")
     table = table.astype(kinds | {"participants": "int", "dropped": "int"})
     for _, family in table.groupby("analysis"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hunchlab.experiments.cost import hourly_cents, pay_advice
+from hunchlab.experiments.presentation import Presenter
 from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
@@ -56,6 +57,7 @@ def describe(study: Study) -> dict[str, str]:
 def advice(study: Study) -> list[str]:
     """Things that are valid, yet worth fixing or knowing."""
     notes = [*design_advice(study), *pay_advice(study), *plan_advice(study)]
+    notes += Presenter(study).notes()
     if study.text.contact == Text.model_fields["contact"].default:
         notes.append("Participants are not told whom to contact. Set text.contact.")
     if study.model is not None:

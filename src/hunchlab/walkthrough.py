@@ -133,7 +133,7 @@ def _levels(levels: Iterable[tuple[str, str]]) -> list[str]:
 
 def _screens(timeline: Timeline, trial: Trial, is_whole: bool) -> Iterator[str]:
     cell = timeline.cell(trial)
-    if stimulus := cell.block.templates.get("stimulus"):
+    if stimulus := cell.block.stimulus:
         yield f"stimulus: {_short(substitute(stimulus, cell.fields), is_whole)}"
     questions = cell.block.questions
     for question in questions if is_whole else questions[:QUESTIONS_SHOWN]:

@@ -62,5 +62,4 @@ def practise_and_read(person, opening):
     person.wait_for("instructions")
     assert person.text("h1") == "The weather"
     assert f"You are {role} There are 12 questions." in person.text()
-    person.page.screenshot(path="/tmp/scratch-design/instr.png")
     person.press("Continue")

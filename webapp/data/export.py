@@ -24,7 +24,7 @@ from hunchlab.webapp.data.items import item_table
 from hunchlab.webapp.data.records import Batch, Records, person
 from hunchlab.webapp.data.redaction import Redactor
 from hunchlab.webapp.data.replay import catch_up
-from hunchlab.webapp.data.study_files import read_versions, write_study_file
+from hunchlab.webapp.data.study_files import read_versions, write_pictures, write_study_file
 from hunchlab.webapp.data.writers import write_csv, write_parquet
 from hunchlab.webapp.gitignore import ignore_file
 from hunchlab.webapp.recruiters.returns import refresh_returns
@@ -186,6 +186,7 @@ class _Export:
         _write_codebook(materials / CODEBOOK_FILE, tables, files)
         for version, study in versions.items():
             write_study_file(materials, version, study)
+            write_pictures(self.db, materials, study)
         for plan_hash, text in plan_texts(self.db, self.study).items():
             write_plan(text, materials / plan_file_name(plan_hash))
         return done

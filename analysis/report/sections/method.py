@@ -96,7 +96,7 @@ def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
 def _wordings(study: Study) -> dict[str, set[tuple[str, ...]]]:
     wordings = defaultdict(set)
     for cell in study.timeline.cells:
-        wordings[cell.fields["name"]].add(tuple(filter(None, cell.texts)))
+        wordings[cell.fields["name"]].add(cell.wording)
     return wordings
 
 

@@ -11,11 +11,13 @@ from hunchlab.experiments.preregistration import FrozenPlan
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count
 
+_AS_REPORTED = "The report’s method will read:"
 _TESTS = {
     "contrasts": "Each condition is compared with {baseline} by a two-sided t-test on "
     "participants’ means.",
-    "mixed_model": "We fit the mixed model `{formula}` by REML, with Satterthwaite’s degrees of "
-    "freedom. If it does not converge, its random effects are simplified in a fixed order.",
+    "mixed_model": "We fit the mixed model `{formula}` by REML, and test its terms by type III "
+    "F tests with Satterthwaite’s degrees of freedom. If it does not converge, its random effects "
+    "are simplified in a fixed order.",
     "likelihood_ratios": "Each fixed term of `{formula}` gets a likelihood-ratio test.",
 }
 
@@ -84,7 +86,10 @@ def _in_words(hypothesis: Hypothesis) -> str:
 
 def _outcome(study: Study) -> Iterator[str]:
     question, label = outcome_question(study), variables_of(study).outcome_label
-    yield f"We analyse `{label}`, from question `{question.name}`. {question.describe()}".strip()
+    source = f", from the question `{question.name}`" * (label != question.name)
+    yield f"We analyse `{label}`{source}."
+    if method := question.describe():
+        yield f"{_AS_REPORTED}\n\n> {method}"
     for column, values in (study.analysis.where or {}).items():
         yield f"Only trials whose `{column}` is {' or '.join(values)} are used."
 
@@ -96,7 +101,7 @@ def _conditions(study: Study) -> Iterator[str]:
         for name, factor in study.timeline.factors.items()
     ]
     yield "\n".join(factors) or "There is one condition."
-    yield describe_procedure(study)
+    yield f"{_AS_REPORTED}\n\n> {describe_procedure(study)}"
 
 
 def _analyses(frozen: FrozenPlan) -> Iterator[str]:

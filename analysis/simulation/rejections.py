@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
+from hunchlab.analysis.simulation.keyed import total_bonus_cents
 from hunchlab.analysis.simulation.simulator import simulate
 from hunchlab.analysis.stats.contrasts import planned_contrasts
 from hunchlab.analysis.stats.hypotheses import run_hypotheses
@@ -42,7 +43,7 @@ def simulate_tests(
     for number in numbers:
         own_seed = int(np.random.SeedSequence([seed, size, number]).generate_state(1, "uint64")[0])
         trials = simulate(study, size, seed=own_seed)
-        cost_cents = size * study.pay.base_cents + int(trials["bonus_cents"].sum())
+        cost_cents = size * study.pay.base_cents + total_bonus_cents(study, trials)
         outcomes = _outcomes(make_dataset(trials, study), asked)
         rows += [(size, *each, cost_cents) for each in outcomes if each[0] in asked.tests]
     table = pd.DataFrame(rows, columns=[*KEYS, "p", "p_holm", "cost_cents"])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hunchlab.experiments.block_order import block_orders
 from hunchlab.experiments.design_checks import assigned, check_design, count_combinations
 from hunchlab.experiments.fields import BlockFields
-from hunchlab.experiments.responses.question import Question, Shown
+from hunchlab.experiments.responses.question import Question, Shown, put
 from hunchlab.experiments.schema.blocks import MAX_TRIALS, Block, Factor
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.wording import substitute
@@ -71,8 +71,8 @@ class Cell:
     def view(self, question: Question, shown: Shown) -> dict[str, Any]:
         """What the question's module in the browser is given."""
         view = question.model_dump(exclude=question.private, exclude_none=True)
-        for setting in view.keys() & question.templates:
-            view[setting] = substitute(view[setting], self.fields)
+        for path, text in question.texts(question.templates):
+            put(view, path, substitute(text, self.fields))
         return view | {"shown": shown.get(question.name)}
 
 

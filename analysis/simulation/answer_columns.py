@@ -65,12 +65,12 @@ def _alike(
     n_kinds = 2 * len(keys.distinct) if keys else 1
     if values is None:
         yield question.columns(), n_kinds * draw + of_key
-    elif question.name in shown or question.is_correct(int(values[0]), shown) is not None:
+    elif question.name in shown or question.is_correct(float(values[0]), shown) is not None:
         yield question.columns(), np.arange(len(draw))
     else:
         is_late = responses.rt_ms > (question.deadline_ms or np.inf)
         of_value = [*question.value_columns(), *question.key_columns()]
-        yield of_value, n_kinds * (2 * values + is_late) + of_key
+        yield of_value, n_kinds * (2 * pd.factorize(values)[0] + is_late) + of_key
         yield [column for column in question.columns() if column not in of_value], responses.rt_ms
 
 

@@ -8,12 +8,14 @@ from random import Random
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hunchlab.analysis.modeling.predictions import simulate_answers
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.errors import StudyError
 from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.responses.question import Question, Shown
+from hunchlab.experiments.responses.scale import ScaleQuestion
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell, Trial
@@ -47,7 +49,7 @@ class Responses:
 
     question: Question
     rt_ms: Integers
-    values: Integers | None
+    values: Floats | None
     keys: Keys | None
 
     def key(self, row: int) -> Any:
@@ -58,7 +60,7 @@ class Responses:
         if (rt_ms := int(self.rt_ms[row])) > (self.question.deadline_ms or math.inf):
             return Answer(timed_out=True)
         if self.values is not None:
-            value = int(self.values[row])
+            value = self.question.check(float(self.values[row]), shown)
         elif self.keys and self.keys.is_known[row]:
             value = self.question.simulate_knowing(rng, self.key(row))
         else:
@@ -143,16 +145,16 @@ def _draw_outcomes(
     asked: Mapping[str, Integers],
     rng: np.random.Generator,
     seed: int,
-) -> dict[tuple[str, str], Integers]:
+) -> dict[tuple[str, str], Floats]:
     """All blocks are drawn together, so that a participant has the same effects in each."""
     name = study.outcome.name
     if study.outcome.key is not None and study.model is None and not study.simulation.means:
         return {}
     ends = {
-        block.name: question.scale
+        block.name: question
         for block in study.timeline.analysed
         for question in block.questions
-        if question.name == name and question.scale
+        if question.name == name and isinstance(question, ScaleQuestion)
     }
     if not ends:
         if study.model is not None or study.simulation.means:
@@ -168,14 +170,25 @@ def _draw_outcomes(
     cells = [cells[i] for i in positions]
     together = np.searchsorted(positions, np.hstack([asked[block] for block in ends]))
     widths = [asked[block].shape[1] for block in ends]
-    low, high = np.repeat(list(ends.values()), widths, axis=0).T
+    low, high = np.repeat([each.usual_range for each in ends.values()], widths, axis=0).T
     if study.model is None or study.simulation.means:
         values = _stated_values(study, cells, together, rng, seed)
         values += 0 if study.simulation.means else (low + high) / 2
     else:
         values = simulate_answers(study, cells, together, rng)
-    parts = np.hsplit(np.rint(values).clip(low, high).astype(np.int64), np.cumsum(widths)[:-1])
-    return {(block, name): part.ravel() for block, part in zip(ends, parts, strict=True)}
+    parts = np.hsplit(values, np.cumsum(widths)[:-1])
+    return {
+        (block, name): _nearest(part.ravel(), question)
+        for (block, question), part in zip(ends.items(), parts, strict=True)
+    }
+
+
+def _nearest(values: Floats, question: ScaleQuestion) -> Floats:
+    origin, step = question.grid
+    which, steps = pd.factorize(np.rint((values - origin) / step))
+    return np.array([question.nearest(origin + step * each) for each in steps.tolist()], float)[
+        which
+    ]
 
 
 def _stated_values(

@@ -14,11 +14,14 @@ _DURATIONS = TypeAdapter(list[Milliseconds])
 
 class Digits(Question):
     is_answered = False
-    fills_screen = True
 
     text: str = ""
     length: int = Field(3, ge=1, le=100)
     digit_ms: int = Field(1_000, ge=100, le=10_000)
+
+    @property
+    def fills_screen(self) -> bool:
+        return True
 
     @property
     def memory_load(self) -> int:

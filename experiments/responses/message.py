@@ -1,4 +1,4 @@
-"""Text that stays until the participant goes on, such as the cue before a question."""
+"""Text that stays until Next or until its time is up, such as the cue before a question."""
 
 from typing import Annotated
 
@@ -14,12 +14,19 @@ class Message(Question):
 
     text: Annotated[str, Field(max_length=50_000)] = ""
     intro: Line | None = None
+    duration_ms: int | None = Field(None, ge=16, le=3_600_000)
+
+    @property
+    def fills_screen(self) -> bool:
+        return self.duration_ms is not None
 
     def describe(self) -> str:
+        if self.duration_ms:
+            return f"A {self.name} appeared for {self.duration_ms:,} ms."
         return f"A {self.name} stayed until the participant went on." if self.text else ""
 
     def seconds(self, reading_s: float) -> float:
-        return reading_s + SECONDS_PER_CLICK
+        return self.duration_ms / 1000 if self.duration_ms else reading_s + SECONDS_PER_CLICK
 
     def columns(self) -> list[Column]:
         shown = f"How long the {self.name} was on the screen."

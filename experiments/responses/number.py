@@ -1,35 +1,42 @@
-"""A whole number, typed into a field."""
+"""A number, typed into a field as the participant's language writes numbers."""
 
-from typing import Self
+import math
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from hunchlab.experiments.responses.question import SECONDS_TO_TYPE
-from hunchlab.experiments.responses.scale import ScaleQuestion
-from hunchlab.experiments.section import Problem
-
-# A browser holds whole numbers exactly up to about nine times this.
-LARGEST = 10**15
+from hunchlab.experiments.responses.scale import End, ScaleQuestion
+from hunchlab.experiments.section import Line
 
 
 class Number(ScaleQuestion):
-    example = ({"type": "number", "min": 1, "max": 120},)
+    example = ({"type": "number", "min": 0, "decimals": 1, "unit": "km"},)
+    example_keys = ("2", ",", "5")
 
-    min: int = Field(ge=-LARGEST)
-    max: int = Field(le=LARGEST)
+    min: End | None = None
+    max: End | None = None
+    decimals: int = Field(0, ge=0, le=6)
+    unit: Line | None = None
 
     @property
-    def scale(self) -> tuple[int, int]:
-        return self.min, self.max
+    def scale(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.min is None else self.min,
+            math.inf if self.max is None else self.max,
+        )
+
+    @property
+    def grid(self) -> tuple[float, float]:
+        return 0, 1 / 10**self.decimals
 
     def describe(self) -> str:
-        return f"A number from {self.min:,} to {self.max:,} was typed {self.time_limit}."
+        ends = [
+            f" {word} {end:,}"
+            for word, end in (("from", self.min), ("up to", self.max))
+            if end is not None
+        ]
+        unit = f", in {self.unit}," if self.unit else ""
+        return f"A number{''.join(ends)}{unit} was typed {self.time_limit}."
 
     def seconds(self, reading_s: float) -> float:
         return max(SECONDS_TO_TYPE, super().seconds(reading_s))
-
-    @model_validator(mode="after")
-    def _ends_are_in_order(self) -> Self:
-        if self.min > self.max:
-            raise Problem("max", f"is {self.max}, which is below min. Raise it.")
-        return self

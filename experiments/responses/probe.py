@@ -15,7 +15,6 @@ SIMULATED_ACCURACY = 0.9
 
 
 class Probe(Question):
-    fills_screen = True
     private = Question.private | {"match_rate"}
     example = ({"type": "digits"}, {"type": "probe"})
     example_keys = ("y",)
@@ -23,6 +22,10 @@ class Probe(Question):
     text: str = ""
     of: Name = "digits"
     match_rate: float = Field(0.5, ge=0, le=1)
+
+    @property
+    def fills_screen(self) -> bool:
+        return True
 
     def check_place(self, earlier: Mapping[str, Question]) -> None:
         if self.of not in earlier or earlier[self.of].type != "digits":

@@ -1,6 +1,8 @@
 """What every response type shares, and what each must say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from random import Random
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -18,6 +20,8 @@ KEYED = {"key", "tolerance", "rule", "score", "cents"}
 
 # What was drawn at random for one trial, by question name.
 Shown = Mapping[str, Any]
+# The keys and indices that lead to a text among a question's settings.
+Path = tuple[Any, ...]
 Milliseconds = Annotated[float, Field(ge=0, le=1e10, allow_inf_nan=False)]
 
 
@@ -37,12 +41,11 @@ class Question(Section):
     # The settings that may quote a trial's fields, and those that no browser is sent.
     templates: ClassVar[tuple[str, ...]] = ("text",)
     private: ClassVar[set[str]] = KEYED | {"in_time_cents", "speed_cents"}
-    # Those that are Markdown: a text, a list of texts, or a list of tables with a `text`.
+    # Those that are Markdown.
     markdown: ClassVar[tuple[str, ...]] = ("text",)
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
     is_answered: ClassVar[bool] = True
     is_free_text: ClassVar[bool] = False
-    fills_screen: ClassVar[bool] = False  # So that it cannot share one.
     value_type: ClassVar[ColumnType] = "text"
     # For the contract tests, if its defaults are not enough: questions that end in one of its own.
     example: ClassVar[tuple[dict[str, Any], ...]] = ()
@@ -164,9 +167,23 @@ class Question(Section):
         )
 
     @property
-    def scale(self) -> tuple[int, int] | None:
+    def scale(self) -> tuple[float, float] | None:
         """The lowest and the highest answer, if it is a number: see `ScaleQuestion`."""
         return None
+
+    @property
+    def fills_screen(self) -> bool:
+        """Whether it cannot share one."""
+        return False
+
+    def texts(self, settings: Iterable[str]) -> Iterator[tuple[Path, str]]:
+        """Each text in those settings: a text, a list of texts, or a list of tables with one."""
+        for setting in settings:
+            if isinstance(value := getattr(self, setting), str):
+                yield (setting,), value
+            for index, each in enumerate(value if isinstance(value, list) else ()):
+                is_text = isinstance(each, str)
+                yield ((setting, index), each) if is_text else ((setting, index, "text"), each.text)
 
     @property
     def key_parts(self) -> list[str]:
@@ -203,6 +220,15 @@ class Question(Section):
         if self.speed_cents and self.deadline_ms is None:
             raise Problem("speed_cents", "needs a deadline. Set deadline_ms, or remove it.")
         return self
+
+
+def key_of_path(path: Path) -> str:
+    """As errors name it: `.options[2].text`."""
+    return "".join(f".{step}" if isinstance(step, str) else f"[{step + 1}]" for step in path)
+
+
+def put(view: dict[str, Any], path: Path, value: Any) -> None:
+    reduce(getitem, path[:-1], view)[path[-1]] = value
 
 
 def _timed_out(answer: StoredAnswer, shown: Any) -> bool:

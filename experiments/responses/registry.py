@@ -9,10 +9,13 @@ from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.section import Problem, suggest
 
 RESPONSE_TYPES = {
+    "allocate": "hunchlab.experiments.responses.allocate:Allocate",
+    "choice": "hunchlab.experiments.responses.choice:Choice",
     "digits": "hunchlab.experiments.responses.digits:Digits",
     "message": "hunchlab.experiments.responses.message:Message",
     "number": "hunchlab.experiments.responses.number:Number",
     "probe": "hunchlab.experiments.responses.probe:Probe",
+    "rank": "hunchlab.experiments.responses.rank:Rank",
     "slider": "hunchlab.experiments.responses.slider:Slider",
     "text": "hunchlab.experiments.responses.text:FreeText",
 }

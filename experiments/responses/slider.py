@@ -1,24 +1,35 @@
 """A slider with no starting value, since a starting value is an anchor."""
 
-from hunchlab.experiments.columns import Column
-from hunchlab.experiments.responses.scale import ScaleQuestion
-from hunchlab.experiments.section import Line
+from decimal import Decimal
+from typing import Self
 
-LOWEST, HIGHEST = 0, 100
+from pydantic import Field, model_validator
+
+from hunchlab.experiments.columns import Column
+from hunchlab.experiments.responses.scale import End, ScaleQuestion
+from hunchlab.experiments.section import Line, Problem
 
 
 class Slider(ScaleQuestion):
+    min: End = 0
+    max: End = 100
+    step: End = Field(1, ge=1e-6)
     low_label: Line = "Not at all likely"
     high_label: Line = "Certain"
 
     @property
-    def scale(self) -> tuple[int, int]:
-        return LOWEST, HIGHEST
+    def scale(self) -> tuple[float, float]:
+        return self.min, self.max
+
+    @property
+    def grid(self) -> tuple[float, float]:
+        return self.min, self.step
 
     def describe(self) -> str:
         return (
-            f"The question was answered {self.time_limit} on a slider from {LOWEST} "
-            f"(“{self.low_label}”) to {HIGHEST} (“{self.high_label}”), which had no starting value."
+            f"The question was answered {self.time_limit} on a slider from {self.min} "
+            f"(“{self.low_label}”) to {self.max} (“{self.high_label}”), which had no starting "
+            "value."
         )
 
     def placeholders(self) -> dict[str, str]:
@@ -28,7 +39,7 @@ class Slider(ScaleQuestion):
         columns = super().columns()
         if self.deadline_ms:
             stood = "Where the slider stood, if moved, when time ran out."
-            columns.append(self.column("_at_timeout", self.value_type, stood))
+            columns.append(self.column("_at_timeout", columns[0].type, stood))
         device = "What set the slider: mouse, touch, pen or keyboard."
         shown = "How long the question was on the screen."
         return [
@@ -36,3 +47,11 @@ class Slider(ScaleQuestion):
             self.column("_input", "text", device, is_measured=True),
             self.column("_ms", "number", shown, "shown_ms", is_measured=True),
         ]
+
+    @model_validator(mode="after")
+    def _steps_reach_the_end(self) -> Self:
+        low, high, step = (Decimal(str(number)) for number in (self.min, self.max, self.step))
+        if high - low < 2 * step or (high - low) % step:
+            found = f"is {step}, which does not make two or more equal steps from {low} to {high}."
+            raise Problem("step", f"{found} Choose a smaller one that does.")
+        return self

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.responses.question import Question, key_of_path
 from hunchlab.experiments.responses.registry import AnyQuestion
 from hunchlab.experiments.section import Line, Name, Problem, Prose, Section, require_distinct
 
@@ -124,9 +124,9 @@ class Block(Section):
     def templates(self) -> dict[str, str]:
         """All its text that may quote a trial's fields, by its key within the block."""
         texts = {
-            f"questions[{number}].{setting}": getattr(question, setting) or ""
+            f"questions[{number}]{key_of_path(path)}": text
             for number, question in enumerate(self.questions, start=1)
-            for setting in question.templates
+            for path, text in question.texts(question.templates)
         } | {f"columns.{name}": text for name, text in self.columns.items()}
         texts |= {"stimulus": self.stimulus} if self.stimulus else {}
         return texts | self.key_templates | ({"event": self.event} if self.event else {})

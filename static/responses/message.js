@@ -1,11 +1,13 @@
 // Text to read, such as a cue. With none, it still keeps a trial from starting by itself.
 
+import { holdFor } from "../runtime/frames.js";
 import { el } from "../screens/dom.js";
 
 export default class Message {
   isAnswered = false;
 
-  constructor({ text, intro }, { isAlone }) {
+  constructor({ text, intro, duration_ms }, { isAlone, flags }) {
+    if (duration_ms) this.play = async (onset) => flags.noteGap(await holdFor(duration_ms, onset));
     const words = text || intro || "Ready?";
     const look = words.length > 40 ? "cue long" : "cue";
     this.title = isAlone ? el("h1", { class: look }, words) : el("p", {}, words);

@@ -1,5 +1,6 @@
 // A slider. It has no thumb and no value until touched, since a start value is an anchor.
 
+import { writeNumber } from "../runtime/numbers.js";
 import { nearest, textAfter, typedValue } from "../runtime/typing.js";
 import { el } from "../screens/dom.js";
 
@@ -31,14 +32,16 @@ export default class Slider {
   #readout = el("span", { class: "readout" });
   #track = el("div", { class: "track" }, el("span", { class: "thumb" }, this.#readout));
 
-  constructor({ min = 0, max = 100, step = 1, low_label: low, high_label: high }, host) {
+  constructor({ min, max, step, low_label: low, high_label: high }, host) {
     this.#scale = { min, max, step };
     this.#middle = nearest((min + max) / 2, this.#scale);
     this.#unanswered = `No answer yet. ${min} means ${low}, ${max} means ${high}.`;
     this.#onChange = host.changed;
     // The native control is invisible. It gives screen readers their own ways of adjusting it.
     this.control = el("input", { type: "range", ...this.#scale });
-    const marks = [min, this.#middle, max].map((mark) => el("span", { "data-mark": mark }, mark));
+    const marks = [min, this.#middle, max].map((mark) =>
+      el("span", { "data-mark": mark }, writeNumber(mark)),
+    );
     const area = el(
       "div",
       { class: "scale", "aria-hidden": true },
@@ -69,7 +72,9 @@ export default class Slider {
     return `“${typed}” is not a number from ${min} to ${max}.`;
   }
 
-  key(key, event) {
+  key(named, event) {
+    // AZERTY's minus sign is where other layouts have 6.
+    const key = event.key === "-" && this.#scale.min < 0 ? "-" : named;
     // A number that was set in another way is typed over, but Backspace edits it.
     const before = this.#typed || (key === "Backspace" ? String(this.value ?? "") : "");
     const text = textAfter(before, key);
@@ -98,7 +103,7 @@ export default class Slider {
     this.#typed = typed;
     this.control.value = this.value ?? this.#middle;
     this.control.setAttribute("aria-valuetext", this.value ?? this.#unanswered);
-    this.#readout.textContent = this.value;
+    this.#readout.textContent = isSet ? writeNumber(this.value) : "";
     this.content.style.setProperty("--value", `${(100 * (this.value - min)) / (max - min)}%`);
     this.content.classList.toggle("touched", isSet);
     this.#onChange();

@@ -7,7 +7,10 @@ export function nearest(number, { min, max, step }) {
 }
 
 /** The point that `text` names, or null if it is no number or is off the scale. */
-export function typedValue(text, scale) {
+export function typedValue(typed, scale) {
+  // On a scale of whole numbers that reaches them, a mark before three digits groups thousands.
+  const hasThousands = scale.step >= 1 && Math.max(-scale.min, scale.max) >= 1000;
+  const text = hasThousands ? typed.replace(/^(-?[1-9]\d{0,2})\.(?=\d{3}(\d{3})*$)/, "$1") : typed;
   const number = /^-?(\d+\.?\d*|\.\d+) *%? *$/.test(text) ? Number.parseFloat(text) : Number.NaN;
   return number >= scale.min && number <= scale.max ? nearest(number, scale) : null;
 }

@@ -2,7 +2,9 @@
 
 import json
 import math
+import shutil
 from contextlib import contextmanager, suppress
+from importlib.resources import files
 from pathlib import Path
 from pkgutil import resolve_name
 from random import Random
@@ -26,6 +28,7 @@ from hunchlab.experiments.responses.registry import RESPONSE_TYPES
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Response
+from hunchlab.webapp.server import assets
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 TYPES = RESPONSE_TYPES | {"stars": "stars:Stars"}
@@ -68,7 +71,13 @@ def question(study):
 
 
 @pytest.fixture
-def lab(study, tmp_path):
+def lab(study, tmp_path, tmp_path_factory, monkeypatch):
+    """Its server has the example's browser module where a new type's would go."""
+    static = shutil.copytree(
+        files("hunchlab") / "static", tmp_path_factory.mktemp("own") / "static"
+    )
+    shutil.copy(EXAMPLES / "stars.js", static / "responses")
+    monkeypatch.setattr(assets, "files", lambda package: static.parent)
     with open_lab(make_workspace(tmp_path)) as lab:
         (lab.workspace.studies_folder / "contract.toml").write_text(dump_study(study), "utf-8")
         lab.restart()
@@ -111,7 +120,8 @@ def test_what_it_draws_and_simulates_is_json_that_a_seed_repeats(study, question
     if question.is_answered:
         assert question.check(value, shown) == value
     if question.scale:
-        assert [question.check(end, shown) for end in question.scale] == list(question.scale)
+        ends = [end for end in question.scale if math.isfinite(end)]
+        assert [question.check(end, shown) for end in ends] == ends
 
 
 @given(value=JSON)
@@ -128,7 +138,9 @@ def test_the_server_refuses_bad_values_and_exports_good_ones(study, question, la
     trials = tab.consent().trials
     assert trials[0].questions["own"]["type"] == question.type
     assert not question.private & trials[0].questions["own"].keys()
-    outside = [question.scale[0] - 1, question.scale[1] + 1, True] if question.scale else []
+    outside = (
+        [question.scale[0] - 1, min(question.scale[1] + 1, 1e16), True] if question.scale else []
+    )
     for value in [*NO_ANSWERS, *outside]:
         with pytest.raises(Refused, match="cannot give"):
             tab.save([Response(trial=1, answers={"own": Answer(value=value, rt_ms=1.0)})])

@@ -1,19 +1,15 @@
-"""Every response type in a real page, by keyboard alone and with a reload, through to the export."""
+"""Every response type in a real page, by keyboard alone and with a reload, to the export."""
 
 # Fixtures are imported, and then named as arguments.
 # ruff: noqa: F401, F811
-
-import shutil
-from importlib.resources import files
 
 import pytest
 
 from harness.browser import Participant, launch_chromium
 from hunchlab.experiments.scoring import Answer, score
 from hunchlab.experiments.spelling import spell
-from hunchlab.webapp.server import assets
 from hunchlab.webapp.store.schema import trials
-from tests.contracts.test_response_types import EXAMPLES, lab, question, serving_in_process, study
+from tests.contracts.test_response_types import lab, question, serving_in_process, study
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +19,7 @@ def browser():
 
 
 @pytest.fixture
-def url(lab, tmp_path, monkeypatch):
-    """The study's link, on a server that has the example's module where a new type's would go."""
-    static = shutil.copytree(files("hunchlab") / "static", tmp_path / "package" / "static")
-    shutil.copy(EXAMPLES / "stars.js", static / "responses")
-    monkeypatch.setattr(assets, "files", lambda package: static.parent)
-    lab.restart()
+def url(lab):
     with serving_in_process(lab.app) as address:
         yield f"{address}/s/contract?id=someone"
 
@@ -72,9 +63,7 @@ def test_it_is_answered_by_keyboard_kept_over_a_reload_and_exported(study, lab, 
         main, end = study.timeline.blocks.values()
         for number, block in enumerate([main] * 4 + [end], start=1):
             for asked in block.questions:
-                take_screen(person, asked, reload=number in (2, 5) and asked.name != "last")
-            if number == 2:
-                person.page.reload()
+                take_screen(person, asked, reload=number in (2, 5))
         person.wait_for("debrief")
 
     rows, [record] = lab.export("contract")

@@ -57,6 +57,9 @@ class Cells:
     def unlabelled(self) -> "Cells":
         return self if self.codes is None else replace(self, text=self.codes, codes=None)
 
+    def is_missing(self) -> pd.Series:
+        return self.text.isin([cell for cell in self.text.unique() if cell.casefold() in _MISSING])
+
     def equals(self, value: str) -> pd.Series:
         """Which cells are `value`: to the letter, or else as a label, number or truth value."""
         if (found := self.text == value).any():
@@ -170,6 +173,10 @@ class Cells:
             return with_point
         with_comma = _read(plain, _WITH_COMMA, {ord("."): None, ord(","): "."})
         if unread := [cell for cell in plain if cell not in with_point and cell not in with_comma]:
+            if fold(unread[0]) == self.header:
+                raise self.error(
+                    unread[0], ", so a table with other columns starts there. Remove it."
+                )
             raise self.error(unread[0], ", which is not a number. Correct or empty the cell.")
         whole = [values for values in (with_point, with_comma) if len(values) == len(plain)]
         if not whole:
@@ -198,6 +205,7 @@ def table_cells(table: Table, text: pd.Series) -> Cells:
     header = str(text.name)
     marks = text[text.isin(NO_VALUE)]
     gaps = marks.loc[[row for row, cell in marks.items() if table.is_gap(cell, (row, header))]]
+    gaps = pd.concat([gaps, text[text == "."]])  # As SPSS and Stata write one.
     point_is_decimal, uncalculated = table.separator != ";", table.uncalculated_row(header)
     spelling = table.spelling[header]
     return Cells(

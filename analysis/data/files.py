@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from hunchlab.analysis.data.columns import Cells, table_cells
+from hunchlab.analysis.data.jspsych import json_cells
+from hunchlab.analysis.data.qualtrics import response_rows
 from hunchlab.errors import TableError
 from hunchlab.tables import Table, fold, read_table
 
@@ -28,8 +30,11 @@ def read_cells(
         frames = r_frames(path)
         best = _best_frame(path, frames, expected, required)
         return frames[best], _unread(path, "data frames", [name for name in frames if name != best])
+    if path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl")):
+        return json_cells(path), []
     table = read_table(path, expected=expected, required=required)
-    return _table_cells(table), _unread(path, "sheets", table.other_sheets)
+    cells, notes = response_rows(_table_cells(table))
+    return cells, notes + _unread(path, "sheets", table.other_sheets)
 
 
 def _table_cells(table: Table) -> dict[str, Cells]:

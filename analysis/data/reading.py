@@ -13,8 +13,10 @@ from hunchlab.analysis.data.columns import Cells, frame_cells, header_list
 from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
 from hunchlab.analysis.data.files import read_cells
 from hunchlab.analysis.data.labels import one_spelling
+from hunchlab.analysis.data.layouts import FILE_NAME, Layout, arrange
 from hunchlab.analysis.data.options import ReadingOptions
-from hunchlab.analysis.data.selection import NoTrialsError, describe, keep_rows, select_rows
+from hunchlab.analysis.data.qualtrics import response_rows
+from hunchlab.analysis.data.selection import NoTrialsError, describe, keep_rows
 from hunchlab.analysis.data.variables import (
     EVERYONE,
     UNBOUNDED,
@@ -41,6 +43,11 @@ ROLES = (
 _EXPORTED = re.compile(r"(study-\w+_description-)?trials(\.csv|\.parquet|_data\.csv)")
 _PARTICIPANTS = re.compile(_EXPORTED.pattern.replace("trials", "participants"))
 
+_OR_ELSE = {
+    "participant": f"If each file is one person's, give --column participant={FILE_NAME}.",
+    "condition": "If each condition has a column of its own, give --wide PATTERN.",
+    "judgment": "If each condition has a column of its own, give --wide PATTERN.",
+}
 # What people enter for a missing answer.
 _MISSING_CODES = (-9, -99, -999, -9999, 999, 9999, 99999)
 
@@ -102,7 +109,17 @@ def read_sources(data: Data | Iterable[Data], options: ReadingOptions) -> list[S
         raise empty[0]
     if empty:
         sources[0].notes.append(f"{len(empty):,} of the files gave no trials. {empty[0]}")
+    _refuse_unmatched(sources, options)
     return sources
+
+
+def _refuse_unmatched(sources: list[Source], options: ReadingOptions) -> None:
+    """Among several values for a column, one that is misspelt would lose its rows unseen."""
+    for name, values in (options.plan_for(None).where or {}).items():
+        columns = [each.cells.get(fold(name)) or each.roles[fold(name)] for each in sources]
+        for value in values if len(values) > 1 else ():
+            if not any(column.equals(value).any() for column in columns):
+                raise TableError(f"No trial is left where {name} is {value!r}. Check its spelling.")
 
 
 def read_source(data: Data, options: ReadingOptions) -> Source:
@@ -114,8 +131,9 @@ def read_source(data: Data, options: ReadingOptions) -> Source:
     if options.outcome and "judgment" in columns:
         raise HunchlabError("Both --outcome and --column judgment name the outcome. Give one.")
     if isinstance(data, pd.DataFrame):
-        cells = frame_cells("DataFrame", data.reset_index(drop=True))
-        return _source(None, data.to_csv(index=False).encode(), cells, options)
+        cells, notes = response_rows(frame_cells("DataFrame", data.reset_index(drop=True)))
+        source = _source(None, data.to_csv(index=False).encode(), cells, options)
+        return replace(source, notes=[*source.notes, *notes])
     path = _exported_trials(Path(data)) if Path(data).is_dir() else Path(data)
     if not path.is_file():
         raise TableError(f"{path} does not exist. Give a table of trials, or an export's folder.")
@@ -130,21 +148,27 @@ def read_source(data: Data, options: ReadingOptions) -> Source:
 def _source(
     path: Path | None, content: bytes, cells: dict[str, Cells], options: ReadingOptions
 ) -> Source:
-    name, columns = str(path or "DataFrame"), dict(options.columns or {})
-    cells = select_rows(cells, options.plan_for(None).where or {}, name)
-    study = _likely_study(cells, path, options)
+    name, layout = str(path or "DataFrame"), Layout(cells, dict(options.columns or {}))
+    layout.select(options.plan_for(None).where or {}, name, present_only=True)
+    study = _likely_study(layout.cells, path, options)
     plan = options.plan_for(study)
-    cells = select_rows(cells, plan.where or {}, name)
     if plan.outcome:
-        columns.setdefault("judgment", plan.outcome)
+        layout.columns.setdefault("judgment", plan.outcome)
+    if study:
+        headers = export_headers(study, plan).items()
+        own = {role: h for role, h in headers if h != role and fold(h) in cells}
+        layout.columns = own | layout.columns
+    layout.select(plan.where or {}, name, present_only=True)
+    arrange(layout, path, plan, options.wide, ROLES)
+    layout.select(plan.where or {}, name)
+    cells, columns = layout.cells, layout.columns
     if study:
         cells = _outcome_cells(cells, study, plan)
-        headers = export_headers(study, plan).items()
-        columns = {role: h for role, h in headers if h != role and fold(h) in cells} | columns
-    elif "condition" not in {*columns, *cells} and fold(columns.get("event", "event")) in cells:
+    elif not layout.has("condition") and layout.has("event"):
         cells = _one_condition(cells)
     roles = _find_roles(cells, columns, name)
     trials, notes = _typed(roles, name, answer_scale(study, plan))
+    notes += layout.notes
     if plan.where:
         notes.append(f"Only the rows where {describe(plan.where)} are analysed.")
     digest = hashlib.sha256(content).hexdigest()
@@ -204,8 +228,9 @@ def _typed(
     """The trials, and a note of each study's name that was respelt."""
     if roles["participant"].text.empty:
         raise NoTrialsError(
-            f"{source} has no trials. If only bots or previews have taken the study, export it "
-            "with --include-simulated."
+            f"{source} has no trials."
+            + " If only bots or previews have taken the study, export it with --include-simulated."
+            * ("simulated" in roles)
         )
     trials = pd.DataFrame({"participant": roles["participant"].identifiers()})
     for role in ("study", "version", "item", "condition"):
@@ -256,17 +281,18 @@ def _find_roles(
     for role, header in columns.items():
         if fold(header) not in cells:
             raise TableError(f"{source} has no column {header!r} for {role}. It has: {headers}.")
+    # An event may also be the item or the condition.
     taken = {fold(header) for role, header in columns.items() if role != "event"}
-    taken -= {"event"}  # An event may also be the item or the condition.
     if fold(columns.get("judgment", "")) == "rt_ms":  # As the outcome, it is still the time.
         taken.remove("rt_ms")
-    roles = {role: cells[role] for role in ROLES if role in cells and role not in taken}
+    plain = {header.replace(".", "_"): header for header in cells} | {h: h for h in cells}
+    roles = {r: cells[plain[r]] for r in ROLES if r in plain and plain[r] not in taken}
     roles |= {role: cells[fold(header)] for role, header in columns.items()}
     for role in REQUIRED_ROLES:
         if role not in roles:
             raise TableError(
                 f"{source} has no column called {role}. Name the one that holds it with "
-                f"--column {role}=NAME. It has: {headers}."
+                f"--column {role}=NAME. It has: {headers}. {_OR_ELSE[role]}"
             )
     return {role: column.calculated() for role, column in roles.items()}
 

@@ -113,7 +113,7 @@ def _proportions(rows: pd.DataFrame, study: Study | None) -> Iterator[str]:
 def _look_alikes(rows: pd.DataFrame) -> Iterator[str]:
     """Answers that may be copies. Equal judgments alone are common, and prove little."""
     answers = rows.dropna(subset="judgment")
-    telling = [column for column in ("item", "trial", "rt_ms") if column in rows]
+    telling = [column for column in ("item", "event", "trial", "rt_ms") if column in rows]
     keys = ["participant", "condition", "judgment", *telling]
     again = answers.duplicated(keys)
     if again.any() and (telling or again.mean() >= 0.5):

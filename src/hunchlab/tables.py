@@ -24,6 +24,11 @@ MAX_CELLS = 50_000_000
 # What R, pandas, MATLAB and spreadsheets write in place of a value.
 NO_VALUE = frozenset({"NA", "<NA>", "NaN", "#N/A"})
 NO_VALUE |= {"#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+NO_VALUE |= {"#NV", "#BEZUG!", "#WERT!", "#ZAHL!"}  # German Excel.
+
+_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".mat", ".por", ".sas7bdat", ".zip"}
+_OTHER_FORMATS |= {".sav", ".zsav", ".dta", ".rds", ".rda", ".rdata", ".json"}  # Only for trials.
+_QUOTED_WORDS = re.compile(r'"[^"\n]*" "')
 
 Rows = list[list[str]]
 # A cell's row number and header.
@@ -88,7 +93,7 @@ def read_table(path: Path, *, expected: Collection[str], required: Collection[st
     wanted = {fold(name) for name in expected}
     check_size(path, path.stat().st_size)
     suffix, separator = path.suffix.lower(), ""
-    if suffix in (".xls", ".ods", ".sav", ".dta", ".rds", ".rda", ".rdata"):
+    if suffix in _OTHER_FORMATS:
         raise TableError(f"{path} is not CSV, TSV, xlsx or Parquet. Save it as one of those.")
     other_sheets: list[str] = []
     if suffix == ".xlsx":
@@ -121,27 +126,46 @@ def _find_header(lines: Iterable[Sequence[str]], wanted: set[str]) -> tuple[tupl
     """The best header's counts of wanted names and of all names, and the rows above it."""
     names = [{fold(cell) for cell in row} - {""} for row in islice(lines, MAX_ROWS_ABOVE_HEADER)]
     ranks = [(len(row & wanted), len(row)) for row in names] or [(0, 0)]
-    return max(ranks), ranks.index(max(ranks))
+    most_wanted, widest = max(ranks)
+    # Where the names do not decide, a header with an empty or repeated cell still beats its data.
+    fits = (found == most_wanted and 3 * width >= 2 * widest for found, width in ranks)
+    best = list(fits).index(True)
+    # Of two joined files the second may have more columns, and the first is still no title.
+    joined = (at for at in range(best) if len(names[at]) >= 3 and _is_alike(names[at], names[best]))
+    return max(ranks), next(joined, best)
 
 
-def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
-    """The rows under the separator that gives the best header, and that separator."""
+def _is_alike(one: set[str], other: set[str]) -> bool:
+    return 3 * len(one & other) >= 2 * len(one)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, which may be gzipped."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         check_size(path, len(content))
-        text = content.decode("utf-8-sig")
+        # Files that were joined each bring their byte-order mark.
+        return content.decode("utf-8-sig").replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
         raise TableError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise damaged_error(path, error) from error
+
+
+def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
+    """The rows under the separator that gives the best header, and that separator."""
+    text = read_text(path)
 
     def split(text: str, separator: str, *, strict: bool) -> Iterable[list[str]]:
         stream = io.StringIO(text, newline=None)
         return csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=strict)
 
     top = text[: csv.field_size_limit()]
-    separator = max(SEPARATORS, key=lambda s: _find_header(split(top, s, strict=False), wanted)[0])
+    # R's write.table puts spaces between cells, unless it is told otherwise.
+    spaced = _QUOTED_WORDS.match(top) or not set(top).intersection(SEPARATORS)
+    candidates = SEPARATORS + " " * bool(spaced)
+    separator = max(candidates, key=lambda s: _find_header(split(top, s, strict=False), wanted)[0])
     lines: Rows = []
     try:
         # Unless it is strict, the reader lets an unclosed quote swallow the rows that follow.
@@ -162,7 +186,24 @@ def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
             for column, (cell, probed) in enumerate(zip(*pair, strict=False), start=1)
             if cell != probed
         }
+    if _has_row_names(lines, quoted=text.startswith('"'), separator=separator):
+        header = lines[0]
+        lines = [["", *line] if line == header else line for line in lines]
     return Sheet(lines, literal=literal), separator
+
+
+def _has_row_names(lines: Rows, *, quoted: bool, separator: str) -> bool:
+    """Whether each row starts with a name that has no header, as R's write.table leaves it.
+
+    A separator at the end of each row makes a cell too many as well, and so do decimal commas.
+    """
+    rows = [line for line in lines if any(line) and line != lines[0]]
+    if not rows or any(len(row) != len(lines[0]) + 1 for row in rows):
+        return False
+    numbered = all(row[0].isdecimal() for row in rows)
+    distinct = len({row[0] for row in rows}) == len(rows) or lines[0] in lines[1:]
+    named = quoted or (numbered and separator != ",")
+    return named and distinct and any(row[-1].strip() for row in rows)
 
 
 def _workbook_sheet(path: Path, wanted: set[str], required: set[str]) -> tuple[Sheet, list[str]]:
@@ -212,23 +253,54 @@ def _as_text(rows: Iterable[Sequence[object]]) -> Rows:
 
 
 def _tabulate(path: Path, lines: Rows, *, first_row: int) -> tuple[list[str], Rows, list[int]]:
+    """Where files were joined, the header comes again, and the rows after it follow its order."""
     header = [fold(cell) for cell in lines[0]]
-    named = [index for index, name in enumerate(header) if name]
-    names = [header[index] for index in named]
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise TableError(f"{path} has two columns named {repeated!r}. Rename one.")
+    names = list(dict.fromkeys(filter(None, header)))
+    places, twins = _places(header, names)
+    # A header of numbers alone cannot be told from a row of data.
+    words = [cell.strip() for cell in lines[0] if any(map(str.isalpha, cell))]
+    spellings = {*words, *map(fold, words)}
     rows, row_numbers = [], []
-    header_again = list(map(str.strip, lines[0]))  # As where two files were joined.
     for number, line in enumerate(lines[1:], start=first_row + 1):
         cells = list(map(str.strip, line))
-        if not any(cells) or cells == header_again:
+        if not any(cells):
             continue
-        if len(cells) <= named[-1] or any(cells[len(header) :]):
+        if not spellings.isdisjoint(cells) and _is_header(path, number, cells, names):
+            header = [fold(cell) for cell in cells]
+            places, twins = _places(header, names)
+            continue
+        if len(cells) <= max(places) or any(cells[len(header) :]):
             raise TableError(
                 f"{path}, row {number} has {len(cells)} cells under a header of {len(header)}. "
                 "Put quotes round any text that holds the separator, or remove the row."
             )
-        rows.append(cells if len(cells) == len(named) else [cells[index] for index in named])
+        for first, again in twins:
+            if [cells[first]] != cells[again : again + 1]:
+                raise TableError(
+                    f"{path} has two columns named {header[first]!r}, which differ in row "
+                    f"{number}. Rename one."
+                )
+        rows.append([cells[place] for place in places])
         row_numbers.append(number)
     return names, rows, row_numbers
+
+
+def _places(header: list[str], names: list[str]) -> tuple[list[int], list[tuple[int, int]]]:
+    """Where each name first stands, and the first and the later place of any that is repeated."""
+    first = {name: place for place, name in reversed(list(enumerate(header)))}
+    twins = [(first[name], at) for at, name in enumerate(header) if name and first[name] != at]
+    return [first[name] for name in names], twins
+
+
+def _is_header(path: Path, number: int, cells: list[str], names: list[str]) -> bool:
+    found = {fold(cell) for cell in cells} - {""}
+    if found == set(names):
+        return True
+    shared = [name for name in found.intersection(names) if not name.isdecimal()]
+    if len(shared) >= 3 and (found <= set(names) or found >= set(names)):
+        odd = ", ".join(sorted(found.symmetric_difference(names))[:10])
+        raise TableError(
+            f"{path}, row {number} is the header of a second table, and only one of the two has: "
+            f"{odd}. Give both the same columns, or keep them in separate files."
+        )
+    return False

@@ -123,7 +123,7 @@ def test_columns_take_their_roles_by_any_spelling(tmp_path):
         (f"{HEADER},timed_out\na,x,5,maybe\n", "row 2: timed_out is 'maybe'"),
         (f"{HEADER}\na,x,5,5\n", "row 2 has 4 cells"),
         (f'{HEADER},remark\na,x,5,"so\nb,x,6,\n', "row 2 cannot be read .* not closed"),
-        (f"{HEADER},Judgment\na,x,5,5\n", "two columns named 'judgment'"),
+        (f"{HEADER},Judgment\na,x,5,6\n", "two columns named 'judgment'"),
         ("id,condition,judgment\na,x,5\n", "--column participant=NAME. It has: id, condition"),
         (f"{HEADER}\n", "has no trials"),
         ("", "is empty"),

@@ -44,7 +44,7 @@ def test_the_command_reference_is_current_and_each_command_is_explained():
 
 
 def test_every_setting_is_documented():
-    pages = ["study-files.md", "blocks.md", "analysis.md", "model.md", "recruiting.md"]
+    pages = ["study-files.md", "blocks.md", "text.md", "analysis.md", "model.md", "recruiting.md"]
     sections = [Study, *SERVICES.values(), *map(resolve_name, RESPONSE_TYPES.values())]
     settings = {name for section in sections for name in settings_of(section)}
     assert {"signed_links", "match_rate", "item_label"} < settings
@@ -92,7 +92,8 @@ def test_extending_shows_each_example_as_it_is(path):
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[ROOT / "README.md"]
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    prose = re.sub(r"```.*?```|`[^`]+`", "code", PAGES[page], flags=re.S)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = (page.parent / file).resolve() if file else page
         assert target.exists(), file
         if anchor:

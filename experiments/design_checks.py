@@ -31,9 +31,9 @@ def check_design(factors: Factors, blocks: Sequence[Block]) -> None:
     if (n_groups := count_combinations(factors, between)) > MAX_GROUPS:
         found = f"make {n_groups:,} groups of participants, and the most is {MAX_GROUPS:,}."
         raise Problem("factors", f"{found} Use fewer between factors, or fewer levels.")
-    n_cells = n_groups * sum(
-        (len(block.items) or 1) * count_combinations(factors, block.factors) for block in blocks
-    )
+    sizes = [(len(b.items) or 1) * count_combinations(factors, b.factors) for b in blocks]
+    # A closing questionnaire must not tip a design of just the largest size over it.
+    n_cells = n_groups * sum(size for size in sizes if size > 1)
     if n_cells > MAX_CELLS:
         found = f"make {n_cells:,} combinations of item and levels."
         raise Problem("blocks", f"{found} The most is {MAX_CELLS:,}: use fewer of either.")

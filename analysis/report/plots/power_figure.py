@@ -1,5 +1,8 @@
 """Power against sample size."""
 
+import textwrap
+
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -7,7 +10,8 @@ from hunchlab.analysis.report.plots.style import COLORS, GREY, MARKERS, new_figu
 from hunchlab.experiments.wording import format_money
 
 USUAL_GOAL = 0.8
-MAX_TICKS = 5
+MAX_TICKS = 4
+LEGEND_WIDTH = 36
 
 
 @styled
@@ -16,7 +20,9 @@ def draw_power(table: pd.DataFrame) -> Figure:
     families = table.groupby(["analysis", "test"], sort=False)
     figure, panels = new_figure(families.ngroups, columns=2, sharey=True)
     sizes = table.drop_duplicates("participants")
-    ticks = sizes.iloc[:: -(-len(sizes) // MAX_TICKS)]
+    is_search = "target" in table  # Its sizes double, so they suit a logarithmic axis.
+    ticks = _spaced(sizes, is_search)
+    goal = table["target"].iloc[0] if is_search else USUAL_GOAL
     labels = [
         f"{row.participants:,}\n{format_money(row.cost_cents, row.currency)}"
         for row in ticks.itertuples()
@@ -32,10 +38,12 @@ def draw_power(table: pd.DataFrame) -> Figure:
                 marker=MARKERS[number % len(MARKERS)],
                 markersize=4,
                 elinewidth=0.8,
-                label=term,
+                label=textwrap.fill(term, LEGEND_WIDTH),
             )
             axes.plot(rows["participants"], rows["power_holm"], ":", color=color)
-        axes.axhline(USUAL_GOAL, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
+        axes.axhline(goal, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
+        axes.set_xscale("log" if is_search else "linear")
+        axes.minorticks_off()
         axes.set_xticks(ticks["participants"], labels, fontsize=8)
         family_name = analysis.replace("_", " ")
         title = test if family_name == test else f"{test}s: {family_name}"
@@ -43,3 +51,13 @@ def draw_power(table: pd.DataFrame) -> Figure:
         axes.legend()
     panels[0].set_ylabel("Power at α = .05 (dotted: after Holm)")
     return figure
+
+
+def _spaced(sizes: pd.DataFrame, logarithmic: bool) -> pd.DataFrame:
+    """The rows whose labels have room, from the smallest size up."""
+    places = np.log(sizes["participants"]) if logarithmic else sizes["participants"]
+    room, kept = np.ptp(places) / MAX_TICKS, [places.index[0]]
+    for row, place in places.iloc[1:].items():
+        if place - places[kept[-1]] >= room:
+            kept.append(row)
+    return sizes.loc[kept]

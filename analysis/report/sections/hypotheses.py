@@ -62,6 +62,9 @@ def _family(family: str, rows: pd.DataFrame) -> Iterator[Block]:
         yield " ".join(_identity_sentences(rows))
     elif len(rows) <= MOST_SENTENCES:
         yield Bullets(list(map(_sentence, leading.itertuples(), rows.itertuples())))
+    else:
+        verdicts = {"Hypothesis": rows["term"], "Result": list(map(verdict, leading.itertuples()))}
+        yield Table(pd.DataFrame(verdicts), "Results, allowing for items where that is possible.")
     if leading["with_items"].any():
         caption = "Tests in the mixed model, which generalise over participants and items."
         yield _table(leading[leading["with_items"]], caption, on_means=False)
@@ -88,9 +91,10 @@ def _sentence(test: Any, on_means: Any) -> Markup:
     if np.isnan(test.p):
         return Markup("{} {}").format(opening, test.note)
     text = Markup(
-        "{} The left side minus the right was {}, 95% CI {}, <i>t</i>({}) = {}, {}"
+        "{} {} left side minus the right was {}, 95% CI {}, <i>t</i>({}) = {}, {}"
     ).format(
         opening,
+        "Allowing for items, the" if test.with_items else "The",
         apa.number(test.estimate),
         apa.interval(test.ci_low, test.ci_high),
         apa.degrees(test.df),
@@ -101,30 +105,31 @@ def _sentence(test: Any, on_means: Any) -> Markup:
     if not np.isnan(test.bound):
         text += Markup("; for equivalence, {}").format(apa.p_clause(test.p_equivalence))
     if test.with_items and verdict(on_means) != verdict(test):
-        return text + f". That allows for items. On participants’ means alone: {verdict(on_means)}."
-    return text + (", allowing for items." if test.with_items else ".")
+        return text + f". On participants’ means alone: {verdict(on_means)}."
+    return text + "."
 
 
 def _table(rows: pd.DataFrame, caption: str, *, on_means: bool) -> Table:
     columns = {
         "Hypothesis": rows["term"],
-        "Left − right": rows["estimate"],
+        "Estimate": rows["estimate"],
         "95% CI": list(map(apa.interval, rows["ci_low"], rows["ci_high"])),
         "t": rows["t"],
         "df": rows["df"],
         "p, Holm": rows["p_holm"],
     }
-    note = "A hypothesis with < or > has one-sided tests, and every interval is two-sided."
+    note = "The estimate is the left side minus the right."
+    if (rows["alternative"] != "two.sided").any():
+        note += " A hypothesis with < or > has one-sided tests, but a two-sided interval."
     if rows["bound"].notna().any():
-        columns["p, equivalence"] = rows["p_equivalence"]
-        note += " Equivalence is shown by two one-sided tests, and its p is not adjusted."
+        columns["p, TOST"] = rows["p_equivalence"]
+        note += " Two one-sided tests (TOST) show equivalence, and their p is not adjusted."
     if on_means:
         columns |= {"n": rows["participants"], "BF₁₀": rows["bf10"], "p, ranks": rows["rank_p"]}
         note += (
             " BF₁₀ above 1 favours an effect, under a Cauchy prior of scale 0.707. Wilcoxon’s "
             "rank test is not adjusted."
         )
-    columns["Result"] = list(map(verdict, rows.itertuples()))
     formats: dict[str, Any] = {name: apa.p_value for name in columns if name.startswith("p,")}
     formats |= {"95% CI": str, "df": apa.degrees, "BF₁₀": _bayes_factor}
     return Table(pd.DataFrame(columns), caption, formats, note)

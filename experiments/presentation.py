@@ -14,7 +14,7 @@ from hunchlab.experiments.markup import (
     parse_text,
     words,
 )
-from hunchlab.experiments.responses.question import Question, Shown
+from hunchlab.experiments.responses.question import Question, Shown, key_of_path, put
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.schema.pictures import PICTURES_FOLDER
 from hunchlab.experiments.section import Problem
@@ -44,14 +44,20 @@ class Passage(NamedTuple):
         return [each for node in self.parse(fields) for each in elements(node)]
 
     def blanks(self) -> Fields:
-        return dict.fromkeys(PLACEHOLDER.findall(self.text), "field")
+        """Fields that leave each placeholder as it is."""
+        return {name: f"{{{name}}}" for name in PLACEHOLDER.findall(self.text)}
 
     def tags(self) -> set[str]:
         return {each["tag"] for each in self.elements(self.blanks())}
 
-    def distinct_fillings(self) -> Iterable[Fields]:
-        names = self.blanks()
-        return {tuple(map(fields.get, names)): fields for fields in self.fillings}.values()
+    def references(self) -> Iterator[Element]:
+        """Its links and pictures, under each filling that changes one."""
+        found = [each for each in self.elements(self.blanks()) if each["tag"] in ("a", "img")]
+        texts = [text for each in found for text in each["attributes"].values()]
+        names = PLACEHOLDER.findall(" ".join(texts))
+        distinct = {tuple(map(f.get, names)): f for f in (self.fillings if names else [{}])}
+        for fields in distinct.values() if found else ():
+            yield from self.elements(fields or self.blanks())
 
 
 class Presenter:
@@ -79,11 +85,8 @@ class Presenter:
         view = cell.view(question, shown)
         if not self.is_markdown:
             return view
-        for path, text in _markdown_of(question):
-            table: Any = view
-            for step in path[:-1]:
-                table = table[step]
-            table[path[-1]] = self.text(*self._as_written(cell, text))
+        for path, text in question.texts(question.markdown):
+            put(view, path, self.text(*self._as_written(cell, text)))
         return view
 
     @cached_property
@@ -98,10 +101,9 @@ class Presenter:
         paths: dict[str, str] = {}
         for passage in self._passages() if self.is_markdown else ():
             _refuse_unparsed_picture(passage)
-            for fields in passage.distinct_fillings() if passage.tags() & {"a", "img"} else ():
-                for each in passage.elements(fields):
-                    if path := _check(each, passage.key):
-                        paths.setdefault(path, passage.key)
+            for each in passage.references():
+                if path := _check(each, passage.key):
+                    paths.setdefault(path, passage.key)
         return paths
 
     def notes(self) -> Iterator[str]:
@@ -141,9 +143,9 @@ class Presenter:
         if block.stimulus:
             yield Passage(f"{key}.stimulus", block.stimulus, self._fields_of(block), True)
         for number, question in enumerate(block.questions, start=1):
-            for path, text in _markdown_of(question):
-                place = "".join(f".{s}" if isinstance(s, str) else f"[{s + 1}]" for s in path)
-                yield Passage(f"{key}.questions[{number}]{place}", text, self._fields_of(block))
+            for path, text in question.texts(question.markdown):
+                place = f"{key}.questions[{number}]{key_of_path(path)}"
+                yield Passage(place, text, self._fields_of(block))
 
     def _fields_of(self, block: Block) -> Iterator[Fields]:
         return (cell.fields for cell in self._study.timeline.cells_of(block))
@@ -176,18 +178,6 @@ class Presenter:
             elif each["tag"] == "a":
                 each["attributes"] |= {"target": "_blank", "rel": "noopener noreferrer"}
         return node
-
-
-def _markdown_of(question: Question) -> Iterator[tuple[tuple[Any, ...], str]]:
-    """Each of its Markdown texts, and the keys and indices that lead to it in its view."""
-    for setting, value in question.model_dump(include=set(question.markdown)).items():
-        if isinstance(value, str):
-            yield (setting,), value
-        for index, each in enumerate(value if isinstance(value, list) else ()):
-            if isinstance(each, str):
-                yield (setting, index), each
-            else:
-                yield (setting, index, "text"), each["text"]
 
 
 def _check(element: Element, key: str) -> str | None:

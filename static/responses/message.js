@@ -9,8 +9,8 @@ export default class Message {
   constructor({ text, intro, duration_ms }, { isAlone, flags }) {
     if (duration_ms) this.play = async (onset) => flags.noteGap(await holdFor(duration_ms, onset));
     const words = text || intro || "Ready?";
-    const look = words.length > 40 ? "cue long" : "cue";
-    this.title = isAlone ? el("h1", { class: look }, words) : el("p", {}, words);
+    this.title = isAlone ? el("h1", { class: "cue" }, words) : el("p", {}, words);
+    this.title.classList.toggle("long", this.title.textContent.length > 40);
     const above = text && intro && el("p", { class: "quiet" }, intro);
     this.content = el("div", isAlone ? { id: "cue" } : {}, above, this.title);
   }

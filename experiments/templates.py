@@ -53,15 +53,18 @@ def block_templates(outline: Outline, index: int) -> Iterator[Template]:
     # In the order in which their fields are added to an item's.
     order = [name for name in factors if factors[name].assignment == "between"]
     order += [name for name in block.factors if name in factors]
+    # Of a between factor, only the levels that get the block.
+    levels = {
+        name: {k: v for k, v in factors[name].levels.items() if k in block.only.get(name, [k])}
+        for name in order
+    }
     own = block.templates | (
         {"item_label": block.item_label} if block.item_label != "{name}" else {}
     )
     texts = {f"blocks[{index + 1}].{key}": text for key, text in own.items()}
     quoted: set[str] = set()
     while True:
-        supplied = {
-            field for name in order for field in _shared_fields(factors[name].levels.values())
-        }
+        supplied = {field for name in order for field in _shared_fields(levels[name].values())}
         for key, text in texts.items():
             quoted.update(PLACEHOLDER.findall(text))
             yield Template(key, text, block.items, supplied)
@@ -70,7 +73,7 @@ def block_templates(outline: Outline, index: int) -> Iterator[Template]:
         factor = order.pop()
         texts = {
             f"factors.{factor}.levels.{level}.{field}": text
-            for level, fields in factors[factor].levels.items()
+            for level, fields in levels[factor].items()
             for field, text in fields.items()
             if field in quoted or factor in block.factors
         }

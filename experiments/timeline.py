@@ -1,5 +1,6 @@
 """A study's design as plain data: blocks of trials, each an item at its factors' levels."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -92,6 +93,9 @@ class Timeline:
         }
         self._grids: dict[tuple[str, ...], list[list[Cell]]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], Cell]] = {}
+        for number, block in enumerate(blocks, start=1):
+            if "{name}" not in block.item_label:
+                self._check_labels(block, f"blocks[{number}].item_label")
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
@@ -210,6 +214,14 @@ class Timeline:
 
     def _groups_of(self, block: Block) -> list[dict[str, str]]:
         return list(filter(block.is_shown, self.combinations(self._fields[block.name].between)))
+
+    def _check_labels(self, block: Block, key: str) -> None:
+        """A stored trial names its item by the label, so two items must never share one."""
+        for between in self._groups_of(block):
+            for cells in zip(*self.grid(block, between), strict=True):
+                [(label, count)] = Counter(cell.item for cell in cells).most_common(1)
+                if count > 1:
+                    raise Problem(key, f"calls {count} items {label!r}. Put {{name}} in it.")
 
     def _check_paths(self) -> None:
         fix = "Lower repeat, cross fewer levels, or give each person fewer items with trials."

@@ -56,7 +56,9 @@ def sequence(study: Study, slot: int, *, is_whole: bool) -> Iterator[str]:
 def design_advice(study: Study) -> Iterator[str]:
     """Designs that are valid, but that are often not what their author meant."""
     for block in study.blocks:
-        if _is_shuffled_by_default(block) and (sign := _sign_of_sequence(block)):
+        if "order" not in block.model_fields_set and (
+            sign := _sign_of_sequence(study.timeline, block)
+        ):
             yield (
                 f"The block {block.name} is shuffled, but {sign} suggests a sequence. Set order = "
                 '"fixed" to keep the file\'s order, or order = "random" if shuffling is meant.'
@@ -67,11 +69,12 @@ def design_advice(study: Study) -> Iterator[str]:
             yield f"The levels of {name} have no fields, so participants see no difference."
 
 
-def _is_shuffled_by_default(block: Block) -> bool:
-    return block.n_items_each > 1 and "order" not in block.model_fields_set
-
-
-def _sign_of_sequence(block: Block) -> str | None:
+def _sign_of_sequence(timeline: Timeline, block: Block) -> str | None:
+    for name in timeline.factors_of(block, "crossed"):
+        if _STEP.fullmatch(name) and name.lower() != "order":
+            return f"the factor {name!r}"
+    if block.n_items_each == 1:
+        return None
     first = block.items[0]
     if all(_STEP.match(item["name"]) and item["name"][-1].isdigit() for item in block.items):
         return f"the name {first['name']!r}"

@@ -48,6 +48,7 @@ SPARE = '[factors.mood]\nassignment = "{}"\nlevels = {{ a.tone = "x", b.tone = "
         (ONLY, 'only.query = "A"', "blocks[3].only", "not a between factor"),
         (ONLY, 'moves_with = "warm"', "blocks[3].moves_with", "not a block that swaps"),
         ('moves_with = "weather"', 'moves_with = "urn"', "blocks[1].moves_with", "next to it"),
+        (URN, f'{URN}\nitem_label = "ball"', "blocks[4].item_label", "Put {name} in it"),
         (URN, 'name = "urn"', "blocks[2].swap", "no other block has"),
         ('name = "hours"', 'name = "role"', "blocks", "two columns named 'role'"),
         ('name = "hours"', 'name = "block_order"', "blocks", "two columns named 'block_order'"),
@@ -86,6 +87,21 @@ def test_check_warns_of_a_sequence_until_its_order_is_stated(check):
     assert warning not in fixed
     assert "The order is FIXED" in fixed
     assert fixed.index("A red ball") < fixed.index("A blue ball")
+
+
+def test_check_warns_of_a_sequence_that_is_written_as_a_factor(cli, tmp_path):
+    text = MIXED_DESIGN.replace("factors.query", "factors.draw").replace('["query"]', '["draw"]')
+    (path := tmp_path / "mix.toml").write_text(text, "utf-8")
+    assert "the factor 'draw' suggests" in " ".join(cli("check", path).output.split())
+
+
+def test_a_groups_own_block_may_quote_what_only_its_level_has(cli, tmp_path):
+    (tmp_path / "draws.csv").write_text("name,ball\nfirst,red\n")
+    head, _ = MIXED_DESIGN.replace('"a pilot"', '"a pilot", craft = "jet"').split(URN)
+    own = f'{URN}\n{ONLY}\nitems = "draws.csv"\ninstructions = "Board the {{craft}}."\n'
+    own += 'questions = [{ name = "judgment", type = "slider", text = "A {ball} {craft}?" }]'
+    (path := tmp_path / "mix.toml").write_text(head + own, "utf-8")
+    assert sum("A red jet?" in cli("check", path, "--slot", n).output for n in range(2)) == 1
 
 
 def test_check_shows_any_persons_whole_sequence(check):

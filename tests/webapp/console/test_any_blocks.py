@@ -5,7 +5,9 @@ import re
 
 from harness.console import words
 from hunchlab.client import Tab
+from hunchlab.webapp.protocol import Response
 from tests.support.blocks_study import BLOCKS_STUDY, add_blocks_study, take_blocks_study
+from tests.support.random_designs import MIXED_DESIGN
 
 
 def test_the_figures_follow_the_blocks_and_factors(lab, researcher):
@@ -34,6 +36,18 @@ def test_a_study_without_factors_or_numbers_has_counts_and_no_means(lab, researc
     take_blocks_study(lab.open("bets"))
     assert researcher.read("cells", "bets") == "Item Trials weather 1"
     assert "not numbers" in researcher.act("means", "bets").text
+
+
+def test_cells_count_every_pass_and_only_the_groups_that_get_a_block(sqlite_lab, sqlite_researcher):
+    urn = 'name = "urn"\n'
+    add_blocks_study(sqlite_lab.workspace, MIXED_DESIGN.replace(urn, f'{urn}only.role = "pilot"\n'))
+    for _ in range(2):
+        sqlite_lab.open("bets").take_part(
+            lambda shown: [Response(trial=trial.trial) for trial in shown], answers=[]
+        )
+    cells = sqlite_researcher.read("cells", "bets")
+    assert cells.endswith("icy 2 2 2 2 2 2 calm 2 2 2 2 2 2 urn Trials draw1 1 draw2 1")
+    assert "Mean judgment" in words(sqlite_researcher.act("means", "bets").text)
 
 
 def test_each_level_of_a_between_factor_can_be_previewed(sqlite_lab, sqlite_researcher):

@@ -1,7 +1,12 @@
 // Walks a run's blocks and trials, from wherever the participant stands.
 
 import { media } from "../screens/dom.js";
-import { announcePractice, announceSkip, announceTrials, showInstructions } from "../screens/intro.js";
+import {
+  announcePractice,
+  announceSkip,
+  announceTrials,
+  showInstructions,
+} from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
 import { newProgress, runTrial } from "./trial.js";
 

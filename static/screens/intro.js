@@ -98,12 +98,21 @@ function optionGroup({ question, options }, number) {
 export function announcePractice(count, isFirst) {
   const text = "It works just like the real rounds, but does not count.";
   const rounds = count === 1 ? "a practice round" : `${count} practice rounds`;
-  return announce("practice", "info", `${isFirst ? "First" : "Now"}, ${rounds}`, [text], "Start the practice");
+  return announce(
+    "practice",
+    "info",
+    `${isFirst ? "First" : "Now"}, ${rounds}`,
+    [text],
+    "Start the practice",
+  );
 }
 
 export function announceTrials(count, feedback) {
   const rounds = count === 1 ? "One round follows" : `${count} rounds follow`;
-  const lines = [...feedback, `${count ? `${rounds}. ` : ""}Please stay on this page until the end.`];
+  const lines = [
+    ...feedback,
+    `${count ? `${rounds}. ` : ""}Please stay on this page until the end.`,
+  ];
   return announce("ready", "done", "You are ready", lines, "Start");
 }
 

@@ -1,10 +1,9 @@
-"""A trial's right answers: finding them, checking them, and keeping them out of a copy."""
+"""A trial's right answers, and the checks on them."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hunchlab.experiments.responses.question import KEYED, Question
-from hunchlab.experiments.schema.blocks import Block, Factor
+from hunchlab.experiments.responses.question import Question
+from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.timeline import Cell, Timeline
 from hunchlab.experiments.wording import PLACEHOLDER, substitute
@@ -27,34 +26,6 @@ def check_keys(timeline: Timeline) -> None:
                     _check_question(timeline, block, question)
             except Problem as problem:
                 raise problem.under(f"blocks[{number}].questions[{place}]") from None
-
-
-def without_keys(factors: Mapping[str, Factor], blocks: Sequence[Block]) -> dict[str, Any]:
-    """The `blocks` and `factors` of a study file, less keys and the fields that only fill keys."""
-    secret = _secret_fields(factors, blocks)
-
-    def public(fields: Mapping[str, str]) -> dict[str, str]:
-        return {name: text for name, text in fields.items() if name not in secret}
-
-    return {
-        "blocks": [
-            block.model_dump(exclude={"paid_trials"})
-            | {
-                "items": list(map(public, block.items)),
-                "columns": {n: t for n, t in block.columns.items() if not secret & _names([t])},
-                "questions": [
-                    question.model_dump(exclude=None if question.key is None else KEYED)
-                    for question in block.questions
-                ],
-            }
-            for block in blocks
-        ],
-        "factors": {
-            name: factor.model_dump()
-            | {"levels": {level: public(fields) for level, fields in factor.levels.items()}}
-            for name, factor in factors.items()
-        },
-    }
 
 
 def _filled(question: Question, cell: Cell) -> str | list[str]:
@@ -91,30 +62,3 @@ def _place(cell: Cell) -> str:
     item = f"item {cell.item!r}" if cell.item else "this block"
     levels = ", ".join(f"{factor} = {level!r}" for factor, level in cell.levels.items())
     return f"{item} at {levels}" if levels else item
-
-
-def _secret_fields(factors: Mapping[str, Factor], blocks: Sequence[Block]) -> set[str]:
-    """Those that fill keys and nothing that is shown, and any level's that quote them."""
-    levels = [level for factor in factors.values() for level in factor.levels.values()]
-    keys = [text for block in blocks for text in block.key_templates.values()]
-    shown = ["{name}", *(block.item_label + (block.instructions or "") for block in blocks)]
-    for block in blocks:
-        unseen = {*block.key_templates, *(f"columns.{name}" for name in block.columns)}
-        shown += [text for setting, text in block.templates.items() if setting not in unseen]
-    secret = _quoted(levels, keys) - _quoted(levels, shown)
-    for level in levels * len(factors):  # A field can pass through each factor in turn.
-        secret |= {name for name, text in level.items() if secret & _names([text])}
-    return secret
-
-
-def _quoted(levels: Sequence[Mapping[str, str]], texts: Iterable[str]) -> set[str]:
-    """The fields that `texts` quote, directly or through a level's."""
-    found: set[str] = set()
-    while new := _names(texts) - found:
-        found |= new
-        texts = [level[name] for level in levels for name in new & level.keys()]
-    return found
-
-
-def _names(texts: Iterable[str]) -> set[str]:
-    return {name for text in texts for name in PLACEHOLDER.findall(text)}

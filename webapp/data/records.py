@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, groupby, starmap
+from itertools import accumulate, chain, groupby, starmap
 from operator import attrgetter, getitem, sub
 from typing import Any
 
@@ -25,6 +25,7 @@ from sqlalchemy import (
 
 from hunchlab.experiments.assignment import Route, route_of
 from hunchlab.experiments.columns import BLOCK_ORDER, TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.scores import score_columns, total_scores
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Levels, Trial
 from hunchlab.webapp.data.redaction import Redactor
@@ -109,7 +110,13 @@ class Records:
             left_in = [_next_levels(*run).get(study.main_factor or "") for run in runs]
             once = self._asked_once(batch["id"])
             answers = self._answers(study.codebook.participants, *once, batch["id"])
-            yield batch | {"left_in_condition": left_in} | self._routes(study, batch) | answers
+            yield (
+                batch
+                | {"left_in_condition": left_in}
+                | self._routes(study, batch)
+                | answers
+                | self._scores(study, batch["id"])
+            )
 
     def _by_version(
         self, query: Select[*tuple[Any, ...]]
@@ -148,6 +155,20 @@ class Records:
             answers[row] |= given
             shown[row] |= drawn
         return list(answers.values()), list(shown.values())
+
+    def _scores(self, study: Study, rows: Sequence[int]) -> dict[str, Sequence[Any]]:
+        blocks = {name: block for name, block in study.timeline.blocks.items() if block.keyed}
+        if not blocks:
+            return {}
+        query = select(*trials.c["participant_id", "block", "answers"])
+        query = query.where(trials.c.participant_id.in_(rows), trials.c.block.in_(blocks))
+        stored = chain.from_iterable(_batches(self._db, query.order_by(*trials.primary_key)))
+        totals = {
+            row: total_scores((blocks[trial.block], trial.answers) for trial in own)
+            for row, own in groupby(stored, attrgetter("participant_id"))
+        }
+        names = [column.name for column in score_columns(study.timeline)]
+        return {name: [totals.get(row, {}).get(name) for row in rows] for name in names}
 
     def _answers(
         self,

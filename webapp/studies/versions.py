@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
+from typing import Any
 
 from hunchlab.experiments.assignment import Route, draw_trials, route_of, slot_with
-from hunchlab.experiments.keys import without_keys
+from hunchlab.experiments.keyless import without_keys
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.markup import Node
 from hunchlab.experiments.presentation import Presenter
@@ -138,5 +139,5 @@ class StudyVersion:
     @cached_property
     def file_for_bots(self) -> str:
         """A preview link also admits bots, so this has no keys, check answers or codes."""
-        study, hidden = self.study, {"comprehension": {}, "recruitment": {}, "analysis": {}}
-        return dump_study(study.revised(**hidden, **without_keys(study.factors, study.blocks)))
+        hidden: dict[str, Any] = {"comprehension": {}, "recruitment": {}, "analysis": {}}
+        return dump_study(self.study.revised(**hidden, **without_keys(self.study)))

@@ -6,6 +6,7 @@ from itertools import islice
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.report import apa
+from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Timeline
@@ -176,12 +177,24 @@ def _block(timeline: Timeline, block: Block) -> Iterator[str]:
 def _pay(study: Study) -> Iterator[str]:
     paid = (block for block in study.timeline.blocks.values() if not block.practice)
     amounts = [(study.pay.base_cents, "{} for finishing")]
-    for question in (question for block in paid for question in block.questions):
+    for block, question in ((b, q) for b in paid for q in b.questions):
         amounts += [
             (question.in_time_cents, f"{{}} for each {question.name} given in time"),
             (question.speed_cents, "up to {} a trial for speed"),
-            (question.cents, f"{{}} for each correct {question.name}"),
+            (question.cents, _paid_for(block, question)),
         ]
     currency = study.pay.currency
     if parts := [text.format(format_money(cents, currency)) for cents, text in amounts if cents]:
         yield f"The pay was {apa.series(dict.fromkeys(parts))}."
+
+
+def _paid_for(block: Block, question: Question) -> str:
+    """What a question's `cents` were for, with braces for the amount."""
+    rule = {
+        "exact": "{} for each correct",
+        "quadratic": "up to {} by the quadratic scoring rule for each",
+        "binarised": "a chance of {} by the binarised scoring rule for each",
+    }[question.rule]
+    if block.paid_trials is None or question.key is None:
+        return f"{rule} {question.name}"
+    return f"{rule} {question.name} in {format_count(block.paid_trials, 'trial')} drawn at random"

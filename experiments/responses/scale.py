@@ -85,25 +85,25 @@ class ScaleQuestion(Question):
             exact = _NUMBER.validate_python(key)
         except ValidationError:
             raise ValueError("Use a number, such as 30 or 0.5.") from None
-        number = int(exact) if exact == exact.to_integral_value() else float(exact)
-        if not low <= number <= high:
+        low, high = max(low, -LARGEST), min(high, LARGEST)
+        if not low <= (number := float(exact)) <= high:
             raise ValueError(f"Use a number from {low} to {high}.")
-        if self.rule == "exact" and not self.tolerance:
-            try:
-                self.check(number, {})
-            except ValueError as error:
-                raise ValueError(f"Nobody can give it, since {error}. Set a tolerance.") from None
+        number = int(number) if number.is_integer() else number
+        if self.rule == "exact" and not self.matches(near := self.nearest(number), number):
+            raise ValueError(
+                f"The nearest possible answer is {near}. Use that, or allow a tolerance."
+            )
         return number
 
     def matches(self, value: float, key: float) -> bool:
         # In floats, 0.4 - 0.3 is more than 0.1.
         return abs(Decimal(str(value)) - Decimal(str(key))) <= Decimal(str(self.tolerance))
 
-    def simulate_knowing(self, rng: Random, key: float) -> int:
+    def simulate_knowing(self, rng: Random, key: float) -> float:
         low, high = self.scale
         if self.rule != "exact":
             key += rng.uniform(0, MOST_HEDGING) * (low + high - 2 * key)
-        return round(key)
+        return self.nearest(key)
 
     def probabilities(self, value: float) -> tuple[float, float] | None:
         low, high = self.scale

@@ -88,6 +88,38 @@ def test_no_draw_pays_over_the_most_or_under_it_for_the_key(rule, cents, report,
     assert paid == cents if report == key else 0 <= paid <= cents
 
 
+@pytest.mark.parametrize("rule", RULES)
+def test_an_allocation_earns_most_when_it_is_the_true_belief(rule):
+    settings = {"type": "allocate", "options": ["a", "b", "c"], "total": 10}
+    block = block_of(key="a", rule=rule, cents=2, **settings)
+    bets = [(a, b, 10 - a - b) for a in range(11) for b in range(11 - a)]
+
+    def mean_pay(bet, key):
+        accuracy = answered(block, dict(zip("abc", bet, strict=True)), key)["q"]["accuracy"]
+        return payout(block.questions[0], accuracy, CHANCES).mean()
+
+    pay = np.array([[mean_pay(bet, key) for key in "abc"] for bet in bets])
+    assert [bets[np.argmax(pay @ belief)] for belief in bets] == bets
+    assert (pay.min(), pay.max()) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "key", "right", "wrong"),
+    [
+        ({"type": "choice", "options": ["Never", "Rarely"]}, "Rarely", "Rarely", "Never"),
+        ({"type": "choice", "options": [*"abc"], "multiple": True}, "c, a", ["a", "c"], ["a"]),
+        ({"type": "rank", "options": [*"abc"]}, ["c", "a", "b"], [*"cab"], [*"abc"]),
+        ({"type": "number", "decimals": 2, "tolerance": 0.1}, "0.3", 0.4, 0.41),
+    ],
+)
+def test_each_type_is_marked_by_its_key_and_can_be_simulated(settings, key, right, wrong):
+    block = block_of(key=key, **settings)
+    [question] = block.questions
+    known = question.simulate_knowing(Random(0), question.parse_key(key))
+    marks = [answered(block, value, key)["q"]["correct"] for value in (right, known, wrong)]
+    assert marks == [True, True, False]
+
+
 def test_a_drawn_trial_that_was_missed_pays_nothing():
     block = block_of(key=False, rule="binarised", cents=25)
     for answers in ({}, {"q": {"timed_out": True, "at_timeout": 0}}):
@@ -115,8 +147,15 @@ def test_the_most_pay_counts_only_drawn_trials_and_no_practice(cli, tmp_path):
         ("key = 7353", "key = 12000", ["blocks[4].questions[1].key is '12000'", "9999"]),
         ("key = 7353", 'key = "many"', ["questions[1].key is 'many'", "Use a number"]),
         ("key = 7353", "key = nan", ["questions[1].key is 'nan'", "Use a number"]),
+        ("key = 7353", 'key = "1e999999999"', ["questions[1].key", "9999"]),
         ("key = 7353", "key = [1, 2]", ["questions[1].key", "Use a number"]),
-        ("tolerance = 1", "", ["questions[2].key is '7354.33'", "Set a tolerance"]),
+        ("tolerance = 1", "", ["questions[2].key is '7354.33'", "answer is 7354", "tolerance"]),
+        (
+            'type = "number"\ntext = "How many pages are left?"\nmin = 0\nmax = 9999',
+            'type = "choice"\ntext = "How many?"\noptions = ["7350", "none"]',
+            ["blocks[4].questions[1].key is '7353'", "is not an option", "'7350'?"],
+        ),
+        ("max = 9999\nkey = 7353", 'key = 3\nrule = "quadratic"', ["[1].rule", "min and max"]),
         ("87.375", "187", ["'187' for item 'c' at colour = 'blue'", "0 to 100"]),
         ('"{wet}"', '"{wett}"', ["blocks[3].questions[1].key uses {wett}", "'wet'?"]),
         ('key = "{wet}"', "", ["blocks[3].questions[1].rule needs a right answer"]),

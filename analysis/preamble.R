@@ -2,7 +2,7 @@
 # source it with this folder as the working directory. It needs the lmerTest package.
 #
 # It reads the trials that remained after exclusions, prints the results, and writes them to
-# r-ttests.csv, r-mixed.csv and r-likelihood-ratios.csv. The tests themselves are at the end.
+# r-ttests.csv, r-mixed.csv and so on. The tests themselves are at the end.
 
 suppressPackageStartupMessages(library(lmerTest))
 
@@ -11,6 +11,8 @@ folder <- if (length(script)) dirname(gsub("~+~", " ", script, fixed = TRUE)) el
 trials <- read.csv(file.path(folder, "analysed-trials.csv"), colClasses = "character",
                    na.strings = "", check.names = FALSE, encoding = "UTF-8")
 studies <- list()
+models <- list()
+grids <- list()
 results <- list()
 
 add_study <- function(study, outcome, condition, numbers, factors) {
@@ -45,7 +47,7 @@ means <- function(.study, ..., .apart_from = NULL) {
 }
 
 # Tests whether the means of one or more independent samples of scores add up to zero.
-t_test <- function(study, analysis, term, ...) {
+t_test <- function(study, analysis, term, ..., groups_averaged = 1) {
   samples <- lapply(list(...), function(scores) as.vector(scores[!is.na(scores)]))
   estimate <- sum(sapply(samples, mean))
   variances <- sapply(samples, var)
@@ -62,7 +64,7 @@ t_test <- function(study, analysis, term, ...) {
   margin <- qt(0.975, df) * se
   record("ttests", study, analysis, term, estimate, se, df, t = estimate / se,
          p = 2 * pt(-abs(estimate / se), df), ci_low = estimate - margin,
-         ci_high = estimate + margin, d = estimate / sqrt(mean(variances)))
+         ci_high = estimate + margin, d = estimate / sqrt(mean(variances)) / groups_averaged)
 }
 
 # lme4's own search can stop on a bound, short of the best fit, when a fit is singular. The
@@ -76,20 +78,88 @@ unbounded_bobyqa <- function(par, fn, lower, upper, control = list(), ...) {
 
 fit <- function(study, formula, reml, columns = all.vars(as.formula(formula))) {
   rows <- droplevels(na.omit(studies[[study]][columns]))
+  if (!grepl("|", formula, fixed = TRUE)) return(lm(as.formula(formula), rows))
   fitter <- if (reml) lmerTest::lmer else lme4::lmer
   fitter(as.formula(formula), rows, REML = reml, control = lmerControl(unbounded_bobyqa))
 }
 
+# A study's first model is its main one, to which the F tests and the marginal means belong.
 mixed_model <- function(study, formula) {
-  table <- coef(summary(fit(study, formula, reml = TRUE)))
+  model <- fit(study, formula, reml = TRUE)
+  if (is.null(models[[study]])) models[[study]] <<- model
+  table <- coef(summary(model))
+  if (inherits(model, "lm")) table <- cbind(table, df.residual(model))[, c(1, 2, 5, 3, 4), drop = FALSE]
   colnames(table) <- c("estimate", "se", "df", "t", "p")
   record("mixed", study, term = rownames(table), table, formula)
 }
 
+analysed_rows <- function(study) {
+  droplevels(na.omit(studies[[study]][all.vars(formula(models[[study]]))]))
+}
+
+# Type III. In an ordinary linear model, that is dropping each term under sum-to-zero contrasts.
+f_tests <- function(study) {
+  model <- models[[study]]
+  if (!length(attr(terms(model), "term.labels"))) return(invisible())
+  if (inherits(model, "lm")) {
+    sums <- if (length(model$xlevels)) lapply(model$xlevels, function(levels) "contr.sum")
+    table <- drop1(lm(formula(model), analysed_rows(study), contrasts = sums), . ~ ., test = "F")[-1, ]
+    table$NumDF <- table$Df
+    table$DenDF <- df.residual(model)
+  } else {
+    table <- anova(model, type = 3)
+  }
+  record("anova", study, term = rownames(table), f = table$`F value`, df1 = table$NumDF,
+         df2 = table$DenDF, p = table$`Pr(>F)`)
+}
+
+coefficients_of <- function(model) na.omit(if (inherits(model, "lm")) coef(model) else fixef(model))
+
+# Every combination of the factors' levels, with the covariates at their means, as in emmeans.
+reference_grid <- function(study, factors, covariates) {
+  model <- models[[study]]
+  rows <- analysed_rows(study)
+  values <- c(lapply(rows[factors], function(x) sort(unique(x))), lapply(rows[covariates], mean))
+  cells <- expand.grid(c(values, .grid = 1))
+  columns <- model.matrix(delete.response(terms(model)), cells)
+  grids[[study]] <<- list(cells = cells, columns = columns[, names(coefficients_of(model)), drop = FALSE])
+}
+
+# The weights on the coefficients that give a cell's mean, averaged over the factors that it omits.
+marginal <- function(study, cell) {
+  grid <- grids[[study]]
+  chosen <- rep(TRUE, nrow(grid$cells))
+  for (name in names(cell)) chosen <- chosen & grid$cells[[name]] == cell[[name]]
+  colMeans(grid$columns[chosen, , drop = FALSE])
+}
+
+model_test <- function(study, weights) {
+  model <- models[[study]]
+  covariance <- as.matrix(vcov(model))[names(weights), names(weights)]
+  df <- if (inherits(model, "lm")) df.residual(model) else contest1D(model, weights)$df
+  c(estimate = sum(weights * coefficients_of(model)),
+    se = sqrt(drop(weights %*% covariance %*% weights)), df = df)
+}
+
+cell_name <- function(cell) paste(names(cell), unlist(cell), sep = " = ", collapse = ", ")
+
+marginal_mean <- function(study, cell) {
+  record("marginal-means", study, cell = cell_name(cell), t(model_test(study, marginal(study, cell))))
+}
+
+marginal_contrast <- function(study, factor, level, reference, held) {
+  at <- function(level) marginal(study, c(held, setNames(list(level), factor)))
+  test <- as.list(model_test(study, at(level) - at(reference)))
+  record("marginal-contrasts", study, factor, level, reference, held = cell_name(held), test,
+         p = 2 * pt(-abs(test$estimate / test$se), test$df))
+}
+
 likelihood_ratio <- function(study, analysis, term, full, reduced, columns) {
-  test <- anova(fit(study, reduced, FALSE, columns), fit(study, full, FALSE, columns))[2, ]
-  record("likelihood-ratios", study, analysis, term, chi2 = test$Chisq, df = test$Df,
-         p = test$`Pr(>Chisq)`)
+  with <- logLik(fit(study, full, FALSE, columns))
+  without <- logLik(fit(study, reduced, FALSE, columns))
+  chi2 <- max(2 * (as.numeric(with) - as.numeric(without)), 0)
+  df <- attr(with, "df") - attr(without, "df")
+  record("likelihood-ratios", study, analysis, term, chi2, df, p = pchisq(chi2, df, lower.tail = FALSE))
 }
 
 report <- function() {

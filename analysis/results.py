@@ -13,7 +13,7 @@ from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.modeling import cross_validation
 from hunchlab.analysis.overlay import Difference, Fit
 from hunchlab.analysis.preregistration import labels, plan_tables
-from hunchlab.analysis.stats import hypotheses, likelihood_ratio, mixed, ttests
+from hunchlab.analysis.stats import anova, hypotheses, likelihood_ratio, marginal, mixed, ttests
 from hunchlab.analysis.stats.planned import untestable
 from hunchlab.experiments.columns import spreadsheet_text
 
@@ -21,6 +21,9 @@ FILES = {
     "hypotheses": "hypotheses.csv",
     "ttests": "ttests.csv",
     "mixed": "mixed.csv",
+    "anova": "anova.csv",
+    "marginal_means": "marginal-means.csv",
+    "marginal_contrasts": "marginal-contrasts.csv",
     "likelihood_ratios": "likelihood-ratios.csv",
     "variances": "variances.csv",
     "fit": "fit.csv",
@@ -78,6 +81,27 @@ class Results:
         tables = ((f.dataset, table) for f in self.findings for table in f.tests.mixed_tables())
         labelled = ((dataset, labels.with_status(dataset, table)) for dataset, table in tables)
         return stack(labelled, [*mixed.COLUMNS, "analysis", "status"])
+
+    @property
+    def anova(self) -> pd.DataFrame:
+        tables = ((f.dataset, f.tests.anova) for f in self.findings if f.tests.mixed)
+        return stack(map(_of_mixed_model, tables), [*anova.COLUMNS, "status"])
+
+    @property
+    def marginal_means(self) -> pd.DataFrame:
+        """A column for each factor of any study's model, and then the numbers."""
+        tables = [
+            (f.dataset, margins.means().rename(columns=f.dataset.variables.spelled))
+            for f in self.findings
+            if (margins := f.tests.margins)
+        ]
+        table, last = stack(tables, marginal.MEAN_COLUMNS), [*marginal.MEAN_COLUMNS, "simulated"]
+        return table[[*table.columns.drop(last), *last]]
+
+    @property
+    def marginal_contrasts(self) -> pd.DataFrame:
+        tables = ((f.dataset, m.contrasts()) for f in self.findings if (m := f.tests.margins))
+        return stack(map(_of_mixed_model, tables), [*marginal.CONTRAST_COLUMNS, "status"])
 
     @property
     def likelihood_ratios(self) -> pd.DataFrame:
@@ -177,6 +201,14 @@ class Results:
                 yield f"{found.dataset.name} has no answers left after timeouts and exclusions."
             elif found.fit_gap:
                 yield found.fit_gap
+
+
+def _of_mixed_model(pair: tuple[Dataset, pd.DataFrame]) -> tuple[Dataset, pd.DataFrame]:
+    """The table with its `status`, and with factors named as the researcher wrote them."""
+    dataset, table = pair
+    for column in {"term", "factor"}.intersection(table):
+        table = table.assign(**{column: table[column].map(dataset.variables.respelled)})
+    return dataset, table.assign(status=labels.of_test(dataset, "mixed_model"))
 
 
 def _fit_row(fit: Fit, status: str) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from hunchlab.analysis.data.formula import indicators, parse_formula
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.results import Results, write_table
 from hunchlab.analysis.stats.contrasts import CellMean, Contrast
+from hunchlab.analysis.stats.marginal import Cell, Margins
 from hunchlab.experiments.columns import spreadsheet_text
 
 SCRIPT = "analysis.R"
@@ -44,6 +46,7 @@ def _columns(dataset: Dataset) -> list[str]:
         names.factor,
         "cue_set",
         *names.between,
+        *names.others,
         names.outcome,
         "rt_ms",
     ]
@@ -77,6 +80,9 @@ def _study_lines(found: Findings) -> Iterator[str]:
     for model in models:
         if model.optimum:
             yield f"mixed_model({name}, {_string(model.formula)})"
+        if model is tests.mixed and model.optimum:
+            yield f"f_tests({name})"
+            yield from _margin_lines(name, tests.margins) if tests.margins else ()
     for ratio in tests.ratios:
         if ratio.df > 0:
             yield (
@@ -86,12 +92,36 @@ def _study_lines(found: Findings) -> Iterator[str]:
             )
 
 
+def _margin_lines(study: str, margins: Margins) -> Iterator[str]:
+    factors, covariates = (_vector(map(_string, n)) for n in (margins.levels, margins.covariates))
+    yield f"reference_grid({study}, factors = {factors}, covariates = {covariates})"
+    means, contrasts = margins.means()["se"].notna(), margins.contrasts()["se"].notna()
+    for cell in compress(margins.cells(list(margins.levels)), means):
+        yield f"marginal_mean({study}, {r_cell(cell)})"
+    for factor, level, held in compress(margins.differences(), contrasts):
+        pair = ", ".join(map(_level, (level, margins.levels[factor][0])))
+        yield f"marginal_contrast({study}, {_string(factor)}, {pair}, held = {r_cell(held)})"
+
+
+def r_cell(cell: Cell) -> str:
+    """A cell as the script's `marginal` takes it."""
+    return (
+        f"list({', '.join(f'{_string(name)} = {_level(level)}' for name, level in cell.items())})"
+    )
+
+
+def _level(level: object) -> str:
+    return _label(level) if isinstance(level, str) else str(level).upper()
+
+
 def _ttest_lines(study: str, contrasts: list[Contrast], ttests: pd.DataFrame) -> Iterator[str]:
     for contrast, p in zip(contrasts, ttests["p"], strict=True):
         if pd.notna(p):
             names = ", ".join(map(_label, (study, contrast.analysis, contrast.term)))
             samples = ("".join(map(_cell, cells)) for cells in contrast.samples())
             scores = ",\n  ".join(sample.removeprefix(" +").strip() for sample in samples)
+            if contrast.groups_averaged > 1:
+                scores += f",\n  groups_averaged = {contrast.groups_averaged}"
             yield f"t_test({names},\n  {scores})"
 
 
@@ -99,7 +129,8 @@ def _cell(cell: CellMean) -> str:
     where = ", ".join(f"{column} = {_label(value)}" for column, value in cell.where.items())
     if cell.apart_from:
         where += f", .apart_from = {_label(cell.apart_from)}"
-    return f" {'+' if cell.weight > 0 else '-'} means({_label(cell.dataset.name)}, {where})"
+    share = "" if abs(cell.weight) == 1 else f"{abs(cell.weight)!r} * "
+    return f" {'+' if cell.weight > 0 else '-'} {share}means({_label(cell.dataset.name)}, {where})"
 
 
 def _vector(elements: Iterable[str]) -> str:

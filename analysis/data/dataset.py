@@ -1,7 +1,7 @@
 """One study's trials, with the design and the plan by which they are analysed."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -149,9 +149,29 @@ def make_dataset(
     trials[variables.outcome] = _transformed(trials[variables.outcome].astype(float), variables)
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
+    variables = _settle_factors(trials, variables, study)
     name = name or (study.name if study else "data")
     trials = trials.reset_index(drop=True)
     return Dataset(name, trials, plan, variables, study, participants, notes or [])
+
+
+def _settle_factors(trials: pd.DataFrame, variables: Variables, study: Study | None) -> Variables:
+    """Make the other factors categorical, and return `variables` with those that divide people."""
+    between = list(variables.between)
+    for name in variables.others:
+        header = variables.spelled(name)
+        if name not in trials and header not in trials:
+            raise HunchlabError(f"The trials lack the factor {header}. Add its column.")
+        values = trials[name if name in trials else header]
+        if declared := study and study.timeline.factors.get(header):
+            values = values.astype("category")
+            levels = [*declared.levels, *values.cat.categories]
+            trials[name] = values.cat.set_categories(list(dict.fromkeys(levels)))
+            continue
+        trials[name] = values.astype("category")
+        if trials.groupby("participant")[name].nunique().max() == 1:
+            between.append(name)
+    return replace(variables, between=tuple(between))
 
 
 def _transformed(outcome: pd.Series, variables: Variables) -> pd.Series:
@@ -177,7 +197,9 @@ def _in_study_terms(trials: pd.DataFrame, study: Study, plan: Plan) -> pd.DataFr
         trials = trials[trials["block"].isin([b.name for b in outcome_blocks(study, plan)])]
     implied: dict[str, Any] = {} if study.main_factor else {variables.factor: EVERYONE}
     for factor in variables.between:
-        levels = {(cell.item, cell.levels[factor]) for cell in study.timeline.cells}
+        levels = {
+            (cell.item, cell.levels[variables.spelled(factor)]) for cell in study.timeline.cells
+        }
         if factor not in trials and "item" in trials and len(dict(levels)) == len(levels):
             implied[factor] = trials["item"].map(dict(levels))
     return trials.assign(**implied)

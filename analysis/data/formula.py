@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, combinations
 
 from formulaic import Formula as TermList
 from formulaic.errors import FormulaicError
@@ -34,23 +34,28 @@ class RandomTerm:
     def __str__(self) -> str:
         return f"({self.effects} | {self.group})"
 
-    def is_by(self, factor: str) -> bool:
-        """Whether it has slopes, all of them for `factor` or its `indicators`."""
-        names = _COLUMN.findall(self.effects)
-        return bool(names) and all(f"{name}_".startswith(f"{factor}_") for name in names)
+    def slopes_by(self, factors: Sequence[str]) -> list[str]:
+        """Those of `factors` that it has slopes for, if it has none but theirs or `indicators`."""
+        owners = [
+            next((f for f in [*factors][::-1] if f"{name}_".startswith(f"{f}_")), "")
+            for name in _COLUMN.findall(self.effects)
+        ]
+        return list(dict.fromkeys(owners)) if all(owners) else []
 
 
 @dataclass(frozen=True)
 class Formula:
     """A formula whose `||` and nested groups are written out, as lme4 expands them.
 
-    `factor` is the column of the conditions, whether or not the formula uses it.
+    `factor` is the column of the conditions, whether or not the formula uses it. `others` are the
+    design's other factors.
     """
 
     response: str
     fixed: str
     random: tuple[RandomTerm, ...]
     factor: str = DEFAULT_VARIABLES.factor
+    others: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.response} ~ " + " + ".join([self.fixed, *map(str, self.random)])
@@ -75,10 +80,10 @@ class Formula:
         return self.renamed({name: fold(name) for name in self.columns()})
 
     def with_equal_slopes(self, group: str) -> "Formula":
-        """The same formula with `cell_intercepts` in place of `group`'s slopes for conditions."""
+        """The same formula with `cell_intercepts` in place of `group`'s slopes for factors."""
         terms = (
-            cell_intercepts(group, self.factor)
-            if term.group == group and term.is_by(self.factor)
+            cell_intercepts(group, *factors)
+            if term.group == group and (factors := term.slopes_by([self.factor, *self.others]))
             else [term]
             for term in self.random
         )
@@ -86,14 +91,20 @@ class Formula:
 
     def without_slopes(self, group: str) -> "Formula":
         """The same formula with only an intercept for `group`."""
-        intercept, by_cell = cell_intercepts(group, self.factor)
-        terms = (intercept if t.group == group or t == by_cell else t for t in self.random)
+        own = {group, self.factor, *self.others}
+        terms = (
+            RandomTerm("1", group)
+            if group in (keys := {*t.group.split(":")}) and keys <= own
+            else t
+            for t in self.random
+        )
         return replace(self, random=tuple(dict.fromkeys(terms)))
 
 
-def cell_intercepts(group: str, factor: str) -> tuple[RandomTerm, RandomTerm]:
-    """Effects of condition that vary by `group`, all with one variance (compound symmetry)."""
-    return RandomTerm("1", group), RandomTerm("1", f"{group}:{factor}")
+def cell_intercepts(group: str, *factors: str) -> tuple[RandomTerm, ...]:
+    """Effects that vary by `group`, with one variance for each factor and each interaction."""
+    subsets = chain(*(combinations(factors, size) for size in range(len(factors) + 1)))
+    return tuple(RandomTerm("1", ":".join([group, *subset])) for subset in subsets)
 
 
 def indicators(conditions: Sequence[str], factor: str) -> dict[str, str]:
@@ -115,8 +126,6 @@ def parse_formula(text: str, factor: str = DEFAULT_VARIABLES.factor) -> Formula:
         )
     parts = list(_summands(text, right))
     random = [term for part in parts if "|" in part for term in _random_terms(text, part)]
-    if not random:
-        raise bad_formula(text, "it has no random effect. Add one, such as (1 | participant)")
     fixed = " + ".join(part for part in parts if "|" not in part).replace("+ -", "-")
     return Formula(response.strip(), fixed or "1", tuple(random), factor)
 

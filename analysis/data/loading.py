@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hunchlab.analysis.data.columns import find_column
+from hunchlab.analysis.data.covariates import factor_column, further_column
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.data.extensions import moderators_of
-from hunchlab.analysis.data.formula import Formula, indicators, parse_formula
-from hunchlab.analysis.data.labels import natural_key, one_spelling
+from hunchlab.analysis.data.formula import GROUPS, Formula, bad_formula, indicators, parse_formula
+from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
 from hunchlab.analysis.data.validation import (
@@ -207,8 +207,16 @@ def _dataset(
     variables = variables_of(study, plan)
     study = _for_outcome(study, plan, variables, notes)
     rows = _with_variables(rows, variables)
+    for factor in variables.others:
+        header = variables.spelled(factor)
+        _refuse_as_factor(header, variables, options.columns or {})
+        rows[factor], merges = factor_column(rows, header, inputs, versions)
+        notes += merges
     if text := options.formula or plan.formula:
         formula = _in_our_names(text, options.columns or {}, variables, study)
+        if not formula.random and not rows["participant"].is_unique:
+            reason = "it has no random effect, though participants have several answers"
+            raise bad_formula(text, f"{reason}. Add one, such as (1 | participant)")
         derived = moderators_of(plan.tests) + [
             column
             for column in indicators(conditions, variables.factor).values()
@@ -217,7 +225,11 @@ def _dataset(
         for column in formula.columns():
             if (column not in rows or column == "trial") and column not in derived:
                 header = fold((options.columns or {}).get(column, column))
-                _add_column(rows, column, header, inputs, formula, notes)
+                numbers = column in formula.effect_columns()
+                rows[column], merges = further_column(
+                    rows, header, inputs, versions, user="The formula uses", numbers=numbers
+                )
+                notes += merges
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": str(formula), "tests": tests})
     for key in cell_keys(study)[2:] if study else ():  # A model's cells differ in these too.
@@ -225,7 +237,17 @@ def _dataset(
             levels = {index: source.cells[fold(key)].text for index, source in inputs.items()}
             rows[key] = pd.concat(levels).reindex(rows.index)
     dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
+    if text:
+        written = {fold(column): column for column in parse_formula(text).columns()}
+        spellings = {**written, **variables.spellings}
+        dataset = replace(dataset, variables=replace(dataset.variables, spellings=spellings))
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
+
+
+def _refuse_as_factor(header: str, variables: Variables, columns: Mapping[str, str]) -> None:
+    for role in (*GROUPS, "condition", "judgment"):
+        if fold(header) in (role, fold(columns.get(role, variables.by_role.get(role, role)))):
+            raise HunchlabError(f"{header} is the {role}, so it cannot be another factor as well.")
 
 
 def _for_outcome(
@@ -325,34 +347,6 @@ def _in_our_names(
         roles[variables_of(study).outcome] = "judgment"
     names = {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
     return formula.renamed({name: variables.by_role.get(to, to) for name, to in names.items()})
-
-
-def _add_column(
-    rows: pd.DataFrame,
-    name: str,
-    header: str,
-    inputs: Mapping[int, Source],
-    formula: Formula,
-    notes: list[str],
-) -> None:
-    """Give `rows` a column of the inputs that the formula uses, as numbers or as a factor."""
-    parts = {}
-    for index, source in inputs.items():
-        if (found := find_column(source.cells, header)) is None:
-            known = [*(role for role in ROLES if role in source.trials), *source.cells]
-            raise HunchlabError(
-                f"The formula uses {name!r}, which is not a column of {source.name}. "
-                f"{suggest(name, dict.fromkeys(known))}"
-            )
-        cells = found.calculated()
-        numeric = name in formula.effect_columns() and cells.is_mostly_numbers()
-        parts[index] = cells.numbers(unit="%") if numeric else cells.levels()
-    column = pd.concat(parts).reindex(rows.index)
-    if column.dtype != float:
-        column, merges = one_spelling(column.rename(name), participants=rows["participant"])
-        column = pd.Categorical(column, sorted(column.dropna().unique(), key=natural_key))
-        notes += merges
-    rows[name] = column
 
 
 def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:

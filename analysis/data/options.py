@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
+from hunchlab.analysis.data.variables import other_factors
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import as_texts
@@ -32,6 +33,7 @@ class ReadingOptions:
     where: Mapping[str, Any] | None = None
     wide: str | None = None
     hypotheses: str | Iterable[str] = ()
+    factors: str | Iterable[str] = ()
     baseline: str | None = None
     formula: str | None = None
     plan: str | Path | Iterable[str | Path] = ()
@@ -62,7 +64,15 @@ class ReadingOptions:
             asked["transform"] = None if self.transform == "none" else self.transform
         if self.where:
             asked["where"] = (plan.where or {}) | listed_values(dict(self.where))
+        own = other_factors(study, plan.model_copy(update=asked))
+        wider = plan.model_copy(update=asked | {"factors": [*own, *self.added_factors]})
+        if other_factors(study, wider) != own:
+            asked["factors"] = other_factors(study, wider)
         return plan.model_copy(update=asked).with_hypotheses(self.added_hypotheses)
+
+    @cached_property
+    def added_factors(self) -> list[str]:
+        return as_texts(self.factors)
 
     @cached_property
     def added_hypotheses(self) -> list[str]:

@@ -3,7 +3,8 @@
 import keyword
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.responses.question import Question
@@ -24,8 +25,9 @@ EVERYONE = "all"
 class Variables:
     """The names that a dataset's trials and formulas use. The defaults suit anyone's table.
 
-    `between` has the study's other factors that never change within a participant. With a
-    `transform`, the outcome's column holds logarithms, and `scale` is unbounded.
+    `others` are the factors that are crossed with the conditions. `between` has the factors beside
+    the conditions that never change within a participant. With a `transform`, the outcome's column
+    holds logarithms, and `scale` is unbounded. `spellings` has names as the researcher wrote them.
     """
 
     outcome: str = "judgment"
@@ -33,6 +35,18 @@ class Variables:
     scale: tuple[float, float] = PERCENT
     between: tuple[str, ...] = ()
     transform: str | None = None
+    others: tuple[str, ...] = ()
+    spellings: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        return self.factor, *self.others
+
+    def spelled(self, name: str) -> str:
+        return self.spellings.get(name, name)
+
+    def respelled(self, term: str) -> str:
+        return re.sub(r"\w+", lambda name: self.spelled(name[0]), term)
 
     @property
     def outcome_label(self) -> str:
@@ -55,13 +69,37 @@ def variables_of(study: Study | None, plan: Plan | None = None) -> Variables:
     transform = plan.transform if plan.transform in LOG_SHIFTS else None
     name = plan.outcome or (study.outcome.name if study else "")
     scale, factor = answer_scale(study, plan), study.main_factor if study else None
+    others = {
+        _formula_name(re.sub("[-.]", "_", fold(header))) or f"factor{number}": header
+        for number, header in enumerate(other_factors(study, plan), start=2)
+    }
+    names = {header: name for name, header in others.items()}
+    between = study.timeline.between if study else []
     return Variables(
         outcome=_formula_name(fold(name).replace(".", "_")) or DEFAULT_VARIABLES.outcome,
         factor=_formula_name(factor or "") or DEFAULT_VARIABLES.factor,
         scale=UNBOUNDED if transform else scale,
-        between=tuple(name for name in study.timeline.between if name != factor) if study else (),
+        between=tuple(names.get(name, name) for name in between if name != factor),
         transform=transform,
+        others=tuple(others),
+        spellings=others,
     )
+
+
+def other_factors(study: Study | None, plan: Plan) -> list[str]:
+    """Beside the conditions: the plan's, or else the `[factors]` of all the outcome's trials."""
+    declared = {fold(name): name for name in (study.timeline.factors if study else ())}
+    named = plan.factors or []
+    if study and plan.factors is None:
+        blocks, between = outcome_blocks(study, plan), study.timeline.between
+        named = [
+            name
+            for name, factor in study.factors.items()
+            if len(factor.levels) > 1 and all(name in (*b.factors, *between) for b in blocks)
+        ]
+    main = {"condition", fold(study.main_factor or "") if study else ""}
+    unique = {fold(name): declared.get(fold(name), name) for name in named}
+    return [name for key, name in unique.items() if key not in main]
 
 
 def answer_scale(study: Study | None, plan: Plan) -> tuple[float, float]:

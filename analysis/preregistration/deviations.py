@@ -22,7 +22,7 @@ from hunchlab.analysis.data.extensions import extension_types
 from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, parse_formula
 from hunchlab.analysis.data.variables import EVERYONE
 from hunchlab.analysis.stats.combinations import ADDED, IDENTITIES
-from hunchlab.analysis.stats.default_model import default_model
+from hunchlab.analysis.stats.default_model import default_of
 from hunchlab.analysis.study_model import full_settings, model_of
 from hunchlab.experiments.hypotheses import distinct
 from hunchlab.experiments.preregistration import Contents, public_part
@@ -41,6 +41,7 @@ _REACH = {
     "pay.base_cents": NOTHING,
     "recruitment": NOTHING,
     "analysis.baseline": EVERY_TEST,
+    "analysis.factors": EVERY_TEST,
     "analysis.formula": "mixed_model",
     "analysis.identities": IDENTITIES,
     # The sample is held to the frozen rule, whatever the study file says now.
@@ -58,7 +59,7 @@ _ORDERED = re.compile(r"items|conditions|cue_sets|factors(\.[^.]+\.levels)?")
 def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
     """The differences in tests and exclusions, with what the command line asked for."""
     then = frozen.default_formula or str(_first_format_default(dataset.judgments))
-    now = str(default_model(dataset.answers, dataset.variables).formula)
+    now = str(default_of(dataset).formula)
     before = _spelled_out(frozen.study.analysis, frozen.study.baseline or EVERYONE, then)
     after = _spelled_out(dataset.plan, dataset.baseline, now)
     if not all({"mixed_model", "likelihood_ratios"} & set(p["tests"]) for p in (before, after)):

@@ -7,6 +7,7 @@ import pandas as pd
 from hunchlab.analysis.data.adherence import COMPARISON, EVERY_TEST, JOINT_FIT, MODEL
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.extensions import Extension
+from hunchlab.analysis.stats.contrasts import FACTORIAL
 
 PLANNED, EXPLORATORY = "planned", "exploratory"
 
@@ -76,7 +77,7 @@ def with_status(
 ) -> pd.DataFrame:
     """A table of tests with a `status` for each row. `main` asked for its `mixed_model` rows."""
     asked_by = {name: each.name for each in dataset.extensions for name in each.analyses}
-    asked_by["mixed_model"] = main
+    asked_by |= {"mixed_model": main, FACTORIAL: "contrasts"}
     status = [of_test(dataset, asked_by.get(name, name)) for name in tests["analysis"]]
     return tests.assign(status=pd.array(status, dtype="str"))
 

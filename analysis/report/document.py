@@ -3,6 +3,7 @@
 import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from hunchlab.analysis.report.page import (
 )
 from hunchlab.analysis.report.plots.study_figures import plot_means
 from hunchlab.analysis.report.sections.across_studies import across_blocks
+from hunchlab.analysis.report.sections.factorial import anova_table
 from hunchlab.analysis.report.sections.preregistration import plan_blocks
 from hunchlab.analysis.report.study import study_section
 from hunchlab.analysis.results import Results
@@ -77,6 +79,11 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
         panels = {found.dataset.name: found.means for found in results.findings}
         figure = plot_means(panels, results.findings[0].dataset.variables)
         yield illustrate(figure, "overview", "Judgments in each study, by condition.")
+    for found in results.findings:
+        if (fit := found.tests.mixed) and fit.design and fit.design.coding.has_interactions:
+            tests = anova_table(found.tests.anova, found.dataset.variables)
+            caption = f"The effects and interactions in {found.dataset.name}: type III tests."
+            yield replace(tests, caption=caption)
     rows = [row for found in results.findings for row in _summary_rows(found)]
     if not rows:
         return
@@ -106,11 +113,14 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
 
 
 def _summary_rows(found: Findings) -> Iterator[dict[str, Any]]:
-    dataset, mixed = found.dataset, found.tests.mixed
-    in_mixed = mixed.coefficients().set_index("term")["p_holm"] if mixed else {}
-    # Another formula's coefficient of the same name need not be this contrast.
-    plain = dataset.variables.outcome, dataset.variables.factor
+    dataset, variables = found.dataset, found.dataset.variables
+    mixed, margins, in_mixed = found.tests.mixed, found.tests.margins, {}
+    # In another formula, the difference of two marginal means need not be this contrast.
+    plain = variables.outcome, " * ".join(variables.factors)
     same_contrast = mixed and (mixed.formula.response, mixed.formula.fixed) == plain
+    if same_contrast and margins:
+        contrasts = margins.contrasts().query("held == '' and factor == @variables.factor")
+        in_mixed = dict(zip(contrasts["level"], contrasts["p_holm"], strict=True))
     for test in found.tests.ttests.query("analysis == 'contrasts'").itertuples():
         yield {
             "Study": dataset.name,

@@ -13,10 +13,12 @@ from hunchlab.analysis.report.papers.registry import SECTIONS
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.sections import statements
+from hunchlab.analysis.report.sections.factorial import effect_blocks
 from hunchlab.analysis.report.sections.hypotheses import hypothesis_blocks
 from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
 from hunchlab.analysis.report.sections.model_comparison import brief_comparison
 from hunchlab.analysis.report.sections.preregistration import labelled
+from hunchlab.analysis.stats.contrasts import FACTORIAL
 from hunchlab.analysis.stats.mixed import MixedFit
 
 
@@ -34,7 +36,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
         blocks += _extensions(found, illustrate, refitted=False)
         if found.tests.mixed:
-            mixed = _mixed_model(found.tests.mixed, found.dataset.conditions)
+            mixed = _mixed_model(found, found.tests.mixed, illustrate)
             blocks += labelled(mixed, status("mixed_model"))
         if ratios := [r for r in found.tests.ratios if r.analysis == "mixed_model"]:
             blocks += labelled([statements.ratios_table(ratios)], status("likelihood_ratios"))
@@ -75,9 +77,12 @@ def _judgments(
 ) -> Iterator[Block]:
     yield Heading("Judgments")
     tests = found.tests.ttests.query("analysis == 'contrasts'")
+    variables = found.dataset.variables
     if len(tests):
         sentences = (statements.contrast_sentence(t, found.means) for t in tests.itertuples())
-        yield Markup(" ").join(sentences)
+        others_named = list(map(variables.spelled, variables.others))
+        opening = [f"Averaged over {apa.series(others_named)}:"] if others_named else []
+        yield Markup(" ").join([*opening, *sentences])
     caption = "Mean judgment in each condition, with its 95% interval over participants."
     if found.fit:
         caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
@@ -94,15 +99,27 @@ def _judgments(
         baseline = found.dataset.baseline
         caption = f"{kind} t-tests on participants’ means: each condition minus {baseline}."
         yield statements.ttests_table(tests, caption)
+    if len(crossed := found.tests.ttests[found.tests.ttests["analysis"] == FACTORIAL]):
+        caption = (
+            "t-tests on participants’ means: the other factors’ effects, and the interactions."
+        )
+        yield statements.ttests_table(crossed, caption)
 
 
-def _mixed_model(fit: MixedFit, conditions: list[str]) -> Iterator[Block]:
-    yield Heading("Mixed model")
-    if fit.optimum:
+def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iterator[Block]:
+    yield Heading("Mixed model" if fit.formula.random else "Linear model")
+    if fit.design and fit.optimum:
         coefficients = fit.coefficients()
-        yield Markup(
-            "We fitted <code>{}</code> by REML, with Satterthwaite’s <i>df</i>. {}"
-        ).format(fit.formula, statements.mixed_sentence(coefficients, conditions) or "")
+        method = Markup("REML, with Satterthwaite’s <i>df</i>")
+        if not fit.formula.random:
+            method = Markup("least squares, since each participant gave one answer")
+        yield Markup("We fitted <code>{}</code> by {}.").format(fit.formula, method)
+        yield from effect_blocks(found.tests, found.dataset.variables, illustrate)
+        # Beside an interaction, a condition's coefficient is not its effect.
+        if not fit.design.coding.has_interactions:
+            yield from filter(
+                None, [statements.mixed_sentence(coefficients, found.dataset.conditions)]
+            )
         spreads = (
             f"{group} {apa.number(rows['sd'].iloc[0])}"
             if group == "residual"
@@ -111,7 +128,10 @@ def _mixed_model(fit: MixedFit, conditions: list[str]) -> Iterator[Block]:
         )
         note = f"Standard deviations of the random effects. By {'; by '.join(spreads)}."
         note = note.replace("by residual", "residual").replace("(Intercept)", "intercept")
-        yield statements.results_table(coefficients, "Fixed effects of the mixed model.", note)
+        caption = "Fixed effects of the mixed model."
+        if not fit.formula.random:
+            caption, note = "Coefficients.", f"The residual SD is {apa.number(fit.optimum.sigma)}."
+        yield statements.results_table(coefficients, caption, note)
     yield from map(Note, fit.notes)
 
 

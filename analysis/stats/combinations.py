@@ -95,11 +95,8 @@ class Cells:
     @cached_property
     def factors(self) -> dict[str, list[str]]:
         trials = self.dataset.trials
-        names = [
-            name
-            for name in (self.dataset.variables.factor, *self.dataset.variables.between)
-            if name in trials
-        ]
+        variables = self.dataset.variables
+        names = filter(trials.__contains__, dict.fromkeys([*variables.factors, *variables.between]))
         return {name: list(trials[name].astype("category").cat.categories) for name in names}
 
     @cached_property

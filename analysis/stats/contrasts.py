@@ -1,13 +1,18 @@
 """Which means each planned t-test compares. Both `ttests` and the R script work from these."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations, product
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.extensions import Effect, Where
 
 # Conditions vary between people if those in both number under this share of those in either alone.
 MOST_IN_BOTH = 0.1
+MAX_CELLS = 200
+# The family of the other factors' effects, and of all interactions.
+FACTORIAL = "factorial"
 
 
 @dataclass(frozen=True)
@@ -20,24 +25,29 @@ class CellMean:
 
     dataset: Dataset
     where: Where
-    weight: int = 1  # 1 or -1
+    weight: float = 1
     apart_from: str | None = None
 
     @property
     def group(self) -> Where:
         """The part of `where` that picks participants, and not some trials of each."""
-        variables = self.dataset.variables
-        between = [*variables.between, *([variables.factor] if self.apart_from else [])]
+        variables, apart = self.dataset.variables, self.apart_from or self.dataset.is_between
+        between = [*variables.between, *([variables.factor] if apart else [])]
         return {name: self.where[name] for name in between if name in self.where}
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A weighted sum of cells. `analysis` names the family that Holm's correction covers."""
+    """A weighted sum of cells. `analysis` names the family that Holm's correction covers.
+
+    `groups_averaged` counts the groups of people that share each side's weight, which shrinks the
+    scores' spread but not the effect.
+    """
 
     analysis: str
     term: str
     cells: tuple[CellMean, ...]
+    groups_averaged: int = 1
 
     def samples(self) -> list[list[CellMean]]:
         """The cells, grouped by the people who supply them. The design alone decides this."""
@@ -50,13 +60,71 @@ class Contrast:
 def planned_contrasts(dataset: Dataset) -> Iterator[Contrast]:
     """The t-tests within one study that its plan asks for."""
     if "contrasts" in dataset.plan.tests:
-        for condition in dataset.conditions[1:]:
-            cells = _cells(dataset, Effect(condition, dataset.baseline, {}))
-            yield Contrast("contrasts", condition, cells)
+        yield from _factorial_contrasts(dataset)
     for extension in dataset.extensions:
         for analysis, term, effect, minus in extension.contrasts():
             subtracted = _cells(dataset, minus, sign=-1) if minus else ()
             yield Contrast(analysis, term, (*_cells(dataset, effect), *subtracted))
+
+
+def _factorial_contrasts(dataset: Dataset) -> Iterator[Contrast]:
+    """Each level against its factor's first, and each product of such differences."""
+    main, spelled = dataset.variables.factor, dataset.variables.spelled
+    levels = _crossed_levels(dataset)
+    for size in range(1, len(levels) + 1):
+        for factors in combinations(levels, size):
+            for later in product(*(levels[factor][1:] for factor in factors)):
+                compared = dict(zip(factors, later, strict=True))
+                parts = (
+                    f"{spelled(f)} ({level} - {levels[f][0]})" for f, level in compared.items()
+                )
+                name = (
+                    ("contrasts", later[0])
+                    if factors == (main,)
+                    else (FACTORIAL, " by ".join(parts))
+                )
+                yield Contrast(*name, *_averaged_cells(dataset, levels, compared))
+
+
+def _crossed_levels(dataset: Dataset) -> dict[str, list[str]]:
+    """The levels of the factors in whose every cell people have means. Others are pooled over."""
+    variables, trials = dataset.variables, dataset.trials
+    levels = {name: list(trials[name].cat.categories) for name in variables.factors}
+    if math.prod(map(len, levels.values())) > MAX_CELLS:
+        return {variables.factor: dataset.conditions}
+    within = [name for name in variables.others if name not in variables.between]
+    if within:
+        keys = within if dataset.is_between else [variables.factor, *within]
+        had = (
+            trials[["participant", *keys]].dropna().drop_duplicates()["participant"].value_counts()
+        )
+        if (had == math.prod(len(levels[name]) for name in keys)).mean() <= 0.5:
+            return {name: own for name, own in levels.items() if name not in within}
+    return levels
+
+
+def _averaged_cells(
+    dataset: Dataset, levels: Mapping[str, list[str]], compared: Mapping[str, str]
+) -> tuple[tuple[CellMean, ...], int]:
+    """The cells, with equal weights over the factors not `compared`, and `groups_averaged`."""
+    main, between = dataset.variables.factor, [*dataset.variables.between]
+    weights = {
+        factor: {compared[factor]: 1, own[0]: -1}
+        if factor in compared
+        else dict.fromkeys(own, 1 / len(own))
+        for factor, own in levels.items()
+    }
+    apart = {}
+    if main in compared and _vary_between(dataset, *weights[main]):
+        apart = dict(zip(weights[main], reversed(weights[main]), strict=True))
+    cells = []
+    for chosen in product(*weights.values()):
+        where = dict(zip(weights, chosen, strict=True))
+        weight = math.prod(weights[factor][level] for factor, level in where.items())
+        cells.append(CellMean(dataset, where, weight, apart.get(where[main])))
+    between += [main] * dataset.is_between
+    groups = (len(levels[name]) for name in levels if name in between and name not in compared)
+    return tuple(cells), math.prod(groups)
 
 
 def study_contrasts(dataset: Dataset, other: Dataset) -> Iterator[Contrast]:

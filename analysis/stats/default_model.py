@@ -1,5 +1,6 @@
 """The default mixed model: every random effect that the pattern of answers can identify."""
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.formula import GROUPS, Formula, RandomTerm, cell_intercepts, indicators
 from hunchlab.analysis.data.variables import (
     DEFAULT_VARIABLES,
@@ -15,8 +17,17 @@ from hunchlab.analysis.data.variables import (
     outcome_blocks,
     variables_of,
 )
+from hunchlab.analysis.stats.factorial_effects import (
+    MOST_FACTORS,
+    MOST_SLOPES,
+    Effects,
+    factorial_effects,
+    repeat_effects,
+)
+from hunchlab.analysis.stats.matrices import MAX_COLUMNS
 from hunchlab.experiments.assignment import assign
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Cell
 
 # With fewer members, a variance or a covariance of their own would mostly be noise.
 FEWEST_MEMBERS = 3
@@ -25,8 +36,6 @@ FEWEST_MEMBERS = 3
 ENOUGH_PAIRS, MOSTLY_PAIRED = 10, 0.75
 # Cells fill evenly, so a larger sample than this repeats the same pattern.
 MAX_PLANNED_TRIALS = 1_000_000
-
-Effects = tuple[tuple[RandomTerm, ...], list[str]]
 
 
 @dataclass(frozen=True)
@@ -37,22 +46,45 @@ class DefaultModel:
     notes: list[str]
 
 
-def default_model(answers: pd.DataFrame, variables: Variables = DEFAULT_VARIABLES) -> DefaultModel:
-    """`outcome ~ factor`, with maximal random effects (Barr et al., 2013).
+def default_of(dataset: Dataset) -> DefaultModel:
+    """The dataset's default model. A plan that holds no formula meant slopes for any number."""
+    frozen = dataset.adherence and dataset.adherence.plan
+    unlimited = frozen and frozen.contents.default_formula is None
+    return default_model(dataset.answers, dataset.variables, math.inf if unlimited else MOST_SLOPES)
 
-    Only who answered what decides it, never the answers.
+
+def default_model(
+    answers: pd.DataFrame,
+    variables: Variables = DEFAULT_VARIABLES,
+    most_slopes: float = MOST_SLOPES,
+) -> DefaultModel:
+    """The factors and their interactions, with maximal random effects (Barr et al., 2013).
+
+    Past `most_slopes` conditions, intercepts for cells take the place of slopes. Only who answered
+    what decides it, never the answers.
     """
+    main = variables.factor
+    sizes = {name: len(answers[name].cat.categories) for name in variables.factors}
+    factors = [name for name, size in sizes.items() if size > 1]
+    answers = answers.dropna(subset=factors)
     random: list[RandomTerm] = []
     notes: list[str] = []
-    factor = variables.factor
-    names = indicators(list(answers[factor].cat.categories), factor)
-    for group in GROUPS:
-        if group in answers:
-            counts = answers.groupby([group, factor], observed=True).size()
-            terms, reasons = _effects(group, counts.unstack(fill_value=0), names)
-            random += terms
-            notes += reasons
-    formula = Formula(variables.outcome, factor, tuple(random), factor)
+    names = indicators(list(answers[main].cat.categories), main)
+    for group in filter(answers.__contains__, GROUPS):
+        if {*factors} <= {main}:
+            counts = answers.groupby([group, main], observed=True).size()
+            terms, reasons = _effects(group, counts.unstack(fill_value=0), names, most_slopes)
+        else:
+            terms, reasons = factorial_effects(group, answers, factors)
+        random += terms
+        notes += reasons
+    random += repeat_effects(answers, factors, random)
+    fixed = " * ".join(factors) or "1"
+    if (n_cells := math.prod(sizes.values())) > MAX_COLUMNS or len(factors) > MOST_FACTORS:
+        fixed = " + ".join(factors)
+        reason = f"its {len(factors)} factors make {n_cells:,} cells"
+        notes.append(f"The model has no interactions, since {reason}. Name any in a formula.")
+    formula = Formula(variables.outcome, fixed, tuple(random), main, variables.others)
     if used := [f"{name} is 1 in {c}" for c, name in names.items() if name in formula.columns()]:
         notes.append(f"In the formula, {', '.join(used)}, and 0 elsewhere.")
     return DefaultModel(formula, notes)
@@ -62,16 +94,30 @@ def planned_formula(study: Study) -> Formula:
     """The default formula if everyone in the planned sample answers every question."""
     timeline, variables = study.timeline, variables_of(study)
     slots = range(min(study.recruitment.participants, MAX_PLANNED_TRIALS // timeline.n_trials))
+    headers = [study.main_factor or "", *map(variables.spelled, variables.others)]
     assigned = [
-        (slot, cell.item, cell.levels.get(study.main_factor or "", EVERYONE))
+        (slot, cell.item, *(_planned_level(cell, header, slot, study) for header in headers))
         for slot, block in product(slots, outcome_blocks(study))
-        for cell in assign(timeline, block, slot, seed=0)
+        for cell in assign(timeline, block, slot, seed=0) * block.repeat
     ]
-    design = pd.DataFrame(assigned, columns=[*GROUPS, variables.factor], dtype="category")
+    design = pd.DataFrame(assigned, columns=[*GROUPS, *variables.factors], dtype="category")
     return default_model(design, variables).formula
 
 
-def _effects(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects:
+def _planned_level(cell: Cell, header: str, slot: int, study: Study) -> str:
+    """A factor that the design does not assign is an answer, which divides the participants."""
+    if not header:
+        return EVERYONE
+    return (
+        cell.labels.get(header)
+        or cell.fields.get(header)
+        or str(slot // len(study.timeline.groups) % 2)
+    )
+
+
+def _effects(
+    group: str, counts: pd.DataFrame, names: dict[str, str], most_slopes: float
+) -> Effects:
     """One group's terms, from its number of answers by member (rows) and condition (columns)."""
     sizes, cells = counts.to_numpy(), counts.to_numpy() > 0
     if len(counts) < 2 or sizes.sum() == len(counts):
@@ -84,6 +130,9 @@ def _effects(group: str, counts: pd.DataFrame, names: dict[str, str]) -> Effects
     if sizes.max() == 1:
         reason = f"no {group} has two answers in one condition"
         return (RandomTerm("1", group),), [f"There are no {group} slopes, since {reason}."]
+    if len(counts.columns) > most_slopes:
+        reason = f"there are more than {most_slopes} conditions"
+        return _equal_slopes(group, str(counts.columns.name), reason)
     return _slopes(group, counts, names)
 
 

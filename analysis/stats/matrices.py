@@ -48,6 +48,10 @@ class Coding:
         columns = self.spec.term_indices.items()
         return {tuple(map(str, term.factors)): own for term, own in columns if term.degree}
 
+    @property
+    def has_interactions(self) -> bool:
+        return any(len(term) > 1 for term in self.terms())
+
     def is_factor(self, expression: str) -> bool:
         return bool(self.spec.encoder_state[expression][0].value == "categorical")
 

@@ -94,7 +94,7 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = 
         return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
     if optimum.singular:
         notes.append(SINGULAR)
-    if any(len(term) > 1 for term in design.coding.terms()):
+    if design.coding.has_interactions:
         notes.append(SIMPLE_COEFFICIENTS)
     if design.aliased:
         notes.append(f"The data cannot separate {', '.join(design.aliased)} from other terms.")

@@ -8,9 +8,9 @@ import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.formula import parse_formula
-from hunchlab.analysis.stats.anova import anova
+from hunchlab.analysis.stats.anova import COLUMNS, anova
 from hunchlab.analysis.stats.contrasts import Contrast, planned_contrasts
-from hunchlab.analysis.stats.default_model import default_model
+from hunchlab.analysis.stats.default_model import default_of
 from hunchlab.analysis.stats.likelihood_ratio import Ratio, likelihood_ratios
 from hunchlab.analysis.stats.marginal import Margins, margins_of
 from hunchlab.analysis.stats.mixed import MixedFit, fit_mixed
@@ -31,8 +31,8 @@ class Tests:
     ratios: list[Ratio]
 
     @cached_property
-    def anova(self) -> pd.DataFrame | None:
-        return anova(self.mixed) if self.mixed else None
+    def anova(self) -> pd.DataFrame:
+        return anova(self.mixed) if self.mixed else pd.DataFrame(columns=COLUMNS)
 
     @cached_property
     def margins(self) -> Margins | None:
@@ -55,10 +55,11 @@ class Tests:
 def run_tests(dataset: Dataset) -> Tests:
     """Every planned test that needs no other study and no sampling model."""
     plan, answers = dataset.plan, dataset.answers
-    default = default_model(answers, dataset.variables)
+    default = default_of(dataset)
     formula, remarks = default.formula, default.notes
     if plan.formula:
-        formula, remarks = parse_formula(plan.formula, formula.factor).folded(), []
+        given = parse_formula(plan.formula, formula.factor).folded()
+        formula, remarks = replace(given, others=formula.others), []
     contrasts = list(planned_contrasts(dataset))
     mixed = fit_mixed(answers, formula, remarks) if "mixed_model" in plan.tests else None
     moderated, ratios = {}, []

@@ -17,6 +17,7 @@ COLUMNS = [
     *("d", "d_low", "d_high", "analysis", "test", "participants", "dropped", "note"),
 ]
 _NUMBERS = COLUMNS[1:12]
+_EFFECT_SIZE = ("d", "d_low", "d_high")
 # Rounding leaves a trace of variance between scores that are equal.
 _NO_SPREAD = 1e-9
 
@@ -67,7 +68,9 @@ def run_ttests(contrasts: Iterable[Contrast]) -> pd.DataFrame:
 def _ttest(contrast: Contrast) -> dict[str, Any]:
     samples = list(map(_scores, contrast.samples()))
     members = set().union(*map(_members, contrast.samples()))
-    return ttest_of_samples(samples) | {
+    row = ttest_of_samples(samples)
+    row |= {name: row[name] / contrast.groups_averaged for name in row.keys() & _EFFECT_SIZE}
+    return row | {
         "term": contrast.term,
         "analysis": contrast.analysis,
         "test": "paired" if len(samples) == 1 else "welch",

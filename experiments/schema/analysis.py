@@ -74,6 +74,7 @@ class Plan(Section):
     scale: list[float] | Literal["none"] | None = None
     transform: Transform | None = None
     where: dict[str, list[str]] | None = None
+    factors: list[Line] | None = Field(None, max_length=10)
     baseline: Name | None = None
     formula: Line | None = None
     tests: list[Test] = ["contrasts", "mixed_model"]

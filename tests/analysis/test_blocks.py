@@ -41,14 +41,15 @@ def test_export_needs_no_options_and_gives_the_numbers_of_a_plain_table(tmp_path
     folder = export(study_of(), tmp_path / "export")
     results = hunchlab.analyze(folder, tmp_path / "out")
     bets = pd.read_csv(folder / "trials.csv").query("block == 'bets'")
-    plain = bets[["participant", "item"]].assign(condition=bets.frame, judgment=bets.estimate / 5)
-    expected = hunchlab.analyze(plain)
+    plain = bets[["participant", "item", "mood"]]
+    plain = plain.assign(condition=bets.frame, judgment=bets.estimate / 5)
+    expected = hunchlab.analyze(plain, factors="mood")
     assert bets["estimate"].max() > 100
     for table in ("ttests", "mixed"):
         ours, theirs = (getattr(each, table).set_index("term") for each in (results, expected))
         assert ours.loc["loss", "estimate"] == pytest.approx(5 * theirs.loc["loss", "estimate"])
         assert ours.loc["loss", "p"] == pytest.approx(theirs.loc["loss", "p"], rel=1e-3)
-    assert results.mixed["formula"][0].startswith("estimate ~ frame + (frame | participant)")
+    assert results.mixed["formula"][0].startswith("estimate ~ frame * mood + (frame | participant)")
     report = results.report.read_text(encoding="utf-8")
     for phrase in ("scale from 0 to 500", "3 in each frame (gain and loss)", "from 0 to 500 was"):
         assert phrase in report

@@ -81,7 +81,10 @@ def test_one_condition_and_one_trial_each(tmp_path):
     results, text = report_on(trials, tmp_path)
     assert results.ttests.empty
     assert list(results.means["mean"]) == [50]
-    assert "neither participants nor items have repeated answers" in text
+    assert list(results.mixed.loc[0, ["estimate", "se", "df"]]) == pytest.approx(
+        [50, 50 / 3**0.5, 2]
+    )
+    assert "by least squares" in text
 
 
 def test_model_that_cannot_be_fitted_leaves_the_tests_standing(trials):

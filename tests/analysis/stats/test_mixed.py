@@ -175,11 +175,10 @@ def test_tests_ignore_row_order_and_units(seed, unit):
     ("formula", "message"),
     [
         ("judgment condition", "needs one ~"),
-        ("judgment ~ condition", "no random effect"),
         ("judgment ~ condition + (1 | participant", "brackets"),
         ("judgment ~ condition + 1 | participant", r"as \(effects \| group\)"),
         ("judgment ~ open(item) + (1 | participant)", "not one of the functions"),
-        ("judgment ~ rt_ms.mean + (1 | participant)", "'.' is not a name"),
+        ("judgment ~ (rt_ms).mean + (1 | participant)", "'.' is not a name"),
         ("judgment ~ I(9^9^9) + (1 | participant)", "power must be"),
         ("judgment ~ age + (1 | participant)", "no column 'age'"),
         ("judgment ~ condition * + (1 | participant)", "Cannot use the formula"),

@@ -18,6 +18,9 @@ from hunchlab.cli.options import EXISTING_FILE, out_folder_option, reading_optio
     metavar="H",
     help='A sum of cell means against a value, as in "a - b > 0" or "a = 50 +/- 5".',
 )
+@click.option(
+    "--factor", "factors", multiple=True, metavar="COLUMN", help="Another factor beside condition."
+)
 @click.option("--baseline", metavar="LEVEL", help="The condition to compare the others with.")
 @click.option("--formula", metavar="F", help="The mixed model, in lme4's syntax.")
 @click.option(

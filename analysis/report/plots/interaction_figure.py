@@ -1,0 +1,72 @@
+"""The interaction plot: a model's marginal means, with a line for each level of a second factor."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hunchlab.analysis.data.variables import Variables
+from hunchlab.analysis.report.plots.style import (
+    COLORS,
+    MARKERS,
+    PAGE_WIDTH_INCHES,
+    new_figure,
+    styled,
+)
+from hunchlab.analysis.stats.marginal import Margins
+
+MOST_PANELS = 6
+_DASHES = ("-", "--", "-.", ":")
+_INCHES_PER_LETTER = 0.075
+
+
+def drawn_factors(margins: Margins) -> list[str]:
+    """The factors for the axis, the lines and any panels. Empty if no two interact."""
+    crossed = [factor for factor in margins.levels if margins.partners(factor)]
+    if not crossed:
+        return []
+    first, (second, *rest) = crossed[0], margins.partners(crossed[0])
+    if len(margins.levels[second]) > max(len(COLORS), len(margins.levels[first])):
+        first, second = second, first
+    return [first, second, *[name for name in rest if len(margins.levels[name]) <= MOST_PANELS][:1]]
+
+
+@styled
+def plot_interaction(margins: Margins, factors: Sequence[str], variables: Variables) -> Figure:
+    """`factors` are as `drawn_factors` gives them."""
+    across, lines, *split = factors
+    panels, labels = margins.cells(split), [_label(level) for level in margins.levels[across]]
+    width = min(PAGE_WIDTH_INCHES, 2.8 + 0.9 * len(labels) * len(panels))
+    columns = min(len(panels), 3, max(1, 12 // len(labels)))
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    upright = longest * _INCHES_PER_LETTER > (width - 2) / columns / len(labels)
+    height = max(3.0 + upright, 0.8 + 0.25 * len(margins.levels[lines]))
+    figure, axes = new_figure(len(panels), columns=columns, width=width, height=height, sharey=True)
+    for panel, held in zip(axes, panels, strict=True):
+        for index, line in enumerate(margins.cells([lines])):
+            means = margins.test([(held | line | cell, 1)] for cell in margins.cells([across]))
+            _draw_line(panel, means, index, len(margins.levels[lines]))
+        panel.set_xticks(range(len(labels)), labels, rotation=90 * upright)
+        panel.set(xlim=(-0.5, len(labels) - 0.5), xlabel=variables.spelled(across))
+        panel.set_title(", ".join(f"{variables.spelled(f)} = {_label(v)}" for f, v in held.items()))
+        panel.grid(axis="y")
+    axes[0].set_ylabel(variables.outcome_label)
+    names = [_label(level) for level in margins.levels[lines]]
+    title = variables.spelled(lines)
+    figure.legend(axes[0].lines, names, title=title, loc="outside right center")
+    return figure
+
+
+def _draw_line(panel: Axes, means: pd.DataFrame, index: int, count: int) -> None:
+    x = np.arange(len(means)) + (index - (count - 1) / 2) * min(0.08, 0.5 / count)
+    color = COLORS[index % len(COLORS)]
+    panel.vlines(x, means["ci_low"], means["ci_high"], color=color, linewidth=1)
+    marker, dashes = MARKERS[index % len(MARKERS)], _DASHES[index % len(_DASHES)]
+    panel.plot(x, means["estimate"], marker=marker, linestyle=dashes, color=color, markersize=5)
+
+
+def _label(level: object) -> str:
+    return textwrap.fill(str(level), 14, max_lines=3, placeholder="…")

@@ -1,0 +1,120 @@
+"""A model's F tests, its marginal means and their differences, in words, tables and a figure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from hunchlab.analysis.data.variables import Variables
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Block, Illustrate, Table
+from hunchlab.analysis.report.plots.interaction_figure import drawn_factors, plot_interaction
+from hunchlab.analysis.report.sections.statements import ALPHA, results_table
+from hunchlab.analysis.stats.marginal import Margins
+from hunchlab.analysis.stats.planned import Tests
+
+# More tests than this stand only in their table.
+MOST_SENTENCES = 7
+
+
+def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) -> Iterator[Block]:
+    """What a fitted model says of each term. One factor alone needs no more than its F test."""
+    anova, margins = tests.anova, tests.margins
+    if 0 < len(anova) <= MOST_SENTENCES:
+        yield Markup(" ").join(_sentence(row, anova, variables) for row in anova.itertuples())
+    if len(anova) <= 1:
+        return
+    yield anova_table(anova, variables)
+    if not (margins and margins.levels and tests.mixed):
+        return
+    if factors := drawn_factors(margins):
+        # A formula may transform the outcome, and the means are then on that scale.
+        response = tests.mixed.formula.response
+        shown = variables if response == variables.outcome else replace(variables, outcome=response)
+        caption = f"The model’s marginal means, with 95% intervals. {_setting(margins, factors)}"
+        yield illustrate(plot_interaction(margins, factors, shown), "interaction", caption.strip())
+    yield _means_table(margins, variables)
+    yield from _contrast_tables(margins, variables)
+
+
+def _sentence(test: Any, anova: pd.DataFrame, variables: Variables) -> Markup:
+    parts = test.term.split(":")
+    names = apa.series(map(variables.respelled, parts))
+    subject = f"the interaction of {names}" if len(parts) > 1 else f"the effect of {names}"
+    if np.isnan(test.p):
+        return Markup("There is no test of {}. {}").format(subject, test.note)
+    wider = (term.split(":") for term in anova["term"] if {*term.split(":")} > {*parts})
+    beside = dict.fromkeys(part for term in wider for part in term if part not in parts)
+    averaged = [variables.respelled(part) for part in beside if f"{part} = 0" not in test.held]
+    settings = [f"where {test.held}"] * bool(test.held)
+    if averaged and not test.note:  # With empty cells, the test need not be of an average.
+        settings.append(f"averaged over {apa.series(averaged)}")
+    opening = ", ".join([*settings, subject])
+    return Markup("{} was {}, <i>F</i>({}, {}) = {}, {}.{}").format(
+        opening[0].upper() + opening[1:],
+        "significant" if test.p < ALPHA else "not significant",
+        *map(apa.degrees, (test.df1, test.df2)),
+        apa.number(test.f),
+        apa.p_clause(test.p),
+        f" {test.note}".rstrip(),
+    )
+
+
+def anova_table(anova: pd.DataFrame, variables: Variables) -> Table:
+    terms = [
+        variables.respelled(row.term).replace(":", " × ") + f", where {row.held}" * bool(row.held)
+        for row in anova.itertuples()
+    ]
+    f, df1, df2, p = map(
+        Markup, ("<i>F</i>", "<i>df</i><sub>1</sub>", "<i>df</i><sub>2</sub>", "<i>p</i>")
+    )
+    shown = {"Term": terms, f: anova["f"], df1: anova["df1"], df2: anova["df2"], p: anova["p"]}
+    notes = (f"{term}: {note}" for term, note in zip(terms, anova["note"], strict=True) if note)
+    return Table(
+        pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)),
+        "Type III tests of the model’s terms.",
+        {df1: apa.degrees, df2: apa.degrees, p: apa.p_value},
+        " ".join(notes),
+    )
+
+
+def _setting(margins: Margins, named: list[str]) -> str:
+    sentences = []
+    if rest := [factor for factor in margins.levels if factor not in named]:
+        sentences.append(f"They are averaged over {apa.series(rest)}.")
+    if margins.covariates:
+        means = (f"{name} = {apa.number(mean)}" for name, mean in margins.covariates.items())
+        sentences.append(f"Covariates are at their means: {apa.series(means)}.")
+    return " ".join(sentences)
+
+
+def _means_table(margins: Margins, variables: Variables) -> Table:
+    means = margins.means()
+    shown = means.iloc[:, : len(margins.levels)].map(str).rename(columns=variables.spelled)
+    numbers = {
+        "Marginal mean": means["estimate"],
+        "95% CI": list(map(apa.interval, means["ci_low"], means["ci_high"])),
+    }
+    gaps = ["A dash marks a mean that the data cannot estimate."] * bool(means["note"].any())
+    note = " ".join([_setting(margins, list(margins.levels)), *gaps]).strip()
+    return Table(shown.assign(**numbers), "The model’s marginal means.", {"95% CI": str}, note)
+
+
+def _contrast_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
+    table = margins.contrasts()
+    table["term"] = [
+        f"{variables.spelled(row.factor)}: {row.level} − {row.reference}"
+        + f", where {row.held}" * bool(row.held)
+        for row in table.itertuples()
+    ]
+    captions = {
+        False: "Differences of marginal means, averaged equally over any other factors.",
+        True: "Simple effects. Each holds only at the levels that its row names.",
+    }
+    for is_simple, rows in table.groupby(table["held"] != ""):
+        gaps = ["A dash marks a difference that needs an empty cell."] * bool(rows["note"].any())
+        note = " ".join(["Holm’s correction covers the rows of each factor.", *gaps])
+        yield results_table(rows, captions[bool(is_simple)], note)

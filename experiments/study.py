@@ -82,7 +82,7 @@ class Study(Outline):
     @cached_property
     def placeholders(self) -> dict[str, str]:
         """What its pages may quote."""
-        return placeholders(self.timeline, self.outcome, self.pay, self.text, self.minutes)
+        return placeholders(self.timeline, self.main_question, self.pay, self.text, self.minutes)
 
     @cached_property
     def pages(self) -> Pages:
@@ -95,7 +95,13 @@ class Study(Outline):
 
     @cached_property
     def outcome(self) -> Question:
-        """The question that is analysed: `judgment`, or else the first about an item."""
+        """The question that is analysed: the plan's, or else the main one."""
+        questions = (q for block in self.timeline.analysed for q in block.questions)
+        return next((q for q in questions if q.name == self.analysis.outcome), self.main_question)
+
+    @cached_property
+    def main_question(self) -> Question:
+        """`judgment`, or else the first about an item. No edit of the plan changes it."""
         blocks = self.timeline.analysed
         questions = [q for block in blocks for q in block.questions if q.is_answered]
         if not questions:
@@ -134,6 +140,7 @@ class Study(Outline):
     def _check_across_sections(self) -> Self:
         _ = self.pages, self.codebook  # So that their faults show now, not before a participant.
         check_keys(self.timeline)
+        self._check_planned_outcome()
         check_min_scores(self.timeline, self.analysis.exclude.min_score)
         conditions, means = self.condition_names, self.simulation.means
         if (name := self.analysis.baseline) and name not in conditions:
@@ -146,6 +153,24 @@ class Study(Outline):
                 fix = f"Use a number from {low} to {high}."
                 raise Problem(f"simulation.means.{name}", f"is {mean:g}. {fix}")
         return self
+
+    def _check_planned_outcome(self) -> None:
+        plan, columns = self.analysis, [column.name for column in self.codebook.trials]
+        uses = [("outcome", plan.outcome), *(("where", name) for name in plan.where or ())]
+        for key, name in uses:
+            if name and name not in (*columns, self.outcome.name):
+                fault = f"names no column of the trials: {name!r}."
+                raise Problem(f"analysis.{key}", f"{fault} {suggest(name, columns)}")
+        if plan.transform in (None, "none") or plan.outcome not in (None, self.outcome.name):
+            return
+        if self.model is not None:
+            fault = "changes the scale on which [model] predicts. Remove one of the two."
+            raise Problem("analysis.transform", fault)
+        low = self.outcome.scale[0] if self.outcome.scale else math.inf
+        if low + (plan.transform == "log1p") <= 0:
+            fix = 'Raise its min, or use "log1p".' if low == 0 else "Raise its min, or remove this."
+            fault = f"has no value at {low:g}, which {self.outcome.name} allows."
+            raise Problem("analysis.transform", f"{fault} {fix}")
 
     def _refuse_short_form(self) -> None:
         given = self.model_dump(include=set(ShortForm.model_fields), exclude_defaults=True)

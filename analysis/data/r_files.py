@@ -16,9 +16,9 @@ from rdata import conversion, parser
 
 from hunchlab.analysis.data.columns import Cells, frame_cells, with_labels
 from hunchlab.errors import TableError
-from hunchlab.tables import MAX_CELLS, check_size, damaged_error, fold
+from hunchlab.tables import MAX_CELLS, check_size, fold
 
-MAX_R_BYTES = 200_000_000
+MAX_R_BYTES = 100_000_000
 _PACKINGS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -37,7 +37,10 @@ def r_frames(path: Path) -> dict[str, dict[str, Cells]]:
     except TableError:
         raise
     except Exception as error:  # rdata has no errors of its own, and fails wherever it stands.
-        raise damaged_error(path, error) from error
+        raise TableError(
+            f"{path} is damaged, or holds something that only R can read ({str(error)[:100]}). "
+            "Save the data frame by itself, with saveRDS."
+        ) from error
     if not frames:
         raise TableError(f"{path} holds no data frame. Save one in it, as with saveRDS(trials).")
     return frames
@@ -123,6 +126,6 @@ def _cells(source: str, frame: Any, parsed: Any) -> dict[str, Cells]:
         if "labels" in marks and (names := _pairs(marks["labels"].attributes).get("names")):
             labels[fold(header)] = dict(zip(plain(marks["labels"]), plain(names), strict=True))
         columns.append(values.rename(header))
-    table = pd.concat(columns, axis=1)
+    table = pd.concat(columns, axis=1) if columns else pd.DataFrame()
     table.index += 1
     return with_labels(frame_cells(source, table), labels)

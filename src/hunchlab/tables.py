@@ -174,6 +174,7 @@ def _text_sheet(path: Path, wanted: set[str]) -> tuple[Sheet, str]:
         raise TableError(
             f"{path}, row {len(lines) + 1} cannot be read ({error}). Look for a quotation mark "
             "that is not closed, or that has more text after it."
+            + (' In R, give write.table qmethod = "double".' if '\\"' in text else "")
         ) from error
     literal = set()
     if quoted := [mark for mark in NO_VALUE if f'"{mark}"' in text]:

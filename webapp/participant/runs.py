@@ -201,7 +201,7 @@ def _complete(context: Context, db: Connection, participant: Participant) -> Par
         base_cents=study.pay.base_cents,
         bonus_cents=participant.bonus_cents + pay_by_key(db, participant, run),
         completion_code=random_letters(8) if participant.kind == "person" else None,
-        flags=" ".join(run_flags(run, study.outcome.name, elapsed_ms=elapsed_ms)),
+        flags=" ".join(run_flags(run, study.main_question.name, elapsed_ms=elapsed_ms)),
         finished_at=finished_at,
         last_seen_at=context.now(),
     )

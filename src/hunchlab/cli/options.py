@@ -82,6 +82,11 @@ _READING_OPTIONS = [
         callback=_column_and_values,
         help="Only those rows. Name a column again to allow another value.",
     ),
+    click.option(
+        "--wide",
+        metavar="PATTERN",
+        help="One row per participant: each column that matches this glob is a condition.",
+    ),
     click.option("--pool-versions", is_flag=True, help="Analyse a study's versions as one."),
     workspace_option,
 ]

@@ -61,12 +61,17 @@ class Cells:
         return self.text.isin([cell for cell in self.text.unique() if cell.casefold() in _MISSING])
 
     def equals(self, value: str) -> pd.Series:
-        """Which cells are `value`: to the letter, or else as a label, number or truth value."""
-        if (found := self.text == value).any():
-            alike = [c for c in self.text.unique() if c != value and fold(c) == fold(value)]
-            return found | self.text.isin(c for c in alike if is_restyled(c, value))
-        key = _comparable(value)
-        found = self.text.isin([cell for cell in self.text.unique() if _comparable(cell) == key])
+        """Which cells are `value`, as a label or else as a code. 1.0 is 1, and Main is main.
+
+        Where `value` stands as it is given, a short label's other case is another label.
+        """
+        distinct = self.text.unique().tolist()
+        alike = [cell for cell in distinct if _comparable(cell) == _comparable(value)]
+        if value in alike:
+            alike = [
+                c for c in alike if c == value or fold(c) != fold(value) or is_restyled(c, value)
+            ]
+        found = self.text.isin(alike)
         return found if found.any() or self.codes is None else self.unlabelled().equals(value)
 
     def calculated(self) -> "Cells":
@@ -268,10 +273,8 @@ def _spelled(value: object) -> str:
     return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
 
 
-def _comparable(cell: str) -> str | float:
-    if re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?", cell):
-        return float(cell.replace(",", "."))
-    return _TRUTH[word] if (word := fold(cell)) in _TRUTH and word not in _MISSING else word
+def _comparable(cell: str) -> str:
+    return re.sub(r"(?<=\d)\.0$", "", fold(cell).replace(",", "."))
 
 
 def _plain(cell: str, unit: str) -> str:

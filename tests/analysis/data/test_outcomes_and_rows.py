@@ -40,8 +40,8 @@ def read(data, **options):
 
 def test_flags_give_scipys_test_of_the_logarithms_in_those_rows(tmp_path):
     TRIALS.to_csv(tmp_path / "data.csv", index=False)
-    flags = ["--outcome", "Price", "--scale", "none", "--transform", "log", "--where", "wave=2", "--out"]
-    command = ["analyze", str(tmp_path / "data.csv"), *flags, str(tmp_path / "out")]
+    flags = ["--outcome=Price", "--scale=none", "--transform=log", "--where=wave=2"]
+    command = ["analyze", str(tmp_path / "data.csv"), *flags, f"--out={tmp_path / 'out'}"]
     result = CliRunner().invoke(main, command, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     late = TRIALS.query("wave == 2")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from hunchlab.experiments.markup import (
@@ -27,6 +27,7 @@ _UNPARSED_PICTURE = re.compile(r"!\[[^\]]*\]\([^)]*\)")
 # What plain text cannot make.
 _MARKS = {"a", "em", "h2", "img", "ol", "strong", "table"}
 Fields = Mapping[str, str]
+Quoted = tuple[tuple[str, str], ...]
 
 
 class Passage(NamedTuple):
@@ -66,16 +67,18 @@ class Presenter:
     def __init__(self, study: Study) -> None:
         self._study = study
         self.is_markdown = bool(study.blocks) if study.markdown is None else study.markdown
+        # Participants share their texts, so each is written once.
+        self._write = lru_cache(maxsize=20_000)(self._write_anew)
 
     def page(self, text: str, fields: Fields) -> list[Node]:
         if not self.is_markdown:
             return parse_plain_page(substitute(text, fields))
-        return [self._addressed(node) for node in parse_page(text, fields)]
+        return self._write(text, _quoted(text, fields), is_page=True)
 
     def text(self, text: str, fields: Fields) -> Node:
         if not self.is_markdown:
             return substitute(text, fields)
-        return self._addressed(parse_text(text, fields))
+        return self._write(text, _quoted(text, fields), is_page=False)[0]
 
     def stimulus(self, cell: Cell) -> list[Node]:
         return self.page(cell.block.stimulus, cell.fields) if cell.block.stimulus else []
@@ -168,6 +171,10 @@ class Presenter:
             return study.conditions[name].question, fields
         return text, cell.fields
 
+    def _write_anew(self, text: str, quoted: Quoted, *, is_page: bool) -> list[Node]:
+        nodes = Passage("", text, [], is_page).parse(dict(quoted))
+        return [self._addressed(node) for node in nodes]
+
     def _addressed(self, node: Node) -> Node:
         for each in elements(node):
             if path := _check(each, "text"):
@@ -178,6 +185,10 @@ class Presenter:
             elif each["tag"] == "a":
                 each["attributes"] |= {"target": "_blank", "rel": "noopener noreferrer"}
         return node
+
+
+def _quoted(text: str, fields: Fields) -> Quoted:
+    return tuple((name, fields[name]) for name in PLACEHOLDER.findall(text) if name in fields)
 
 
 def _check(element: Element, key: str) -> str | None:

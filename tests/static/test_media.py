@@ -1,10 +1,17 @@
 """Markdown, pictures and the stimulus in a real browser."""
 
+import secrets
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from sqlalchemy import delete
 
 from harness.browser import DESKTOP, PHONE, ZOOMED
-from tests.support.picture_study import write_urns
+from hunchlab.webapp.store.migrate import open_store
+from hunchlab.webapp.store.pictures import store_pictures
+from hunchlab.webapp.store.schema import pictures
+from tests.support.picture_study import draw_urns, write_urns
+from tests.support.webdriver import launch_webkit
 
 STORY = " ".join(["Linda is bright and outspoken, and she studied philosophy."] * 40)
 IN_VIEW = """(element) => {
@@ -142,6 +149,25 @@ def test_trials_whose_pictures_have_come_run_offline(enter):
     answer(person, 50, "drawn")
     person.page.wait_for_selector("#stimulus:has-text('1%')")
     assert person.page.locator("#stimulus img").evaluate("(image) => image.naturalWidth") == 640
+
+
+def test_webkit_asks_again_for_a_picture_that_failed(lab):
+    workspace = lab.server.workspace
+    draw_urns(workspace.studies_folder / "late.webp", 250)
+    write_urns(workspace.studies_folder, name="late", stimulus="![Urns](late.webp)")
+    study = lab.study("late")
+    with launch_webkit() as browser, open_store(workspace) as store:
+        browser.visit(lab.link("late", secrets.token_hex(8)))
+        with store.writing() as db:
+            db.execute(delete(pictures).filter_by(file=study.pictures["late.webp"].file))
+        for step in ("consent:I agree", "instructions:Continue", "ready:Start"):
+            screen, label = step.split(":")
+            browser.wait_for(screen)
+            browser.press(label)
+        browser.wait_for("pictures")
+        store_pictures(store, study, workspace.studies_folder)
+        browser.wait_for("question")
+        assert browser.evaluate("document.querySelector('#stimulus img').naturalWidth") == 640
 
 
 def test_an_svg_opened_by_itself_is_sandboxed(lab, enter):

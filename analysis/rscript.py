@@ -11,7 +11,9 @@ from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.formula import indicators, parse_formula
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.results import Results, write_table
+from hunchlab.analysis.stats.combinations import EVENT, Match, Term
 from hunchlab.analysis.stats.contrasts import CellMean, Contrast
+from hunchlab.analysis.stats.hypotheses import HypothesisTests, sample_weights
 from hunchlab.analysis.stats.marginal import Cell, Margins
 from hunchlab.experiments.columns import spreadsheet_text
 
@@ -31,8 +33,9 @@ def write_r_script(results: Results, out: Path) -> None:
     for comparison in results.across.comparisons:
         name = comparison.found.dataset.name
         lines += ["", *_ttest_lines(name, comparison.contrasts, comparison.ttests)]
-    preamble = (files("hunchlab.analysis") / "preamble.R").read_text(encoding="utf-8")
-    script = "\n".join([preamble.rstrip(), *lines, "", "report()", ""])
+    parts = ["preamble.R", *["hypotheses.R"] * bool(results.hypotheses["p"].count())]
+    texts = ((files("hunchlab.analysis") / name).read_text(encoding="utf-8") for name in parts)
+    script = "\n".join(["\n".join(texts).rstrip(), *lines, "", "report()", ""])
     (out / SCRIPT).write_text(script, encoding="utf-8")
 
 
@@ -45,6 +48,7 @@ def _columns(dataset: Dataset) -> list[str]:
         "item",
         names.factor,
         "cue_set",
+        EVENT,
         *names.between,
         *names.others,
         names.outcome,
@@ -83,6 +87,7 @@ def _study_lines(found: Findings) -> Iterator[str]:
         if model is tests.mixed and model.optimum:
             yield f"f_tests({name})"
             yield from _margin_lines(name, tests.margins) if tests.margins else ()
+    yield from _hypothesis_lines(name, found.hypotheses)
     for ratio in tests.ratios:
         if ratio.df > 0:
             yield (
@@ -112,6 +117,36 @@ def r_cell(cell: Cell) -> str:
 
 def _level(level: object) -> str:
     return _label(level) if isinstance(level, str) else str(level).upper()
+
+
+def _hypothesis_lines(study: str, tests: HypothesisTests) -> Iterator[str]:
+    rows = tests.table.itertuples()
+    for each, weights, row in zip(tests.combinations, tests.model_weights, rows, strict=True):
+        if pd.isna(row.p):
+            continue
+        groups = (",\n      ".join(_term(study, term) for term in terms) for terms in each.samples)
+        arguments = [
+            f"{study}, {_label(row.term)}",
+            f'value = {row.value}, alternative = "{row.alternative}"',
+            f"bound = {each.hypothesis.bound or 'NA'}",
+            "groups = list(\n    list({}))".format("),\n    list(".join(groups)),
+            f"weights = {_vector(map(str, sample_weights(each.samples)))}",
+        ]
+        if pd.notna(row.mixed_p):
+            total = " + ".join(f"{w} * marginal({study}, {r_cell(cell)})" for cell, w in weights)
+            arguments.append(f"in_model = model_test({study}, {total})")
+        yield "hypothesis({})".format(",\n  ".join(arguments))
+
+
+def _term(study: str, term: Term) -> str:
+    def means(match: Match) -> str:
+        where = (f"{_string(name)} = {_vector(map(_label, match[name]))}" for name in match)
+        return f"means({', '.join([study, *where])})"
+
+    products = [" * ".join(map(means, matches)) for matches in term.products]
+    return f"{term.weight} * " + (
+        f"over_pairs({', '.join(products)})" if products[1:] else products[0]
+    )
 
 
 def _ttest_lines(study: str, contrasts: list[Contrast], ttests: pd.DataFrame) -> Iterator[str]:

@@ -30,14 +30,21 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
     fit = fit_mixed(answers, default_model(answers, variables).formula)
     if fit.gaps or (margins := margins_of(fit)) is None:
         raise _too_thin(" ".join(fit.notes))
-    assigned = {f: f for f in study.factor_levels} | {variables.factor: study.main_factor or ""}
-    cells = margins.cells([factor for factor in margins.levels if assigned.get(factor)])
+    assigned = {
+        f: variables.spelled(f)
+        for f in variables.others
+        if variables.spelled(f) in study.factor_levels
+    }
+    cells = margins.cells(
+        [factor for factor in margins.levels if factor in (variables.factor, *assigned)]
+    )
     means = margins.test([(cell, 1.0)] for cell in cells)["estimate"].clip(*variables.scale)
     if means.isna().any():
         raise _too_thin("Some of its cells have no answers.")
     keys = [
         ":".join(
-            f"{level}" if f == variables.factor else f"{f}[{level}]" for f, level in cell.items()
+            f"{level}" if f == variables.factor else f"{assigned[f]}[{level}]"
+            for f, level in cell.items()
         )
         for cell in cells
     ]
@@ -50,7 +57,10 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
 
     def slope_sd(group: str) -> float:
         """A slope is the difference of two cells' intercepts, where those stand in for it."""
-        of_cells = variances["sd"][variances["group"].str.startswith(f"{group}:")]
+        groups = variances["group"]
+        of_cells = variances["sd"][
+            groups.str.startswith(f"{group}:") & (groups != "participant:item")
+        ]
         return sd(group, slopes=True) or float(np.sqrt(2 * (of_cells**2).sum()))
 
     return Simulation(

@@ -10,6 +10,7 @@ from hunchlab.experiments.section import Line
 
 
 class Number(ScaleQuestion):
+    templates = ("text", "unit")
     example = ({"type": "number", "min": 0, "decimals": 1, "unit": "km"},)
     example_keys = ("2", ",", "5")
 

@@ -126,7 +126,7 @@ def _parse_svg(content: bytes) -> ElementTree.Element:
 
 def _is_active(node: ElementTree.Element) -> bool:
     return _local(node.tag) in _ACTIVE_TAGS or any(
-        _local(name).startswith("on") or "javascript:" in "".join(value.lower().split())
+        re.fullmatch("on[a-z]+", name.lower()) or "javascript:" in "".join(value.lower().split())
         for name, value in node.items()
     )
 

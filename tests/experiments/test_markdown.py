@@ -43,7 +43,9 @@ def test_a_single_line_starts_no_list_or_heading(text):
 
 
 def test_plain_text_has_the_words_alone():
-    assert plain_text("**Red** urn:\n\n- ![seven balls](7.png)\n- one") == "Red urn: seven balls one"
+    assert (
+        plain_text("**Red** urn:\n\n- ![seven balls](7.png)\n- one") == "Red urn: seven balls one"
+    )
 
 
 @settings(derandomize=True, deadline=None)
@@ -64,7 +66,8 @@ def test_any_text_makes_only_harmless_elements(text):
 
 
 @pytest.mark.parametrize(
-    "link", ["[a](javascript:go())", "[a](jav&#97;script:go)", "<data:text/html,a>", "[a]({vessel})"]
+    "link",
+    ["[a](javascript:go())", "[a](jav&#97;script:go)", "<data:text/html,a>", "[a]({vessel})"],
 )
 def test_a_link_must_lead_to_the_web(tmp_path, link):
     with pytest.raises(StudyError, match=r"blocks\[1\].stimulus links to .* Start the address"):

@@ -1,6 +1,7 @@
 """Which pictures a study may show, and what it is told about the others."""
 
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 from hunchlab.errors import StudyError
@@ -81,6 +82,15 @@ def test_a_picture_that_was_cut_short_is_refused(tmp_path):
 def test_an_svg_must_be_a_whole_drawing_and_nothing_more(tmp_path, svg, message):
     (tmp_path / "own.svg").write_text(svg)
     assert message in fault(tmp_path, "![Urns](own.svg)")
+
+
+def test_what_drawing_programs_write_is_accepted(tmp_path):
+    figure = Figure()
+    figure.subplots().imshow([[0, 1]])
+    figure.savefig(tmp_path / "plot.svg")
+    (tmp_path / "drawn.svg").write_text(SVG.format('<defs><effect only_selected="false"/></defs>'))
+    study = load_study(write_urns(tmp_path, stimulus="![A plot](plot.svg) ![A curve](drawn.svg)"))
+    assert [study.pictures[name].width for name in ("plot.svg", "drawn.svg")] == [None, 120]
 
 
 def test_the_limits(tmp_path, monkeypatch):

@@ -25,7 +25,8 @@ WATCH = """() => {
   const look = () => {
     const image = pane.querySelector("img");
     const box = JSON.stringify(image.getBoundingClientRect());
-    states.add([pane.isConnected, image.complete, getComputedStyle(image.parentNode).opacity, box].join());
+    const { opacity } = getComputedStyle(image.parentNode);
+    states.add([pane.isConnected, image.complete, opacity, box].join());
     requestAnimationFrame(look);
   };
   look();
@@ -33,7 +34,7 @@ WATCH = """() => {
 NOTE_PAINTS = """
 window.paints = [];
 new PerformanceObserver((list) => {
-  for (const { element, renderTime } of list.getEntries()) paints.push([element.tagName, renderTime]);
+  for (const entry of list.getEntries()) paints.push([entry.element.tagName, entry.renderTime]);
 }).observe({ type: "element" });
 new MutationObserver(() => {
   document.querySelector("#stimulus img")?.setAttribute("elementtiming", "picture");
@@ -90,7 +91,14 @@ def test_the_stimulus_stays_still_and_in_view_with_the_countdown_and_submit(ente
     answer(person, 50)
     person.page.wait_for_selector(".countdown")
     assert len(person.page.evaluate("[...states]")) == 1
-    for part in ("#stimulus img", "#stimulus strong", ".countdown", "#question", ".track", ".primary"):
+    for part in (
+        "#stimulus img",
+        "#stimulus strong",
+        ".countdown",
+        "#question",
+        ".track",
+        ".primary",
+    ):
         assert person.page.locator(part).evaluate(IN_VIEW), part
     assert violations(person) == []
 
@@ -102,7 +110,7 @@ def test_a_long_stimulus_scrolls_by_keyboard_and_keeps_its_place(enter):
     assert violations(person) == []
     pane = person.page.locator("#stimulus")
     pane.press("End")
-    at_end = "(pane) => pane.scrollTop > 0 && pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 1"
+    at_end = "(p) => p.scrollTop > 0 && p.scrollTop + p.clientHeight >= p.scrollHeight - 1"
     person.page.wait_for_function(at_end, arg=pane.element_handle())
     person.page.locator("input").focus()
     answer(person, 30)

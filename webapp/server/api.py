@@ -4,6 +4,7 @@ Twelve of a participant's thirteen requests come here, and they need none of Fla
 contexts or sessions. So this is plain WSGI in front of the Flask app, which gets everything else.
 """
 
+import gzip
 import logging
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
@@ -11,6 +12,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from pydantic import BaseModel, ValidationError
+from werkzeug.http import parse_accept_header
 from werkzeug.wsgi import get_content_length
 
 from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal, without_database
@@ -30,6 +32,8 @@ STEPS: dict[str, tuple[type[BaseModel], Callable[[Context, Any], BaseModel | Run
     "/api/finish": (Signed, runs.finish),
     "/api/withdraw": (Signed, runs.withdraw),
 }
+# Up to this, a reply arrives in one round trip. The timeline of a long study is far longer.
+_SMALL_BYTES = 14_000
 _HEADERS = [
     ("Content-Type", "application/json"),
     ("Cache-Control", "no-store"),
@@ -50,12 +54,19 @@ def with_api(context: Context, pages: WSGIApplication) -> WSGIApplication:
                 reply.failure,
             )
         content = reply.model_dump_json().encode()
+        if len(content) > _SMALL_BYTES and _accepts_gzip(environ):
+            content = gzip.compress(content, compresslevel=1)
+            headers = [*headers, ("Content-Encoding", "gzip")]
         start_response(
             f"{status} {status.phrase}", [*headers, ("Content-Length", f"{len(content)}")]
         )
         return [content]
 
     return app
+
+
+def _accepts_gzip(environ: WSGIEnvironment) -> bool:
+    return bool(parse_accept_header(environ.get("HTTP_ACCEPT_ENCODING"))["gzip"])
 
 
 def _reply(context: Context, environ: WSGIEnvironment) -> BaseModel | Refusal:

@@ -49,6 +49,14 @@ def test_a_study_is_served_once_its_missing_picture_is_added(sqlite_lab):
     assert sqlite_lab.http.get("/s/urns").status_code == 200
 
 
+def test_a_long_timeline_is_compressed(sqlite_lab):
+    write_urns(sqlite_lab.workspace.studies_folder, trials=500)
+    replies = []
+    sqlite_lab.http.event_hooks["response"].append(replies.append)
+    assert len(sqlite_lab.open("urns", id="someone").consent().trials) == 500
+    assert int(replies[-1].headers["Content-Length"]) < len(replies[-1].content) / 10
+
+
 @pytest.mark.parametrize("name", [f"{'0' * 32}.png", "ball.svg", "a%00.png"])
 def test_an_unknown_picture_is_not_found_and_not_cached(sqlite_lab, name):
     reply = sqlite_lab.http.get(f"/pictures/{name}")
@@ -75,7 +83,8 @@ def test_an_export_has_each_versions_pictures_and_its_files_run_again(sqlite_lab
 
 def test_studies_with_other_stimuli_do_not_overlap(tmp_path):
     urns, same, other = (
-        load_study(write_urns(tmp_path, stimulus=text)).timeline for text in ("Urns", "Urns", "Bags")
+        load_study(write_urns(tmp_path, stimulus=text)).timeline
+        for text in ("Urns", "Urns", "Bags")
     )
     assert urns.overlaps(same)
     assert not urns.overlaps(other)

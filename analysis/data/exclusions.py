@@ -11,7 +11,6 @@ from hunchlab.analysis.data.variables import Variables
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.schema.analysis import Exclusions
 from hunchlab.experiments.scores import score_column
-from hunchlab.tables import fold
 
 # A column that the analysis adds to the participants. No question can have this name.
 PILOT = "in pilot"
@@ -76,7 +75,8 @@ def _breaches(
         accuracy = correct.groupby(person).transform("mean")
         yield "min_probe_accuracy", accuracy < least
     for name, least in rules.min_score.items():
-        yield f"min_score.{name}", _scores(name, trials, participants) < least
+        # Someone who was never asked has no score, and breaks no rule.
+        yield f"min_score.{name}", column(score_column(name), "min_score").astype(float) < least
     for flag in rules.flags:
         flags = column("flags", "flags").fillna("")
         if participants is not None and "flags" in participants:
@@ -85,20 +85,6 @@ def _breaches(
     if (fastest := rules.min_rt_ms) is not None:
         rt_ms = column("rt_ms", "min_rt_ms").astype(float)
         yield "min_rt_ms", rt_ms < fastest
-
-
-def _scores(name: str, trials: pd.DataFrame, participants: pd.DataFrame | None) -> pd.Series:
-    """Each trial's participant's score. One who was never asked has none, and breaks no rule."""
-    column = score_column(name)
-    if column in trials:
-        return trials[column].astype(float)
-    if participants is None or fold(column) not in participants:
-        raise HunchlabError(
-            f"The rule analysis.exclude.min_score.{name} needs the column {column}. Keep the "
-            "export's participants.csv beside the trials, or remove the rule."
-        )
-    scores = pd.to_numeric(participants.set_index("participant")[fold(column)], errors="coerce")
-    return trials["participant"].astype(str).map(scores).astype(float)
 
 
 def _has_flag(flags: pd.Series, flag: str) -> pd.Series:

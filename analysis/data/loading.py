@@ -23,6 +23,7 @@ from hunchlab.analysis.data.variables import Variables, conditions_of, export_he
 from hunchlab.analysis.study_model import cell_keys
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
+from hunchlab.experiments.scores import score_column
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
@@ -232,6 +233,11 @@ def _dataset(
                 notes += merges
         tests = list(dict.fromkeys([*plan.tests, "mixed_model"]))
         plan = plan.model_copy(update={"formula": str(formula), "tests": tests})
+    for column in map(score_column, plan.exclude.min_score):
+        user = "The rule analysis.exclude.min_score needs"
+        rows[column], _ = further_column(
+            rows, fold(column), inputs, versions, user=user, numbers=True
+        )
     for key in cell_keys(study)[2:] if study else ():  # A model's cells differ in these too.
         if key not in rows and all(fold(key) in source.cells for source in inputs.values()):
             levels = {index: source.cells[fold(key)].text for index, source in inputs.items()}

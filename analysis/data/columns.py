@@ -23,6 +23,8 @@ _TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar"
 _FALSE = "false f no n 0 0.0 falsch faux falso onwaar"
 _TRUTH = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 _TRUTH |= dict.fromkeys(_MISSING, np.nan)
+# What people write beside a spreadsheet's last rows.
+_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "summe", "mittelwert"}
 _DIGIT_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 
 
@@ -56,6 +58,10 @@ class Cells:
 
     def unlabelled(self) -> "Cells":
         return self if self.codes is None else replace(self, text=self.codes, codes=None)
+
+    def has_decimal_commas(self) -> bool:
+        with_comma = (_plain(cell, "%") for cell in self.text.unique() if "," in cell)
+        return any(_WITH_COMMA.fullmatch(c) and not _WITH_POINT.fullmatch(c) for c in with_comma)
 
     def is_missing(self) -> pd.Series:
         return self.text.isin([cell for cell in self.text.unique() if cell.casefold() in _MISSING])
@@ -149,6 +155,10 @@ class Cells:
         self.refuse_gaps()
         seen: dict[str, str] = {}
         for cell in self.labels().unique().tolist():
+            if fold(cell).removesuffix(":") in _SUMMARIES:
+                raise self.error(
+                    cell, ", as in a row that sums up the others. Remove or rename it."
+                )
             if (twin := seen.setdefault(fold(cell), cell)) != cell:
                 raise self.error(
                     cell,

@@ -95,7 +95,7 @@ def _object(cell: str) -> dict[str, Any]:
 def answer_rows(
     cells: dict[str, Cells], columns: Mapping[str, str], *, types_chosen: bool
 ) -> tuple[dict[str, Cells], list[str]]:
-    """The rows that are trials, and a note. A trial that timed out is one of them.
+    """The rows that are trials, and notes. A trial that timed out is one of them.
 
     A button on a page of instructions gives the response 0, so a response alone proves nothing.
     """
@@ -116,14 +116,16 @@ def answer_rows(
             "Name those of your trials with --where trial_type=NAME."
         )
     kept = labelled & plugin.isin(plugins)
+    names = " or ".join(plugins)
+    notes = [f"The trials are jsPsych's rows of {names}. Other screens are left out."]
+    if unlabelled := (plugin.isin(plugins) & ~labelled & ~outcome.is_missing()).sum():
+        notes.append(
+            f"Answers to {names} without a condition or an item are left out: {unlabelled:,}."
+        )
     cells = keep_rows(cells, kept)
     if outcome.header == "response":
         cells["response"] = _survey_answer(cells)
-    note = (
-        f"The trials are jsPsych's rows of {' or '.join(plugins)}. Other screens, such as "
-        "instructions, are left out, and so is any row without a condition or an item."
-    )
-    return cells, [] if kept.all() else [note]
+    return cells, [] if kept.all() else notes
 
 
 def _survey_answer(cells: Mapping[str, Cells]) -> Cells:

@@ -51,8 +51,7 @@ class Layout:
 def arrange(
     layout: Layout, path: Path | None, plan: Plan, wide: str | None, roles: Collection[str]
 ) -> None:
-    if not layout.cells:
-        return
+    """Change `layout` in place. The columns named for one of the `roles` are never conditions."""
     by_file = fold(layout.columns.get("participant", "")) == FILE_NAME
     if path and by_file and FILE_NAME not in layout.cells:
         layout.add_participants(path.stem)

@@ -149,6 +149,7 @@ def _source(
     path: Path | None, content: bytes, cells: dict[str, Cells], options: ReadingOptions
 ) -> Source:
     name, layout = str(path or "DataFrame"), Layout(cells, dict(options.columns or {}))
+    _refuse_empty(cells, name)
     layout.select(options.plan_for(None).where or {}, name, present_only=True)
     study = _likely_study(layout.cells, path, options)
     plan = options.plan_for(study)
@@ -166,13 +167,20 @@ def _source(
         cells = _outcome_cells(cells, study, plan)
     elif not layout.has("condition") and layout.has("event"):
         cells = _one_condition(cells)
+    _refuse_empty(cells, name)
     roles = _find_roles(cells, columns, name)
-    trials, notes = _typed(roles, name, answer_scale(study, plan))
+    trials, notes = _typed(roles, answer_scale(study, plan))
     notes += layout.notes
     if plan.where:
         notes.append(f"Only the rows where {describe(plan.where)} are analysed.")
     digest = hashlib.sha256(content).hexdigest()
     return Source(name, path, digest, trials, cells, roles, plan, None, notes)
+
+
+def _refuse_empty(cells: Mapping[str, Cells], source: str) -> None:
+    if all(column.text.empty for column in cells.values()):
+        fix = " If only bots or previews have taken the study, export it with --include-simulated."
+        raise NoTrialsError(f"{source} has no trials.{fix if 'simulated' in cells else ''}")
 
 
 def _likely_study(
@@ -223,15 +231,9 @@ def _exported_trials(folder: Path) -> Path:
 
 
 def _typed(
-    roles: Mapping[str, Cells], source: str, scale: tuple[float, float]
+    roles: Mapping[str, Cells], scale: tuple[float, float]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The trials, and a note of each study's name that was respelt."""
-    if roles["participant"].text.empty:
-        raise NoTrialsError(
-            f"{source} has no trials."
-            + " If only bots or previews have taken the study, export it with --include-simulated."
-            * ("simulated" in roles)
-        )
     trials = pd.DataFrame({"participant": roles["participant"].identifiers()})
     for role in ("study", "version", "item", "condition"):
         if role in roles:
@@ -294,6 +296,9 @@ def _find_roles(
                 f"{source} has no column called {role}. Name the one that holds it with "
                 f"--column {role}=NAME. It has: {headers}. {_OR_ELSE[role]}"
             )
+    numeric = [role for role in ("judgment", "rt_ms", "rt_s") if role in roles]
+    if any(roles[role].has_decimal_commas() for role in numeric):  # Then 3.236 may be thousands.
+        roles |= {role: replace(roles[role], point_is_decimal=False) for role in numeric}
     return {role: column.calculated() for role, column in roles.items()}
 
 

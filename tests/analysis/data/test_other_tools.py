@@ -98,6 +98,12 @@ def test_jspsych_button_press_is_never_taken_for_a_judgment_of_zero(tmp_path):
     assert_clean(path, where={"trial_type": "html-slider-response"})
 
 
+def test_jspsych_answers_without_a_condition_are_counted_as_they_go(tmp_path):
+    practice = {"subject_id": "p000", "trial_type": "html-slider-response", "response": 50}
+    dataset = assert_clean(written(tmp_path, jspsych_csv([practice, *jspsych_rows()])))
+    assert dataset.notes[-1].endswith("without a condition or an item are left out: 1.")
+
+
 def test_trial_type_of_another_program_may_be_the_condition():
     renamed = TRIALS.rename(columns={"condition": "trial_type"})
     assert not assert_clean(renamed, columns={"condition": "trial_type"}).notes
@@ -157,6 +163,10 @@ def test_wide_columns_are_items_when_another_column_has_the_conditions():
     [
         ("id,A,B\nx,1,2\ny,3,4o\n", {"wide": "[AB]"}, "row 3, column B: judgment is '4o'"),
         ("id,A,B\nx,1,2\n", {"wide": "Q*"}, r"matches --wide 'Q\*'. It has: id, a, b"),
+        ("id,A,B\nx,1,2\nMean,1,2\n", {"wide": "[AB]"}, "row 3.* sums up the others"),
+        ("A,B\n1,2\n3,5\n4,1\n8,8\n", {"wide": "*"}, "row 5 holds the sums of the rows"),
+        ("A,B\n1,2\n3,5\n4,1\n2.67,2.67\n", {"wide": "*"}, "row 5 holds the means"),
+        ("participant\tcondition\tjudgment\trt_ms\na\tx\t5,5\t3.236\n", {}, "3.236 or 3236"),
         ("participant,A,B\nx,1,2\n", {}, "give --wide PATTERN"),
         (",id,cond,y\n0,a,x,5\n", {}, "It has: id, cond, y"),
         ("participant,condition,judgment\na,.,5\n", {}, "row 2: condition is ., which marks"),

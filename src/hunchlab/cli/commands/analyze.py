@@ -30,7 +30,8 @@ from hunchlab.cli.options import EXISTING_FILE, out_folder_option, reading_optio
 def analyze(files: tuple[Path, ...], **options: Any) -> None:
     """Test the hypotheses, fit the model and write a report.
 
-    FILES are exports, simulated files, or anyone's trials as CSV, TSV, xlsx or Parquet.
+    FILES are exports, simulated files, or anyone's trials: CSV, TSV, xlsx, Parquet, JSON, or
+    the files of SPSS, Stata or R.
     """
     from hunchlab import analyzing
     from hunchlab.cli.progress import progress_bar

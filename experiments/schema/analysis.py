@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hunchlab.experiments.hypotheses import Factors, HypothesisError, parse_hypothesis
 from hunchlab.experiments.section import Line, Name, Problem, Prose, Section
@@ -101,15 +101,15 @@ class Plan(Section):
             raise HypothesisError(f"Give at most {MAX_HYPOTHESES} hypotheses.")
         return self.model_copy(update={"hypotheses": hypotheses})
 
-    @field_validator("scale", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _check_scale(cls, scale: Any) -> Any:
-        match scale:
+    def _check_scale(cls, table: Any) -> Any:
+        match table.get("scale") if isinstance(table, dict) else None:
             case None | "none":
-                return scale
+                return table
             case [int() | float() as low, int() | float() as high] if low < high:
-                return [low, high]
-        raise ValueError('needs the lowest and the highest value, as in [0, 1], or else "none".')
+                return table
+        raise Problem("scale", 'needs the lowest and the highest value, as in [0, 1], or "none".')
 
     @field_validator("where", mode="before")
     @classmethod

@@ -291,6 +291,12 @@ def _find_roles(
     roles = {r: cells[plain[r]] for r in ROLES if r in plain and plain[r] not in taken}
     roles |= {role: cells[fold(header)] for role, header in columns.items()}
     for role in REQUIRED_ROLES:
+        if role not in roles and role in cells:
+            other = next(each for each, header in columns.items() if fold(header) == role)
+            raise TableError(
+                f"The column {role} of {source} is taken as the {other}, so none is left for the "
+                f"{role}. Name one with --column {role}=NAME."
+            )
         if role not in roles:
             raise TableError(
                 f"{source} has no column called {role}. Name the one that holds it with "

@@ -72,6 +72,7 @@ def test_code_for_a_missing_answer_is_not_averaged_in_for_want_of_a_scale():
         ({"columns": {"judgment": "price"}}, "right range with --scale"),
         ({"outcome": "cost"}, "no column 'cost'"),
         ({"outcome": "price", "columns": {"judgment": "price"}}, "Give one"),
+        ({"outcome": "condition"}, "is taken as the judgment, so none is left"),
         ({"scale": "1,0"}, "lowest and highest"),
         ({"scale": "0-1"}, "lowest and highest"),
         ({"transform": "sqrt"}, "Use log, log1p or none"),

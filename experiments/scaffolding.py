@@ -36,7 +36,9 @@ def copy_template(template: str, name: str, folder: Path) -> Path:
     path, materials = folder / f"{name}.toml", known[template].with_suffix("")
     for taken in (path, folder / name):
         if taken.exists():
-            raise StudyError(f"{taken} exists, and a new study replaces nothing. Choose another name.")
+            raise StudyError(
+                f"{taken} exists, and a new study replaces nothing. Choose another name."
+            )
     folder.mkdir(exist_ok=True)
     if materials.is_dir():
         shutil.copytree(materials, folder / name, copy_function=shutil.copyfile)

@@ -1,14 +1,15 @@
 """One of several options, or with `multiple` any of them."""
 
+import re
 from random import Random
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from hunchlab.experiments.columns import Column, StoredAnswer
 from hunchlab.experiments.responses.options import OptionsQuestion
 from hunchlab.experiments.responses.question import Shown
-from hunchlab.experiments.section import Problem
+from hunchlab.experiments.section import Line, Problem
 
 
 class Choice(OptionsQuestion):
@@ -16,7 +17,13 @@ class Choice(OptionsQuestion):
 
     multiple: bool = False
     layout: Literal["list", "row"] = "list"
-    shortcuts: list[Annotated[str, Field(pattern="^[a-z0-9]$")]] = []
+    shortcuts: list[str] = []
+    low_label: Line | None = None
+    high_label: Line | None = None
+
+    @property
+    def has_option_columns(self) -> bool:
+        return self.multiple
 
     @property
     def is_rating(self) -> bool:
@@ -43,7 +50,8 @@ class Choice(OptionsQuestion):
 
     def describe(self) -> str:
         chosen = "any" if self.multiple else "one"
-        return f"The participant chose {chosen} of {self.offered}, {self.time_limit}."
+        ends = f", from “{self.low_label}” to “{self.high_label}”" if self.low_label else ""
+        return f"The participant chose {chosen} of {self.offered}{ends}, {self.time_limit}."
 
     def part(self, value: list[str], name: str) -> bool:
         return name in value
@@ -64,8 +72,22 @@ class Choice(OptionsQuestion):
 
     @model_validator(mode="after")
     def _one_shortcut_each(self) -> Self:
-        if self.shortcuts and not len(self.shortcuts) == len({*self.shortcuts}) == len(
-            self.options
-        ):
-            raise Problem("shortcuts", f"needs {len(self.options)} different keys, one per option.")
+        keys = {key for key in self.shortcuts if re.fullmatch("[a-z0-9]", key)}
+        if self.shortcuts and not len(self.shortcuts) == len(keys) == len(self.options):
+            raise Problem(
+                "shortcuts",
+                f"needs {len(self.options)} different keys, one for each option. "
+                'Use single small letters or digits, as in ["f", "j"].',
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _labels_are_a_scales_ends(self) -> Self:
+        if (self.low_label or self.high_label) and not self.is_rating:
+            fix = 'Set layout = "row" without multiple or shuffle, or remove it.'
+            key = "low_label" if self.low_label else "high_label"
+            raise Problem(key, f"names an end of a rating scale. {fix}")
+        if bool(self.low_label) != bool(self.high_label):
+            missing = "high_label" if self.low_label else "low_label"
+            raise Problem(missing, "is missing. Label both ends of the scale, or neither.")
         return self

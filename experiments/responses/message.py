@@ -1,12 +1,12 @@
 """Text that stays until Next or until its time is up, such as the cue before a question."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hunchlab.experiments.columns import Column
 from hunchlab.experiments.responses.question import SECONDS_PER_CLICK, Question
-from hunchlab.experiments.section import Line
+from hunchlab.experiments.section import Line, Problem
 
 
 class Message(Question):
@@ -31,3 +31,9 @@ class Message(Question):
     def columns(self) -> list[Column]:
         shown = f"How long the {self.name} was on the screen."
         return [self.column("_ms", "number", shown, "shown_ms", is_measured=True)]
+
+    @model_validator(mode="after")
+    def _has_no_deadline(self) -> Self:
+        if self.deadline_ms:
+            raise Problem("deadline_ms", "is for answers. Use duration_ms to time a message.")
+        return self

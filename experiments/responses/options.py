@@ -12,6 +12,8 @@ from hunchlab.experiments.section import Line, Problem, Section, require_distinc
 
 MAX_OPTIONS = 50
 COLUMN_CHARS = 40
+# Quotes, a comma and an amount, at the six bytes that a character of an answer may take.
+_AROUND_A_NAME = 4
 
 
 class Option(Section):
@@ -22,7 +24,8 @@ class Option(Section):
 
     @property
     def suffix(self) -> str:
-        return "_" + re.sub(r"\W+", "_", self.name).strip("_")[:COLUMN_CHARS]
+        words = re.sub(r"^[-−](?=\d)", "minus ", self.name)
+        return "_" + re.sub(r"\W+", "_", words).strip("_")[:COLUMN_CHARS]
 
 
 def _named_by_its_text(option: Any) -> Any:
@@ -44,6 +47,10 @@ class OptionsQuestion(Question):
     def names(self) -> list[str]:
         return [option.name for option in self.options]
 
+    @property
+    def longest_answer(self) -> int:
+        return sum(len(name) + _AROUND_A_NAME for name in self.names)
+
     def draw(self, rng: Random, shown: Shown) -> list[int] | None:
         """The options' places in the file, in the order in which they are shown."""
         return rng.sample(range(len(self.options)), len(self.options)) if self.shuffle else None
@@ -59,6 +66,10 @@ class OptionsQuestion(Question):
 
         meaning = "The options in the order shown, separated by |."
         return super().columns() + [self.column("_order", "text", meaning, order)] * self.shuffle
+
+    @property
+    def has_option_columns(self) -> bool:
+        return True
 
     def option_columns(self, type: ColumnType, meaning: str) -> list[Column]:
         """A column for each option, which holds `part` of the answer. `meaning` quotes its name."""
@@ -111,4 +122,20 @@ class OptionsQuestion(Question):
                     "quotes a field or shows a picture, so it needs a name for the export. "
                     f'Write it as {{ name = "first", text = "{option.text}" }}.',
                 )
+            if self.shuffle and "|" in option.name:
+                fix = 'Give it another name, as in { name = "first", text = "..." }.'
+                raise Problem(f"options[{number}]", f"has |, which separates the order. {fix}")
+        return self
+
+    @model_validator(mode="after")
+    def _columns_differ(self) -> Self:
+        taken = {"_", "_order", "_rt_ms", "_timed_out", "_correct", "_accuracy", "_cents"}
+        for number, option in enumerate(self.options if self.has_option_columns else (), start=1):
+            if option.suffix in taken:
+                raise Problem(
+                    f"options[{number}]",
+                    f"would be exported as {self.name + option.suffix!r}, which is not a column of "
+                    f'its own. Name it, as in {{ name = "option{number}", text = "..." }}.',
+                )
+            taken.add(option.suffix)
         return self

@@ -13,6 +13,10 @@ class FreeText(Question):
 
     max_length: int = Field(1_000, ge=1, le=5_000)
 
+    @property
+    def longest_answer(self) -> int:
+        return self.max_length
+
     def check(self, value: Any, shown: Shown) -> str:
         if not isinstance(value, str) or len(value) > self.max_length:
             raise ValueError(f"the answer is text of up to {self.max_length:,} characters")

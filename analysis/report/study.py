@@ -131,6 +131,8 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
         caption = "Fixed effects of the mixed model."
         if not fit.formula.random:
             caption, note = "Coefficients.", f"The residual SD is {apa.number(fit.optimum.sigma)}."
+        if fit.design.coding.has_interactions:
+            caption += " A term within an interaction has its simple effect here."
         yield statements.results_table(coefficients, caption, note)
     yield from map(Note, fit.notes)
 

@@ -26,6 +26,7 @@ from hunchlab.analysis.stats.factorial_effects import (
 )
 from hunchlab.analysis.stats.matrices import MAX_COLUMNS
 from hunchlab.experiments.assignment import assign
+from hunchlab.experiments.preregistration import Contents
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
 
@@ -46,10 +47,14 @@ class DefaultModel:
     notes: list[str]
 
 
-def default_of(dataset: Dataset) -> DefaultModel:
-    """The dataset's default model. A plan that holds no formula meant slopes for any number."""
-    frozen = dataset.adherence and dataset.adherence.plan
-    unlimited = frozen and frozen.contents.default_formula is None
+def default_of(dataset: Dataset, frozen: Contents | None = None) -> DefaultModel:
+    """The dataset's default model, under `frozen` or else under its own frozen plan.
+
+    A plan that holds no formula meant slopes for any number of conditions.
+    """
+    if dataset.adherence and dataset.adherence.plan:
+        frozen = frozen or dataset.adherence.plan.contents
+    unlimited = frozen and frozen.default_formula is None
     return default_model(dataset.answers, dataset.variables, math.inf if unlimited else MOST_SLOPES)
 
 

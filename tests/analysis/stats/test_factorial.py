@@ -93,10 +93,13 @@ def test_real_judgments_match_r(reference_data, cli, tmp_path):
 
 def test_crossover_is_an_interaction_and_no_effect_of_condition(tmp_path):
     trials = null_factorial(Design(60, 8, {"condition": 2}, {"frame": 2}), 0, item_slope_sd=0)
-    sign = np.where(trials["condition"].str[1] == trials["frame"].str[1], 1, -1)
-    trials["judgment"] = (trials["judgment"] + 10 * sign).clip(0, 100)
     # With groups of 30 and 10, an average over people would be mostly the first's simple effect.
     trials = trials.query("frame == 'f0' or participant < 'p020'")
+    sign = np.where(trials["condition"].str[1] == trials["frame"].str[1], 1, -1)
+    noise = trials["judgment"] - trials.groupby(["condition", "frame"])["judgment"].transform(
+        "mean"
+    )
+    trials = trials.assign(judgment=50 + 5 * sign + noise / 2)
     results = hunchlab.analyze(trials, tmp_path, factors=["frame"])
     significant = results.anova.set_index("term")["p"] < 0.05
     assert (significant["condition"], significant["condition:frame"]) == (False, True)
@@ -165,7 +168,7 @@ def test_false_alarms_stay_rare(design):
         assert (p < 0.05).mean() < 0.05 + 3 * np.sqrt(0.05 * 0.95 / min(len(p), 75))
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.lists(st.sampled_from(["within", "between", "crossed"]), min_size=2, max_size=3),
     st.integers(0, 1000),

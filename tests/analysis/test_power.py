@@ -10,6 +10,7 @@ import hunchlab
 from hunchlab import HunchlabError, load_study
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.experiments.loading import dump_study
+from hunchlab.experiments.study import Study
 
 ON_A_CLUSTER = """
 import sys
@@ -81,6 +82,9 @@ def test_a_test_that_cannot_run_is_counted_and_never_rejects():
     [
         (load_study("exp1").revised(model=None), {}, "does not say what effect to expect"),
         (stated(tests=[]), {}, "plans no test"),
+        (stated(), {"terms": "typcal"}, "Did you mean 'typical'"),
+        (stated(), {"tests": "F-test"}, "plans no F test"),
+        (stated(), {"target": 80}, "between 0.05 and 1"),
         (stated(), {"simulations": 0}, "from 1 to"),
         (stated(), {"pilot": hunchlab.simulate(stated(), 1)}, "too thin"),
     ],
@@ -122,3 +126,74 @@ def test_the_command_shows_holms_power_and_tests_that_cannot_run(cli, tmp_path):
 def test_power_takes_the_formulas_that_analyze_takes():
     study = stated().revised(analysis={"formula": "Judgment ~ Condition + trial + (1|participant)"})
     assert hunchlab.power(study, 10, simulations=1)["untestable"].max() == 0
+
+
+def factorial(**plan):
+    """Two within by two between, with an interaction of 8 points and one answer in each cell."""
+    question = {"name": "judgment", "type": "slider", "text": "Will you {verb} {stake}?"}
+    frames = {"gain": {"verb": "win"}, "loss": {"verb": "lose"}}
+    return Study(
+        name="bets",
+        title="Bets",
+        text={"consent": "Join us.", "instructions": "Judge."},
+        blocks=[
+            {
+                "name": "bets",
+                "items": [{"name": "dice"}],
+                "factors": ["frame"],
+                "questions": [question],
+            }
+        ],
+        factors={
+            "frame": {"assignment": "crossed", "levels": frames},
+            "anchor": {
+                "assignment": "between",
+                "levels": {"low": {"stake": 1}, "high": {"stake": 9}},
+            },
+        },
+        analysis=plan,
+        simulation={"means": {"gain": 50, "loss:low": 50, "loss:high": 58}, "residual_sd": 8},
+    )
+
+
+def exact_power(shift, df, sides=2):
+    critical = stats.t.ppf(1 - 0.05 / sides, df)
+    return stats.nct.sf(critical, df, shift) + (sides - 1) * stats.nct.cdf(-critical, df, shift)
+
+
+def test_an_interactions_f_test_and_hypothesis_have_the_noncentral_ts_power():
+    interaction = "loss:high - gain:high = loss:low - gain:low"
+    options = {"terms": "frame:anchor", "hypotheses": interaction, "simulations": 100, "jobs": 1}
+    table = hunchlab.power(factorial(), 40, **options)
+    assert list(table["test"]) == ["F test", "t-test"]
+    exact = exact_power(8 / (8 * np.sqrt(2) * np.sqrt(2 / 20)), 38)
+    assert list(table["power"]) == pytest.approx([exact] * 2, abs=3 * table["se"].max())
+
+
+def test_the_search_finds_the_sample_that_the_noncentral_t_asks_for():
+    study = factorial(hypotheses=["loss:high > gain:high"])
+    table = hunchlab.power(study, target=0.8, simulations=150, jobs=1)
+    (size,) = table["participants"][table["smallest"]]
+    assert (table["power"][table["participants"] < size] < 0.8).all()
+    exact = exact_power(np.sqrt(size / 2) / np.sqrt(2), size / 2 - 1, sides=1)
+    assert exact == pytest.approx(0.8, abs=3 * np.sqrt(0.8 * 0.2 / 150))
+
+
+def test_a_search_for_an_effect_that_is_not_there_says_so(cli, tmp_path):
+    study = tmp_path / "two.toml"
+    study.write_text(dump_study(factorial()), encoding="utf-8")
+    args = ["power", study, "--target", 0.8, "--participants", 30, "--simulations", 8]
+    output = cli(*args, "--hypothesis", "loss:low > gain:low", "--out", tmp_path).output
+    assert "No sample up to 30 reaches" in output
+
+
+def test_a_hypothesis_with_a_bound_has_the_power_to_show_equivalence():
+    hypotheses = ["loss:low = gain:low +/- 8", "loss:high = gain:high +/- 4"]
+    table = hunchlab.power(factorial(), 120, hypotheses=hypotheses, simulations=5)
+    assert list(table["power"]) == [1, 0]
+
+
+def test_a_pilot_gives_the_mean_of_every_cell():
+    estimated = estimate_simulation(factorial(), hunchlab.simulate(factorial(), 1000))
+    cell_means = estimated.cell_means(factorial().factor_levels)[1]
+    assert list(cell_means.values()) == pytest.approx([50, 50, 50, 58], abs=1.5)

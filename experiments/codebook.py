@@ -11,7 +11,8 @@ from hunchlab.experiments.columns import (
     TRIAL_TAIL,
     Column,
 )
-from hunchlab.experiments.expansion import QUESTIONNAIRE, trial_questions
+from hunchlab.experiments.expansion import questionnaire, trial_questions
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.schema.short_form import DigitLoad, ShortForm, TrialSettings
@@ -142,9 +143,8 @@ def _short_form_codebook() -> Codebook:
     fullest = ShortForm(trial=TrialSettings(deadline_ms=1000), digit_load=DigitLoad())
     columns = [*TRIAL_HEAD, *_SHORT_FORM_LABELS, *_columns(trial_questions(fullest)), *TRIAL_TAIL]
     by_name = {column.name: column for column in columns}
-    answers = [
-        column for column in _asked_once(QUESTIONNAIRE.values()) if column.name in QUESTIONNAIRE
-    ]
+    asked = questionnaire(Lexicon())
+    answers = [column for column in _asked_once(asked.values()) if column.name in asked]
     place = [column.name for column in PARTICIPANT_COLUMNS].index("consented_at")
     return Codebook(
         [by_name[name] for name in _SHORT_FORM_TRIALS.split()],

@@ -22,15 +22,11 @@ def describe_study(study: Study) -> str:
     """What people read before they accept the study."""
     if study.recruitment.description:
         return study.recruitment.description.strip()
-    minutes, bonus = (
-        format_count(advertised_minutes(study), "minute"),
-        max_bonus_cents(study.timeline),
-    )
-    text = f"Judge how likely things are, in {format_count(study.timeline.n_trials, 'question')}. "
-    text += f"It takes about {minutes}."
-    if bonus:
-        text += f" You can earn a bonus of up to {format_money(bonus, study.pay.currency)}."
-    return text
+    lexicon, bonus = study.lexicon, max_bonus_cents(study.timeline)
+    duration = lexicon.duration(advertised_minutes(study), "minute")
+    text = lexicon.word("listing", count=study.timeline.n_trials, duration=duration)
+    amount = lexicon.money(bonus, study.pay.currency)
+    return lexicon.word("listing_bonus", listing=text, amount=amount) if bonus else text
 
 
 def underpayment(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.digits import Digits
 from hunchlab.experiments.responses.message import Message
 from hunchlab.experiments.responses.number import Number
@@ -20,13 +21,6 @@ from hunchlab.experiments.section import (
 from hunchlab.experiments.timeline import Timeline
 from hunchlab.experiments.wording import fill
 
-QUESTIONNAIRE: dict[str, Question] = {
-    "age": Number(name="age", type="number", text="Age in years", min=1, max=120),
-    "gender": FreeText(name="gender", type="text", text="Gender", max_length=100),
-    "comments": FreeText(
-        name="comments", type="text", text="Comments, or anything that went wrong", max_length=5000
-    ),
-}
 _OWN_KEYS = {
     r"^factors\.condition\.levels\.[\w-]+\.trial\.": "trial.",
     r"^factors\.condition\.levels\.": "conditions.",
@@ -34,14 +28,14 @@ _OWN_KEYS = {
 }
 
 
-def expand(form: ShortForm, baseline: str | None) -> Timeline:
+def expand(form: ShortForm, baseline: str | None, lexicon: Lexicon) -> Timeline:
     """Cue sets are a between factor, conditions another factor, and the question a slider."""
     for key in ("conditions", "items"):
         if not getattr(form, key):
             raise Problem(key, "is missing. Add it, or describe the study with [[blocks]].")
     require_distinct("items", (item["name"] for item in form.items))
     _require_named_fields(form)
-    questions = list(trial_questions(form))
+    questions = [lexicon.with_defaults(question) for question in trial_questions(form)]
     # These are made from settings that are already valid.
     main = Block.model_construct(
         name="main",
@@ -55,7 +49,7 @@ def expand(form: ShortForm, baseline: str | None) -> Timeline:
     blocks = [
         *_practice(form, baseline, questions),
         main,
-        *questionnaire_blocks(form.questionnaire),
+        *questionnaire_blocks(form.questionnaire, lexicon),
     ]
     try:
         return Timeline(dict(_factors(form)), blocks)
@@ -65,10 +59,22 @@ def expand(form: ShortForm, baseline: str | None) -> Timeline:
         raise
 
 
-def questionnaire_blocks(names: Sequence[str]) -> list[Block]:
-    together = {"optional": True, "same_screen": True}
-    questions = [QUESTIONNAIRE[name].model_copy(update=together) for name in dict.fromkeys(names)]
-    return [Block(name="questionnaire", title="Almost done", questions=questions)] if names else []
+def questionnaire(lexicon: Lexicon) -> dict[str, Question]:
+    age, gender, comments = (
+        lexicon.word(f"questionnaire_{name}") for name in ("age", "gender", "comments")
+    )
+    return {
+        "age": Number(name="age", type="number", text=age, min=1, max=120),
+        "gender": FreeText(name="gender", type="text", text=gender, max_length=100),
+        "comments": FreeText(name="comments", type="text", text=comments, max_length=5000),
+    }
+
+
+def questionnaire_blocks(names: Sequence[str], lexicon: Lexicon) -> list[Block]:
+    known, together = questionnaire(lexicon), {"optional": True, "same_screen": True}
+    questions = [known[name].model_copy(update=together) for name in dict.fromkeys(names)]
+    title = lexicon.word("questionnaire_title")
+    return [Block(name="questionnaire", title=title, questions=questions)] if names else []
 
 
 def trial_questions(form: ShortForm) -> Iterator[Question]:

@@ -5,12 +5,13 @@ Pages are plain text: a blank line ends a paragraph, and "- " starts a list item
 
 from typing import NamedTuple
 
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.short_form import Pay
 from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.timeline import Timeline
-from hunchlab.experiments.wording import fill, format_count, format_money
+from hunchlab.experiments.wording import fill
 
 
 class Pages(NamedTuple):
@@ -20,7 +21,7 @@ class Pages(NamedTuple):
 
 
 def placeholders(
-    timeline: Timeline, outcome: Question, pay: Pay, text: Text, minutes: float
+    timeline: Timeline, outcome: Question, pay: Pay, text: Text, minutes: float, lexicon: Lexicon
 ) -> dict[str, str]:
     """What a page may quote. Without a deadline or digits, no page can promise them."""
     questions = [question for block in timeline.analysed for question in block.questions]
@@ -31,14 +32,14 @@ def placeholders(
         "probe_bonus": next((q.cents for q in questions if q.cents), 0),
         "max_bonus": max_bonus_cents(timeline),
     }
-    values = {name: format_money(cents, pay.currency) for name, cents in amounts.items()}
+    values = {name: lexicon.money(cents, pay.currency) for name, cents in amounts.items()}
     values["contact"] = text.contact
     values["trials"] = str(timeline.n_trials)
-    values["duration"] = format_count(max(1, round(minutes)), "minute")
+    values["duration"] = lexicon.duration(max(1, round(minutes)), "minute")
     if outcome.deadline_ms:
-        values["deadline"] = format_count(outcome.deadline_ms / 1000, "second")
+        values["deadline"] = lexicon.duration(outcome.deadline_ms / 1000, "second")
     for question in [outcome, *questions]:
-        values = question.placeholders() | values
+        values = question.placeholders(lexicon) | values
     return values
 
 

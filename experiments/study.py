@@ -14,6 +14,7 @@ from hunchlab.experiments.diagnostics import explain
 from hunchlab.experiments.duration import estimate_minutes
 from hunchlab.experiments.expansion import expand, questionnaire_blocks
 from hunchlab.experiments.keys import check_keys
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.pages import Pages, fill_pages, placeholders
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
@@ -25,6 +26,7 @@ from hunchlab.experiments.schema.simulation import ModelTable, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
 from hunchlab.experiments.scores import check_min_scores
 from hunchlab.experiments.section import Line, Name, Problem, suggest
+from hunchlab.experiments.services.service import Device
 from hunchlab.experiments.templates import Outline
 from hunchlab.experiments.timeline import Levels, Timeline
 
@@ -40,6 +42,9 @@ class Study(Outline):
 
     name: Name
     title: Line
+    language: str = "en"
+    words: dict[str, Line | dict[str, Line]] = {}  # In place of the language's own, by key.
+    devices: list[Device] = []  # Any, if it names none.
     duration_minutes: float | None = Field(None, gt=0, le=600)
     markdown: bool | None = None  # By default, only a study with blocks is Markdown.
     pictures: dict[str, Picture] = {}  # By path. `load_study` fills it from the files.
@@ -60,13 +65,23 @@ class Study(Outline):
         return hashlib.sha256(json.dumps([shown, order], sort_keys=True).encode()).hexdigest()[:12]
 
     @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.language, self.words)
+
+    @cached_property
+    def worded_text(self) -> Text:
+        """`text`, with what the file leaves out in the study's language."""
+        return self.lexicon.with_defaults(self.text)
+
+    @cached_property
     def timeline(self) -> Timeline:
         if not (self.blocks or self.factors):
-            return expand(self, self.analysis.baseline)
+            return expand(self, self.analysis.baseline, self.lexicon)
         self._refuse_short_form()
         asked = {question.name for block in self.blocks for question in block.questions}
-        closing = questionnaire_blocks([name for name in self.questionnaire if name not in asked])
-        return Timeline(self.factors, [*self.blocks, *closing])
+        closing = [name for name in self.questionnaire if name not in asked]
+        blocks = [*map(self._worded, self.blocks), *questionnaire_blocks(closing, self.lexicon)]
+        return Timeline(self.factors, blocks)
 
     @cached_property
     def codebook(self) -> Codebook:
@@ -82,11 +97,18 @@ class Study(Outline):
     @cached_property
     def placeholders(self) -> dict[str, str]:
         """What its pages may quote."""
-        return placeholders(self.timeline, self.main_question, self.pay, self.text, self.minutes)
+        return placeholders(
+            self.timeline,
+            self.main_question,
+            self.pay,
+            self.worded_text,
+            self.minutes,
+            self.lexicon,
+        )
 
     @cached_property
     def pages(self) -> Pages:
-        return fill_pages(self.text, self.placeholders)
+        return fill_pages(self.worded_text, self.placeholders)
 
     def block_placeholders(self, block: Block, between: Levels) -> dict[str, str]:
         """What a block's instructions may quote, for someone at those between levels."""
@@ -138,7 +160,7 @@ class Study(Outline):
 
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
-        _ = self.pages, self.codebook  # So that their faults show now, not before a participant.
+        _ = self.lexicon, self.pages, self.codebook  # So that their faults show now.
         check_keys(self.timeline)
         self._check_planned_outcome()
         check_min_scores(self.timeline, self.analysis.exclude.min_score)
@@ -172,6 +194,10 @@ class Study(Outline):
             fix = 'Raise its min, or use "log1p".' if low == 0 else "Raise its min, or remove this."
             fault = f"has no value at {low:g}, which {self.outcome.name} allows."
             raise Problem("analysis.transform", f"{fault} {fix}")
+
+    def _worded(self, block: Block) -> Block:
+        questions = [self.lexicon.with_defaults(question) for question in block.questions]
+        return Block.model_construct(**dict(block) | {"questions": questions})
 
     def _refuse_short_form(self) -> None:
         given = self.model_dump(include=set(ShortForm.model_fields), exclude_defaults=True)

@@ -1,13 +1,15 @@
-"""Placeholders in a study's text, and amounts as participants read them."""
+"""Placeholders in a study's text, and amounts as researchers read them."""
 
 import re
 from collections.abc import Mapping
 
+from babel import Locale
+
+from hunchlab.experiments.languages.money import write_money
 from hunchlab.experiments.section import Problem, suggest
 from hunchlab.tables import fold
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-CURRENCY_SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
 
 
 def fill(template: str, values: Mapping[str, str], *, key: str, source: str) -> str:
@@ -29,10 +31,8 @@ def substitute(template: str, values: Mapping[str, str]) -> str:
 
 
 def format_money(cents: int, currency: str) -> str:
-    """`$1.50` for 150 cents, without passing through a float."""
-    whole, part = divmod(abs(cents), 100)
-    sign = CURRENCY_SIGNS.get(currency, f"{currency} ")
-    return f"{'-' if cents < 0 else ''}{sign}{whole:,}.{part:02d}"
+    """`$1.50` for 150 cents, as a researcher reads it."""
+    return write_money(cents, currency, Locale("en"))
 
 
 def format_count(count: float, noun: str) -> str:

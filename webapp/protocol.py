@@ -1,7 +1,7 @@
 """What the participant's browser and the server say to each other.
 
 `GET /s/STUDY` returns the page with a `Boot`, and stores nothing. Every other request is a POST
-of JSON, with its credential in the body, so that no cookie or header is needed:
+of JSON, with its credential in the body, so that no cookie is needed:
 
 | Path            | Body       | Reply   |
 | --------------- | ---------- | ------- |
@@ -14,13 +14,15 @@ of JSON, with its credential in the body, so that no cookie or header is needed:
 | `/api/withdraw` | `Signed`   | `Run`   |
 
 Each may be repeated safely, and a 200 means that the change is on disk. Any other status carries
-a `Failure`. After a 429, a 5xx or no reply, send the same request again later.
+a `Failure`, in the language of the study that a `Hunchlab-Study` header names, or else in English.
+After a 429, a 5xx or no reply, send the same request again later.
 """
 
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hunchlab.experiments.languages.catalogs import Word
 from hunchlab.experiments.markup import Node
 from hunchlab.experiments.responses.question import Milliseconds
 from hunchlab.experiments.scoring import Answer
@@ -167,10 +169,18 @@ class StudyView(BaseModel):
     has_media: bool  # Whether it needs `static/media`, for Markdown, pictures or a stimulus.
     n_trials: int  # The most that anyone gets.
     currency: str
+    money: str  # Where its sign goes, as in "{amount} €".
+    has_cents: bool
+    devices: list[str]  # The kinds that it needs, if any, and their names as one phrase.
+    device_names: str
+    language: str
+    direction: str
+    words: dict[str, Word]  # Those that its page's modules use.
 
 
 class Failure(BaseModel):
     error: ErrorCode
+    title: str
     message: str  # Written for the participant.
     missing: list[int] = []
 

@@ -5,7 +5,6 @@ from hunchlab.experiments.services.service import Service
 
 class Panel(Service):
     label = full_name = "Example Panel"
-    way_out = "Please go back to Example Panel and leave the survey."
     id_parameter = "member"
     link_query = "?member=[MEMBER]"
     minimum_hourly_cents = {"USD": 900}

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, TypeAdapter
 
 from hunchlab.experiments.columns import Column, StoredAnswer
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.question import Milliseconds, Question, Shown
 from hunchlab.experiments.wording import format_count
 
@@ -46,8 +47,8 @@ class Digits(Question):
     def seconds(self, reading_s: float) -> float:
         return self.length * self.digit_ms / 1000
 
-    def placeholders(self) -> dict[str, str]:
-        return {"digits": format_count(self.length, "digit")}
+    def placeholders(self, lexicon: Lexicon) -> dict[str, str]:
+        return {"digits": lexicon.word("digits", count=self.length)}
 
     def columns(self) -> list[Column]:
         times = "How long each digit was on the screen, separated by spaces."

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hunchlab.experiments.columns import SHORT_NAMES, Column, ColumnType, Reader, StoredAnswer
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.section import Cents, Line, Name, Problem, Prose, Section
 from hunchlab.experiments.wording import format_count
 
@@ -118,7 +119,7 @@ class Question(Section):
         """How long it takes, given how long its text takes to read."""
         return reading_s + SECONDS_TO_DECIDE
 
-    def placeholders(self) -> dict[str, str]:
+    def placeholders(self, lexicon: Lexicon) -> dict[str, str]:
         """What the study's pages may quote of it. The outcome's come first, then in order."""
         return {}
 

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from hunchlab.experiments.columns import Column
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.scale import End, ScaleQuestion
 from hunchlab.experiments.section import Line, Problem
 
@@ -32,7 +33,7 @@ class Slider(ScaleQuestion):
             "value."
         )
 
-    def placeholders(self) -> dict[str, str]:
+    def placeholders(self, lexicon: Lexicon) -> dict[str, str]:
         return {"low_label": self.low_label, "high_label": self.high_label}
 
     def columns(self) -> list[Column]:

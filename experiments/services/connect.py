@@ -7,7 +7,7 @@ from hunchlab.experiments.services.service import Service
 class Connect(Service):
     label = "Connect"
     full_name = "CloudResearch Connect"
-    way_out = "Please go back to Connect and return the project."
+    way_out = "way_out_connect"
     id_parameter = "participantId"
     listing_parameter = "projectId"
     has_private_links = True

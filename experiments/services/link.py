@@ -6,6 +6,6 @@ from hunchlab.experiments.services.service import Service
 class Link(Service):
     label = "a plain link"
     full_name = "A link from the researcher"
-    way_out = "You may close this page."
+    way_out = "way_out_link"
     id_parameter = "id"
     recruiter = "hunchlab.webapp.recruiters.link:LinkRecruiter"

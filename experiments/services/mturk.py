@@ -10,7 +10,7 @@ from hunchlab.experiments.services.service import Service
 class MTurk(Service):
     label = "MTurk"
     full_name = "Amazon Mechanical Turk"
-    way_out = "Please return the HIT on MTurk."
+    way_out = "way_out_mturk"
     notice = (
         "AWS has announced that Mechanical Turk closes on 2026-09-30. "
         "For a new study, use Prolific or CloudResearch Connect."

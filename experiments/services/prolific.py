@@ -1,16 +1,16 @@
 """Prolific: where a study lives there, and who is offered it."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
 from hunchlab.experiments.section import Name, Problem
-from hunchlab.experiments.services.service import Service
+from hunchlab.experiments.services.service import Device, Service
 
 
 class Prolific(Service):
     label = full_name = "Prolific"
-    way_out = "Please go back to Prolific and return your submission."
+    way_out = "way_out_prolific"
     id_parameter = "PROLIFIC_PID"
     listing_parameter = "STUDY_ID"
     link_query = (
@@ -27,7 +27,7 @@ class Prolific(Service):
     workspace: Name | None = None
     project: Name | None = None
     signed_links: bool = False
-    devices: list[Literal["desktop", "tablet", "mobile"]] = []
+    devices: list[Device] = []
     filters: list[dict[str, Any]] = []
 
     @model_validator(mode="after")

@@ -4,13 +4,15 @@ from typing import ClassVar, Literal
 
 from hunchlab.experiments.section import Section
 
+Device = Literal["desktop", "tablet", "mobile"]
+
 
 class Service(Section):
     """A service is a subclass, whose fields are its settings under `[recruitment.NAME]`."""
 
     label: ClassVar[str]  # Within a sentence.
     full_name: ClassVar[str]  # For an ethics board.
-    way_out: ClassVar[str]  # For someone who leaves unfinished.
+    way_out: ClassVar[str] = "way_out"  # The key of its word for someone who leaves unfinished.
     notice: ClassVar[str] = ""  # For a researcher who recruits or pays through it.
 
     # The parameters of an entry link that name the person and the listing.

@@ -8,7 +8,7 @@ from hunchlab.experiments.services.service import Service
 
 class Sona(Service):
     label = full_name = "Sona"
-    way_out = "Please go back to Sona and cancel your sign-up."
+    way_out = "way_out_sona"
     id_parameter = "survey_code"
     link_query = "?survey_code=%SURVEY_CODE%"
     grants_credit = True

@@ -116,6 +116,7 @@ class Campaign:
             currency=currency,
             places=places or study.recruitment.participants,
             excluded=self._excluded(current),
+            devices=study.devices,
         )
 
     def draft(self, places: int | None) -> tuple[Offer, Listing | None]:

@@ -1,6 +1,7 @@
 // Pictures are fetched ahead, and decoded before the screen that shows them.
 
 import { nextFrame } from "../runtime/frames.js";
+import { word } from "../runtime/words.js";
 import { draw, message } from "../screens/dom.js";
 
 // Few, so that answers and the next trial's pictures do not queue behind them.
@@ -31,8 +32,8 @@ export async function ready(...parts) {
   const decoded = Promise.all(images.map(decode)).then(() => true);
   const isReady = (other) => Promise.race([decoded, other.then(() => false)]);
   if ((await isReady(sleep(NOTICE_MS))) || (await isReady(nextFrame()))) return;
-  const text = "The study goes on as soon as they are here. Please leave this page open.";
-  draw(message("pictures", "busy", "Loading pictures", text));
+  const text = word("pictures_text");
+  draw(message("pictures", "busy", word("pictures_title"), text));
   await decoded;
 }
 

@@ -1,6 +1,7 @@
 // A total shared among the options. An empty field is 0, and nothing counts until the sum is right.
 
-import { readNumber, writeNumber } from "../runtime/numbers.js";
+import { readNumber } from "../runtime/numbers.js";
+import { word } from "../runtime/words.js";
 import { el, textField } from "../screens/dom.js";
 import { shownOptions } from "./shared/options.js";
 
@@ -24,7 +25,7 @@ export default class Allocate {
     const labels = this.#rows.map(({ label }) => label);
     this.control = el("fieldset", { class: "options tall allocate-options", tabindex: -1 }, labels);
     this.content = [this.control, this.#left];
-    this.hints = { missing: `The amounts must add up to ${writeNumber(total)}.` };
+    this.hints = { missing: word("allocate_missing", { total }) };
     this.#showLeft();
   }
 
@@ -40,7 +41,7 @@ export default class Allocate {
 
   get remark() {
     const wrong = this.draft[this.#amounts.indexOf(null)];
-    if (wrong) return `“${wrong}” is not a whole number from 0 to ${writeNumber(this.#total)}.`;
+    if (wrong) return word("not_whole_between", { typed: wrong, min: 0, max: this.#total });
     return this.value === null && this.draft.some(Boolean) ? this.hints.missing : "";
   }
 
@@ -65,7 +66,8 @@ export default class Allocate {
 
   #showLeft() {
     const left = this.#remainder;
-    const amount = writeNumber(Math.abs(left));
-    this.#left.textContent = left < 0 ? `Too much by ${amount}` : `Left to share: ${amount}`;
+    const amount = Math.abs(left);
+    this.#left.textContent =
+      left < 0 ? word("allocate_over", { amount }) : word("allocate_left", { amount });
   }
 }

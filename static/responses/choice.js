@@ -1,5 +1,6 @@
 // One of several options, or any of them. None starts chosen.
 
+import { word } from "../runtime/words.js";
 import { el } from "../screens/dom.js";
 import { moveFocus, optionGroup, rowAt } from "./shared/options.js";
 
@@ -22,13 +23,15 @@ export default class Choice {
     group.classList.toggle("row", layout === "row");
     group.classList.toggle("many", rows.length > 7 || rows.some(({ text }) => text.length > 12));
     group.classList.toggle("points", this.#areNumbers);
+    // Numbers in a row run from left to right in every language, as on a slider.
+    if (layout === "row" && this.#areNumbers) group.dir = "ltr";
     group.style.setProperty("--count", rows.length);
     this.control = group;
     this.content = [
-      multiple && el("p", { class: "quiet how" }, "Choose all that apply."),
+      multiple && el("p", { class: "quiet how" }, word("choice_multiple")),
       group,
     ].filter(Boolean);
-    this.hints = { missing: "Choose an option first." };
+    this.hints = { missing: word("choice_missing") };
   }
 
   get value() {

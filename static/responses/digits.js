@@ -1,6 +1,7 @@
 // Digits to keep in mind, one by one. Its value is how long each was on the screen.
 
 import { holdFor, nextFrame, roundMs } from "../runtime/frames.js";
+import { word } from "../runtime/words.js";
 import { el, heading } from "../screens/dom.js";
 
 export default class Digits {
@@ -10,8 +11,8 @@ export default class Digits {
 
   constructor({ text, shown, digit_ms }, { flags }) {
     const dots = shown.map(() => el("span"));
-    const these = shown.length === 1 ? "this digit" : "these digits";
-    this.title = heading(text || `Keep ${these} in mind`);
+    const usual = shown.length === 1 ? word("digit_title") : word("digits_title");
+    this.title = heading(text || usual);
     // A live region is silent about what it holds as it appears: the first digit.
     this.title.setAttribute("aria-describedby", "digit");
     const row = el("div", { class: "dots", "aria-hidden": true }, dots);

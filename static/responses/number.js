@@ -1,12 +1,13 @@
 // A number, typed in the digits of any script.
 
 import { readNumber, writeNumber } from "../runtime/numbers.js";
+import { word } from "../runtime/words.js";
 import { el, textField } from "../screens/dom.js";
 
 const LARGEST = 1e15;
 
 export default class NumberField {
-  feedback = (value) => `In the practice you answered ${writeNumber(value)}.`;
+  feedback = (value) => word("practice_answer", { value });
   #question;
 
   constructor(question, host) {
@@ -36,20 +37,26 @@ export default class NumberField {
     if (value !== null) {
       // Three digits after a mark can be read in two ways.
       const plain = writeNumber(value).replace(/\D(?=\d{3}\b)/g, (mark) => (value % 1 ? mark : ""));
-      return /[.,]\d{3}$/.test(draft) && plain !== draft ? `“${draft}” counts as ${plain}.` : "";
+      return /[.,]\d{3}$/.test(draft) && plain !== draft
+        ? word("counts_as", { typed: draft, value: plain })
+        : "";
     }
     if (!draft) return "";
-    const [low, high] = [min, max].map((end) => end !== undefined && writeNumber(end));
     if (
       readNumber(draft) % 1 &&
       decimals &&
       !(readNumber(draft) < min || readNumber(draft) > max)
     ) {
-      return `Use at most ${decimals} decimal places.`;
+      return word("most_decimals", { count: decimals });
     }
-    const kind = decimals ? "a number" : "a whole number";
-    if (low && high) return `“${draft}” is not ${kind} from ${low} to ${high}.`;
-    if (low) return `“${draft}” is not ${kind} of ${low} or more.`;
-    return high ? `“${draft}” is not ${kind} of ${high} or less.` : `“${draft}” is not ${kind}.`;
+    const said = { typed: draft, min, max };
+    if (min !== undefined && max !== undefined) {
+      return decimals ? word("not_number_between", said) : word("not_whole_between", said);
+    }
+    if (min !== undefined)
+      return decimals ? word("not_number_from", said) : word("not_whole_from", said);
+    if (max !== undefined)
+      return decimals ? word("not_number_up_to", said) : word("not_whole_up_to", said);
+    return decimals ? word("not_number", said) : word("not_whole", said);
   }
 }

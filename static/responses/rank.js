@@ -1,10 +1,11 @@
 // A ranking, made by selecting the options one after another. Selecting one again takes it back.
 
+import { word } from "../runtime/words.js";
 import { el } from "../screens/dom.js";
 import { moveFocus, optionGroup, rowAt } from "./shared/options.js";
 
 export default class Rank {
-  hints = { missing: "Rank every option first." };
+  hints = { missing: word("rank_missing") };
   #rows;
 
   constructor(question, { draft = [], changed }) {
@@ -17,7 +18,7 @@ export default class Rank {
     this.#rows = rows.map((row) => ({ ...row, badge: el("span", { class: "place" }) }));
     for (const { box, badge } of this.#rows) box.after(badge);
     this.#number();
-    const how = "Select the options in order, starting with number 1. Select one again to undo it.";
+    const how = word("rank_how");
     this.control = group;
     this.content = [el("p", { class: "quiet how" }, how), group];
   }
@@ -28,7 +29,7 @@ export default class Rank {
 
   get remark() {
     const left = this.#rows.length - this.draft.length;
-    return this.draft.length > 0 && left > 0 ? `${left} left to rank.` : "";
+    return this.draft.length > 0 && left > 0 ? word("rank_left", { count: left }) : "";
   }
 
   key(key, event) {

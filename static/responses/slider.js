@@ -2,6 +2,7 @@
 
 import { writeNumber } from "../runtime/numbers.js";
 import { nearest, textAfter, typedValue } from "../runtime/typing.js";
+import { word } from "../runtime/words.js";
 import { el } from "../screens/dom.js";
 
 const STEPS = {
@@ -19,11 +20,11 @@ export default class Slider {
   value = null;
   input = null;
   hints = {
-    keys: "Type a number or use the arrow keys, then press Enter",
-    missing: "Choose a point on the line first.",
-    late: "Choose a point, then submit it, before the countdown ends.",
+    keys: word("slider_keys"),
+    missing: word("slider_missing"),
+    late: word("slider_late"),
   };
-  feedback = (value) => `In the practice you answered ${value}.`;
+  feedback = (value) => word("practice_answer", { value });
   #typed = "";
   #scale;
   #middle;
@@ -35,7 +36,7 @@ export default class Slider {
   constructor({ min, max, step, low_label: low, high_label: high }, host) {
     this.#scale = { min, max, step };
     this.#middle = nearest((min + max) / 2, this.#scale);
-    this.#unanswered = `No answer yet. ${min} means ${low}, ${max} means ${high}.`;
+    this.#unanswered = word("slider_unanswered", { min, low, max, high });
     this.#onChange = host.changed;
     // The native control is invisible. It gives screen readers their own ways of adjusting it.
     this.control = el("input", { type: "range", ...this.#scale });
@@ -45,12 +46,13 @@ export default class Slider {
     const area = el(
       "div",
       { class: "scale", "aria-hidden": true },
-      el("span", { class: "prompt" }, "Select a point on the line"),
+      el("span", { class: "prompt", dir: "auto" }, word("slider_prompt")),
       this.#track,
       el("div", { class: "marks" }, marks),
     );
-    const ends = el("div", { class: "ends" }, el("span", {}, low), el("span", {}, high));
-    this.content = el("div", { class: "slider" }, this.control, area, ends);
+    const ends = el("div", { class: "ends" }, el("bdi", {}, low), el("bdi", {}, high));
+    // A number line runs from left to right in every language.
+    this.content = el("div", { class: "slider", dir: "ltr" }, this.control, area, ends);
 
     area.addEventListener("pointerdown", (event) => this.#press(event));
     // The browser would otherwise take the focus away, and the arrow keys with it.
@@ -68,8 +70,8 @@ export default class Slider {
     const { min, max } = this.#scale;
     const typed = this.#typed;
     if (!typed || typed === String(this.value)) return "";
-    if (this.value !== null) return `“${typed}” counts as ${this.value}.`;
-    return `“${typed}” is not a number from ${min} to ${max}.`;
+    if (this.value !== null) return word("counts_as", { typed, value: this.value });
+    return word("not_number_between", { typed, min, max });
   }
 
   key(named, event) {

@@ -1,6 +1,7 @@
 // Requests to the server. Each is safe to repeat, and is repeated until the server decides.
 
 import { showConnection } from "../screens/status.js";
+import { boot } from "./words.js";
 
 const TIMEOUT_MS = 15000;
 const FIRST_PAUSE_MS = 500;
@@ -8,9 +9,10 @@ const LONGEST_PAUSE_MS = 8000;
 
 /** The server's final no, with a message written for the participant. */
 export class Refusal extends Error {
-  constructor({ error, message }) {
+  constructor({ error, title, message }) {
     super(message);
     this.code = error;
+    this.title = title;
   }
 }
 
@@ -38,7 +40,7 @@ async function send(action, body) {
   try {
     const response = await fetch(`/api/${action}`, {
       method: "POST",
-      headers: { "Content-Type": "application/json" },
+      headers: { "Content-Type": "application/json", "Hunchlab-Study": boot.name },
       body: JSON.stringify(body, wellFormed),
       signal: timeout.signal,
     });

@@ -10,32 +10,27 @@ import { sendLeftovers } from "./outbox.js";
 import { loadMedia, loadMissingTypes, loadTypes } from "./responses.js";
 import { Session } from "./session.js";
 import { Visit } from "./visit.js";
+import { boot, useLanguageOf, word } from "./words.js";
 
-const FINAL_REFUSALS = {
-  took_part: "You have already taken part",
-  full: "This study is full",
-  gone: "You are no longer in this study",
-  too_old: "This browser is too old",
-};
-const TITLES = {
-  ...FINAL_REFUSALS,
-  no_study: "There is no study here",
-  bad_id: "This link has a fault",
-  paused: "This study is paused",
-  stale_tab: "The study is open somewhere else",
-};
-const TOO_OLD = { error: "too_old", message: "Please open the link in a newer browser." };
-const UNEXPECTED = "Your answers so far are kept. Reload the page to go on.";
+const TABLET_PX = 600;
+const FINAL_REFUSALS = ["took_part", "full", "gone", "too_old", "wrong_device"];
 
-const boot = JSON.parse(document.getElementById("boot").textContent);
 const tab = crypto.getRandomValues(new Uint32Array(4)).join("-").slice(0, 40);
 const visit = new Visit(boot, sendLeftovers());
 
 async function main() {
-  if (!window.HTMLDialogElement) throw new Refusal(TOO_OLD);
+  if (!window.HTMLDialogElement) {
+    throw new Refusal({
+      error: "too_old",
+      title: word("too_old_title"),
+      message: word("too_old_text"),
+    });
+  }
   await Promise.all([loadTypes(boot.study.types), loadMedia(boot.study)]);
   const run = (await resume()) ?? (await enrol());
   const study = run.study ?? boot.study;
+  useLanguageOf(study);
+  if (!run.exit) requireDevice(study);
   await Promise.all([loadMissingTypes(study.types), loadMedia(study)]);
   await new Session(run, study, { visit, onError: stop }).start();
 }
@@ -63,6 +58,7 @@ function isTheirs() {
 
 async function enrol() {
   if (boot.refusal) throw new Refusal(boot.refusal);
+  requireDevice(boot.study);
   const { ticket } = boot;
   // Each choice waits for the last to settle, so that they reach the server in order.
   let sending = null;
@@ -83,6 +79,15 @@ async function enrol() {
   });
 }
 
+/** A tablet may give its name as a computer's, so go by the pointer and the screen. */
+function requireDevice({ devices, device_names }) {
+  const handheld = Math.min(screen.width, screen.height) < TABLET_PX ? "mobile" : "tablet";
+  const kind = matchMedia("(pointer: coarse)").matches ? handheld : "desktop";
+  if (devices.length === 0 || devices.includes(kind)) return;
+  const message = word("wrong_device_text", { devices: device_names });
+  throw new Refusal({ error: "wrong_device", title: word("wrong_device_title"), message });
+}
+
 async function retract(ticket, consenter) {
   await request("decline", { ticket, tab: consenter });
   if (visit.declined) visit.forget();
@@ -91,17 +96,17 @@ async function retract(ticket, consenter) {
 function stop(error) {
   const expected = error instanceof Refusal;
   if (!expected) console.error(error);
-  const again = button(error.code === "stale_tab" ? "Continue here instead" : "Reload");
+  const again = button(error.code === "stale_tab" ? word("continue_here") : word("reload"));
   again.onclick = () => location.reload();
   stopOfferingWithdrawal();
   halt(
     message(
       "stopped",
       "info",
-      TITLES[error.code] ?? "The study was interrupted",
-      expected ? error.message : UNEXPECTED,
-      !(error.code in FINAL_REFUSALS) && actions(again),
-      el("p", { class: "quiet" }, `If you have a question, contact ${boot.study.contact}.`),
+      error.title ?? word("stopped_title"),
+      expected ? error.message : word("stopped_text"),
+      !FINAL_REFUSALS.includes(error.code) && actions(again),
+      el("p", { class: "quiet" }, word("contact", boot.study)),
     ),
   );
 }

@@ -9,11 +9,7 @@ import { Refusal, request } from "./api.js";
 import { Journal } from "./journal.js";
 import { hasUnsent, Outbox } from "./outbox.js";
 import { runTimeline } from "./timeline.js";
-
-const STALE = {
-  error: "stale_tab",
-  message: "You opened this study in another tab or browser. Your answers so far are kept.",
-};
+import { word } from "./words.js";
 
 export class Session {
   #run;
@@ -91,11 +87,11 @@ export class Session {
   }
 
   async #trials() {
-    const { check, currency } = this.#study;
+    const { check } = this.#study;
     const instruct = () => check.length === 0 && this.#instruct();
-    showBonus(this.#run.bonus_cents, currency);
+    showBonus(this.#run.bonus_cents);
     await runTimeline(this.#run, this.#journal, this.#outbox, instruct);
-    showPlace("Last step", 1);
+    showPlace(word("place_last"), 1);
     this.#journal.write({ ending: true });
     await show(savingScreen());
     await this.#outbox.flush();
@@ -120,7 +116,7 @@ export class Session {
     this.#journal.erase();
     this.#journal.write({ withdrawing: true, token });
     stopOfferingWithdrawal();
-    halt(message("withdrawing", "busy", "Withdrawing", "Please leave this page open."));
+    halt(message("withdrawing", "busy", word("withdrawing_title"), word("withdrawing_text")));
     try {
       await this.#ask("withdraw", { token });
       halt(this.#lastScreen());
@@ -132,11 +128,13 @@ export class Session {
 
   #saved({ bonus_cents, stale }) {
     if (stale) this.#displaced();
-    if (!this.#halted) showBonus(bonus_cents, this.#study.currency);
+    if (!this.#halted) showBonus(bonus_cents);
   }
 
   #displaced() {
-    if (["check", "trials"].includes(this.#run.stage)) this.#fail(new Refusal(STALE));
+    if (!["check", "trials"].includes(this.#run.stage)) return;
+    const [title, message] = [word("stale_tab_title"), word("displaced")];
+    this.#fail(new Refusal({ error: "stale_tab", title, message }));
   }
 
   #fail(error) {

@@ -9,6 +9,7 @@ import {
 } from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
 import { newProgress, runTrial } from "./trial.js";
+import { word } from "./words.js";
 
 /** `instruct` is for a participant who has yet to start. */
 export async function runTimeline(run, journal, outbox, instruct) {
@@ -38,7 +39,8 @@ export async function runTimeline(run, journal, outbox, instruct) {
     const isLast = block === run.blocks.at(-1);
     for (const trial of block.trials) {
       const share = round / rounds;
-      const place = block.has_items ? `Round ${++round} of ${rounds}` : isLast ? "Last step" : "";
+      let place = isLast ? word("place_last") : "";
+      if (block.has_items) place = word("place_round", { round: ++round, rounds });
       passed += 1;
       if (done.has(trial.trial)) continue;
       showPlace(place, share);
@@ -76,7 +78,7 @@ function findPlace({ stored, begun }, journal, outbox) {
 
 /** A line of feedback for each trial. Nothing is stored. */
 async function practise(block, share) {
-  showPlace("Practice", share);
+  showPlace(word("place_practice"), share);
   await announcePractice(block.trials.length, share === 0);
   const lines = [];
   for (const trial of block.trials) {

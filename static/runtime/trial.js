@@ -7,6 +7,7 @@ import { media, message, show } from "../screens/dom.js";
 import { QuestionScreen } from "../screens/questions.js";
 import { Flags } from "./flags.js";
 import { frameMs, holdFor, nextFrame, roundMs } from "./frames.js";
+import { word } from "./words.js";
 
 // Long enough to read, and to absorb an answer that comes just too late.
 const TOO_LATE_MS = 1200;
@@ -88,7 +89,7 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
 }
 
 async function sayTooLate(stimulus) {
-  const section = message("too-late", "late", "Time ran out", "That answer did not come in time.");
+  const section = message("too-late", "late", word("late_title"), word("late_text"));
   section.classList.add("trial", "timed");
   await show(section, stimulus);
   await holdFor(TOO_LATE_MS, await nextFrame());

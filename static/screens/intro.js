@@ -1,5 +1,6 @@
 // The screens before the trials: consent, instructions, the check and the practice's frame.
 
+import { word } from "../runtime/words.js";
 import {
   actions,
   button,
@@ -17,18 +18,25 @@ import { showPlace } from "./status.js";
 
 /** Whether the visitor says that the run begun in this browser is theirs. */
 export async function askIfReturning() {
-  const [fresh, same] = [button("Start as a new participant"), button("That was me", "secondary")];
-  const text = "Someone has already begun this study in this browser.";
-  await show(message("returning", "info", "Are you new here?", text, actions(fresh, same)));
+  const [fresh, same] = [
+    button(word("returning_new")),
+    button(word("returning_same"), "secondary"),
+  ];
+  const text = word("returning_text");
+  await show(message("returning", "info", word("returning_title"), text, actions(fresh, same)));
   return (await clicked(fresh, same)).target === same;
 }
 
 /** What `onAgree` returns. Until it does, the participant may change their mind either way. */
 export async function askConsent(study, exit, { onAgree, onDecline }) {
-  showPlace("Consent", 0);
+  showPlace(word("place_consent"), 0);
   for (;;) {
-    const [agree, decline] = [button("I agree"), button("I do not agree", "secondary")];
-    const parts = [heading("Before you begin"), ...prose(study.consent), actions(agree, decline)];
+    const [agree, decline] = [button(word("agree")), button(word("decline"), "secondary")];
+    const parts = [
+      heading(word("consent_title")),
+      ...prose(study.consent),
+      actions(agree, decline),
+    ];
     await show(screen("consent", "reading", parts));
     let isWanted = true;
     const agreed = clicked(agree).then(() => {
@@ -39,18 +47,22 @@ export async function askConsent(study, exit, { onAgree, onDecline }) {
     if (run) return run;
     isWanted = false;
     onDecline();
-    const back = button("Back to the consent form", "link");
-    const text = "Nothing about you has been stored. Thank you for your time.";
+    const back = button(word("declined_back"), "link");
+    const text = word("declined_text");
     await show(
-      message("declined", "info", "You will not take part", text, unpaidParts(exit, study), back),
+      message("declined", "info", word("declined_title"), text, unpaidParts(exit, study), back),
     );
     await clicked(back);
   }
 }
 
-export async function showInstructions({ instructions }, title = "How it works", share = 0) {
-  showPlace("Instructions", share);
-  const next = button("Continue");
+export async function showInstructions(
+  { instructions },
+  title = word("instructions_title"),
+  share = 0,
+) {
+  showPlace(word("place_instructions"), share);
+  const next = button(word("continue"));
   const parts = [heading(title), ...prose(instructions), actions(next)];
   await show(screen("instructions", "reading", parts));
   await clicked(next);
@@ -58,13 +70,13 @@ export async function showInstructions({ instructions }, title = "How it works",
 
 /** The index of the option chosen for each question. The instructions stay within reach. */
 export async function askCheck(study, attemptsUsed) {
-  showPlace("Instructions", 0);
+  showPlace(word("place_instructions"), 0);
   const groups = study.check.map(optionGroup);
-  const submit = button("Continue");
+  const submit = button(word("continue"));
   const hint = el("p", { class: "hint", role: "status" });
-  const title = heading("A quick check");
+  const title = heading(word("check_title"));
   title.setAttribute("aria-describedby", "attempts");
-  const again = el("summary", {}, "Read the instructions again");
+  const again = el("summary", {}, word("check_again"));
   const details = el("details", {}, again, prose(study.instructions));
   const note = attemptsNote(attemptsUsed, study.check_attempts);
   await show(screen("check", "reading", title, note, details, groups, actions(submit), hint));
@@ -72,7 +84,7 @@ export async function askCheck(study, attemptsUsed) {
     await clicked(submit);
     const open = groups.find((group) => !group.querySelector(":checked"));
     if (!open) break;
-    hint.textContent = "Please answer every question.";
+    hint.textContent = word("check_missing");
     open.querySelector("input").focus();
   }
   markBusy(submit);
@@ -80,11 +92,10 @@ export async function askCheck(study, attemptsUsed) {
 }
 
 function attemptsNote(used, allowed) {
-  const left = allowed - used;
-  const attempts = `${left} attempt${left === 1 ? "" : "s"}`;
+  const count = allowed - used;
   return used === 0
-    ? el("p", { id: "attempts", class: "quiet" }, `You have ${attempts} to get these right.`)
-    : el("p", { id: "attempts", class: "warning" }, `Not quite. You have ${attempts} left.`);
+    ? el("p", { id: "attempts", class: "quiet" }, word("attempts", { count }))
+    : el("p", { id: "attempts", class: "warning" }, word("attempts_left", { count }));
 }
 
 function optionGroup({ question, options }, number) {
@@ -96,29 +107,19 @@ function optionGroup({ question, options }, number) {
 }
 
 export function announcePractice(count, isFirst) {
-  const text = "It works just like the real rounds, but does not count.";
-  const rounds = count === 1 ? "a practice round" : `${count} practice rounds`;
-  return announce(
-    "practice",
-    "info",
-    `${isFirst ? "First" : "Now"}, ${rounds}`,
-    [text],
-    "Start the practice",
-  );
+  const text = word("practice_text");
+  const title = isFirst ? word("practice_first", { count }) : word("practice_later", { count });
+  return announce("practice", "info", title, [text], word("practice_start"));
 }
 
 export function announceTrials(count, feedback) {
-  const rounds = count === 1 ? "One round follows" : `${count} rounds follow`;
-  const lines = [
-    ...feedback,
-    `${count ? `${rounds}. ` : ""}Please stay on this page until the end.`,
-  ];
-  return announce("ready", "done", "You are ready", lines, "Start");
+  const lines = [...feedback, count ? word("ready_rounds", { count }) : word("ready_text")];
+  return announce("ready", "done", word("ready_title"), lines, word("start"));
 }
 
 export function announceSkip() {
-  const text = "You left in the middle of this round, and it cannot be shown twice.";
-  return announce("skipped", "info", "Welcome back", [text], "Continue");
+  const text = word("skipped_text");
+  return announce("skipped", "info", word("skipped_title"), [text], word("continue"));
 }
 
 async function announce(name, emblem, title, lines, label) {

@@ -1,5 +1,6 @@
 // The three looks of a trial's screen: one question, a survey of several, or a type's own.
 
+import { word } from "../runtime/words.js";
 import { actions, button, el, heading, screen } from "./dom.js";
 
 const LAST_SHARE = 0.25;
@@ -18,7 +19,7 @@ export function layOut(fields, { plays, isAnswered, hasDeadline, deadlineMs }, b
 
 function ownScreen({ question, widget }, isTimed) {
   const { content, title, hints } = widget;
-  const submit = isTimed ? null : button("Next");
+  const submit = isTimed ? null : button(word("next"));
   submit?.toggleAttribute("data-focus");
   submit?.setAttribute("aria-describedby", content.id);
   const foot = submit ? actions(submit) : keysHint(hints);
@@ -32,7 +33,7 @@ function oneQuestion({ question, widget, hint, isBlocking }) {
   title.classList.toggle("long", title.textContent.length > LONG_CHARACTERS);
   widget.control.setAttribute("aria-labelledby", title.id);
   widget.control.toggleAttribute("data-focus");
-  const [answer, submit] = [el("div", { class: "answer" }, widget.content), button("Submit")];
+  const [answer, submit] = [el("div", { class: "answer" }, widget.content), button(word("submit"))];
   const parts = [answer, actions(submit), hint, keysHint(widget.hints)];
   const controls = el("div", { class: "controls" }, parts);
   const update = () => {
@@ -42,7 +43,7 @@ function oneQuestion({ question, widget, hint, isBlocking }) {
   };
   const mentionScrolling = () => {
     const [text, below] = [title, answer].map((part) => part.getBoundingClientRect());
-    if (text.bottom > below.top + 1) hint.textContent = "Scroll to read the whole question.";
+    if (text.bottom > below.top + 1) hint.textContent = word("scroll");
   };
   update();
   const section = screen("question", "trial timed question", title, controls);
@@ -56,15 +57,17 @@ function survey(fields, block, finishes) {
     const { control } = widget;
     control.id = `control-${index}`;
     hint.id = `hint-${index}`;
-    const mark = question.optional && !isOptional && " (optional)";
+    const mark = question.optional && !isOptional && ` ${word("optional")}`;
     const label = el("label", { id: `label-${index}`, for: control.id }, question.text, mark);
     control.setAttribute("aria-labelledby", label.id);
     control.setAttribute("aria-describedby", hint.id);
     return el("div", { class: "field" }, label, widget.content, hint);
   });
-  const title = heading(block.title ?? "Please answer");
-  const note = isOptional && el("p", { class: "quiet" }, "You may leave any of these blank.");
-  const submit = button(block.has_items ? "Submit" : finishes ? "Finish" : "Continue");
+  const title = heading(block.title ?? word("survey_title"));
+  const note = isOptional && el("p", { class: "quiet" }, word("all_optional"));
+  const submit = button(
+    block.has_items ? word("submit") : finishes ? word("finish") : word("continue"),
+  );
   return {
     section: screen("survey", "reading", title, note, rows, actions(submit)),
     title,
@@ -87,12 +90,13 @@ function addCountdown(section, deadlineMs) {
   const countdown = el("div", { class: "countdown", role: "timer" }, el("span"), label);
   section.prepend(countdown);
   section.classList.add("timed");
+  let shown;
   return (elapsedMs) => {
     const seconds = Math.max(0, Math.ceil((deadlineMs - elapsedMs) / 1000));
-    const text = `${seconds} s left`;
-    if (label.textContent === text) return;
+    if (seconds === shown) return;
+    shown = seconds;
     const share = Math.min(1, (1000 * seconds) / deadlineMs);
-    label.textContent = text;
+    label.textContent = word("seconds_left", { count: seconds });
     countdown.style.setProperty("--share", share);
     countdown.classList.toggle("ending", share <= LAST_SHARE);
   };

@@ -3,10 +3,9 @@
 import { framesUntil, nextFrame, onsetOf, roundMs } from "../runtime/frames.js";
 import { hearKeys } from "../runtime/keys.js";
 import { responseTypes } from "../runtime/responses.js";
+import { word } from "../runtime/words.js";
 import { draw, el } from "./dom.js";
 import { layOut } from "./layouts.js";
-
-const LATE = "Time ran out in the practice.";
 
 export class QuestionScreen {
   #fields;
@@ -106,7 +105,8 @@ export class QuestionScreen {
   feedback(answers) {
     return this.#fields.flatMap(({ question, widget }) => {
       const { value = null, timed_out } = answers[question.name];
-      if (timed_out) return [LATE, widget.hints?.late ?? "Submit before the countdown ends."];
+      if (timed_out)
+        return [word("practice_late"), widget.hints?.late ?? word("practice_late_hint")];
       return (value !== null && widget.feedback?.(value)) || [];
     });
   }
@@ -133,7 +133,7 @@ export class QuestionScreen {
   #submit({ timeStamp }) {
     const open = this.#fields.filter(({ isBlocking }) => isBlocking());
     for (const { widget, hint } of open) {
-      hint.textContent = widget.remark || widget.hints?.missing || "Please answer this question.";
+      hint.textContent = widget.remark || widget.hints?.missing || word("missing");
     }
     if (open.length > 0) return this.#layout.isQuestion || open[0].widget.control?.focus();
     this.#submission ??= { timeStamp, given: this.#given() };

@@ -1,19 +1,10 @@
 // The lines above and below the screen: place in the study, bonus and connection.
 
-const SIGNS = { USD: "$", GBP: "£", EUR: "€" };
-const KINDS = { preview: "Preview, unpaid", bot: "Test run, unpaid" };
-const UNREACHABLE =
-  "We cannot reach the server, and are trying again. " +
-  "Your answers are kept on this device, so please leave this page open.";
-
-/** An amount as the study's own text writes it. */
-export function money(cents, currency) {
-  const amount = (cents / 100).toLocaleString("en-US", { minimumFractionDigits: 2 });
-  return `${SIGNS[currency] ?? `${currency} `}${amount}`;
-}
+import { money, word } from "../runtime/words.js";
 
 export function showKind(kind) {
-  setText("kind", KINDS[kind] ?? "").hidden = !(kind in KINDS);
+  const text = { preview: word("preview"), bot: word("test_run") }[kind];
+  setText("kind", text ?? "").hidden = !text;
 }
 
 /** `share` is how much of the trials is done, from 0 to 1. */
@@ -22,12 +13,12 @@ export function showPlace(text, share) {
   document.getElementById("progress").style.setProperty("--share", share);
 }
 
-export function showBonus(cents, currency) {
-  setText("bonus", cents > 0 ? `Bonus: ${money(cents, currency)}` : "");
+export function showBonus(cents) {
+  setText("bonus", cents > 0 ? word("bonus_so_far", { amount: money(cents) }) : "");
 }
 
 export function showConnection(reachable) {
-  setText("connection", reachable ? "" : UNREACHABLE);
+  setText("connection", reachable ? "" : word("unreachable"));
 }
 
 function setText(id, text) {

@@ -1,28 +1,25 @@
 // The participant's own ways out: withdrawing, and clearing a shared computer.
 
+import { word } from "../runtime/words.js";
 import { actions, button, el } from "./dom.js";
-import { KEPT } from "./ending.js";
-
-const TITLE = "Withdraw from the study?";
-const WARNING = "Your answers will be deleted for good, and you cannot take part again.";
-const UNPAID = "You will not be paid, and you lose any bonus so far.";
-const NOT_HERE = "This page was opened anew, so it cannot tell that the answers are yours.";
 
 /** Offered below every untimed screen. `withdraw` runs once the participant confirms. */
 export function offerWithdrawal(withdraw, { receipt, exit, may_withdraw }, { contact }) {
   const link = document.getElementById("withdraw");
-  const other = exit ? "and quote your code or ID" : "or withdraw on the last page";
+  const title = word("withdraw_title");
+  const pay = receipt ? word("withdraw_paid") : word("withdraw_unpaid");
+  const how = exit ? word("withdraw_by_code") : word("withdraw_at_end");
   link.hidden = false;
   link.onclick = () =>
     may_withdraw
       ? ask(
-          TITLE,
-          `${WARNING} ${receipt ? KEPT : UNPAID}`,
-          "Stay in the study",
-          "Withdraw",
+          title,
+          word("withdraw_text", { pay }),
+          word("withdraw_stay"),
+          word("withdraw"),
           withdraw,
         )
-      : ask(TITLE, `${NOT_HERE} To have them deleted, contact ${contact}, ${other}.`, "Close");
+      : ask(title, word("withdraw_elsewhere", { contact, how }), word("close"));
 }
 
 export function stopOfferingWithdrawal() {
@@ -32,9 +29,9 @@ export function stopOfferingWithdrawal() {
 
 /** `clear` runs once the participant confirms. */
 export function clearButton(clear) {
-  const link = button("Clear this page for the next person", "link");
-  const text = "You will not see it again, so note any code first. Stored answers are not deleted.";
-  link.onclick = () => ask("Clear this page?", text, "Keep it", "Clear", clear);
+  const link = button(word("clear_link"), "link");
+  const text = word("clear_text");
+  link.onclick = () => ask(word("clear_title"), text, word("clear_keep"), word("clear"), clear);
   return link;
 }
 

@@ -11,6 +11,7 @@ from harness.servers import free_port, make_workspace
 from hunchlab import load_study
 from hunchlab.client import Refused
 from hunchlab.errors import StudyError
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.loading import dump_study, parse_study
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.store.schema import participants
@@ -119,7 +120,7 @@ def test_leaving_early_gives_no_way_to_claim_pay(lab, service):
         assert not early.form
         assert early.code is None or early.code != finished.code
         assert early.url is None or early.url != finished.url or not service.approves
-    assert service.way_out in tab.boot.study.model_dump_json()
+    assert Lexicon().word(service.way_out, recruiter=service.label) in tab.boot.study.if_unfinished
 
 
 def test_a_person_is_erased_by_its_id(lab, run, service):

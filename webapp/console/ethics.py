@@ -9,7 +9,7 @@ from hunchlab.experiments.study import Study
 from hunchlab.webapp.console.fields import FLAGS, stored_fields
 from hunchlab.webapp.console.rendering import render
 from hunchlab.webapp.errors import Refusal
-from hunchlab.webapp.protocol import ErrorCode
+from hunchlab.webapp.protocol import ErrorCode, Failure
 from hunchlab.webapp.studies.versions import StudyVersion
 
 _REFUSALS: list[ErrorCode] = ["took_part", "full", "paused", "bad_id", "stale_tab", "unavailable"]
@@ -37,8 +37,9 @@ def ethics_page(study: Study) -> str:
     )
 
 
-def _notices(study: Study) -> list[Refusal]:
-    return [
+def _notices(study: Study) -> list[Failure]:
+    refusals = [
         Refusal(error, describe_study(study)) if error == "not_accepted" else Refusal(error)
         for error in (*_REFUSALS, *study.recruitment.rules.refusals)
     ]
+    return [refusal.failure(study.lexicon) for refusal in refusals]

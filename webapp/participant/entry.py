@@ -6,22 +6,19 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.webapp.errors import Refusal, faulty_link
 from hunchlab.webapp.participant.admission import admit, has_anonymous_people, is_enrolled
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.replies import storage_key
-from hunchlab.webapp.protocol import Boot, Exit, Failure, Kind
-from hunchlab.webapp.recruiters.interface import Entry, services_named
+from hunchlab.webapp.protocol import Boot, Exit, Kind
+from hunchlab.webapp.recruiters.interface import PARTICIPANT_ID, Entry, services_named
 from hunchlab.webapp.signing import Ticket
 from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.studies.versions import StudyVersion
 
 _UNPAID_KINDS: dict[str, Kind] = {"preview": "preview", "bot": "bot"}
 _UNREADABLE = ("bad_id", "unverified")
-_UNSIGNED = (
-    "Previews and bots need a signed link, which the researcher finds in the console. "
-    "To take part, please open the link that you were given."
-)
 
 
 def open_link(
@@ -39,9 +36,7 @@ def open_link(
     try:
         ticket = _persons_ticket(context, served, query)
     except Refusal as refusal:
-        if refusal.failure.error in _UNREADABLE and _may_have_begun_without_id(
-            context, name, query
-        ):
+        if refusal.error in _UNREADABLE and _may_have_begun_without_id(context, name, query):
             return _boot_to_resume_only(served)
         raise
     return _boot(context, served, ticket, current)
@@ -66,7 +61,7 @@ def _boot(
         enrolled=enrolled,
         study=served.view,
         declined=declined,
-        refusal=refusal,
+        refusal=refusal.failure(served.study.lexicon) if refusal else None,
         study_file=served.file_for_bots if ticket.kind == "bot" else None,
     )
 
@@ -82,20 +77,20 @@ def _boot_to_resume_only(served: StudyVersion) -> Boot:
         enrolled=False,
         study=served.view,
         declined=Exit(),
-        refusal=faulty_link("Your participant ID is missing from the link.").failure,
+        refusal=faulty_link(Phrase("id_missing", id=PARTICIPANT_ID)).failure(served.study.lexicon),
     )
 
 
 def _refusal_for_page(
     context: Context, db: Connection, ticket: Ticket, current: StudyVersion | None
-) -> Failure | None:
+) -> Refusal | None:
     try:
         admit(context, db, ticket, current, read_controls(db, ticket.study))
     except Refusal as refusal:
         if ticket.recruiter_id is not None:
             raise
         # Only the browser knows whether this is someone under way who has reloaded.
-        return refusal.failure
+        return refusal
     return None
 
 
@@ -114,7 +109,7 @@ def _enrolled_ticket(
     try:
         ticket = _ticket_through(context, served, query, service)
     except Refusal as refusal:
-        if refusal.failure.error in (*_UNREADABLE, "not_accepted"):
+        if refusal.error in (*_UNREADABLE, "not_accepted"):
             return None
         raise
     with context.store.reading() as db:
@@ -155,7 +150,7 @@ def _unpaid_ticket(
         raise Refusal("malformed", "In this link, `as` must be `preview` or `bot`.")
     signature = query.get("signature", "")
     if needs_signature and not context.signatures.is_link_signature(served.name, signature):
-        raise Refusal("unverified", _UNSIGNED)
+        raise Refusal("unverified", Phrase("unsigned"))
     ticket = Ticket(served.name, served.version, kind, secrets.token_hex(16), "link")
     if kind == "bot":
         return ticket

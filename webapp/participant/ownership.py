@@ -7,17 +7,13 @@ once the run has ended, of the tab that ended it.
 import hashlib
 from contextlib import suppress
 
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Entering
 from hunchlab.webapp.signing import Signatures, Token
 from hunchlab.webapp.store.participants import Participant
 from hunchlab.webapp.store.slots import UNDER_WAY
-
-_ENDED_ELSEWHERE = (
-    "This ID has already been used for this study. Its last page is shown only in the browser "
-    "where the study was completed."
-)
 
 
 def returning_token(signatures: Signatures, participant: Participant, body: Entering) -> Token:
@@ -33,7 +29,7 @@ def returning_token(signatures: Signatures, participant: Participant, body: Ente
     # Without an ID, the ticket itself is a secret.
     if participant.recruiter_id is None or body.receipt_key == _receipt_key(participant):
         return Token(participant.participant, body.tab, is_guest=True)
-    raise Refusal("took_part", _ENDED_ELSEWHERE)
+    raise Refusal("took_part", Phrase("ended_elsewhere"))
 
 
 def may_withdraw(participant: Participant, token: Token) -> bool:

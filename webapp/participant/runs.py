@@ -6,6 +6,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from hunchlab.experiments.incentives import earned_cents
 from hunchlab.experiments.keys import key_of
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.timeline import Timeline, Trial
 from hunchlab.webapp.data.withdrawal import withdraw_run
@@ -35,10 +36,6 @@ _OWN = trials.c.participant_id == bindparam("row")
 _ANSWERS = select(*trials.c["trial", "answers"]).where(_OWN)
 _EARLIER = _ANSWERS.where(trials.c.trial == bindparam("number"))
 _EXTEND = update(trials).where(_OWN, trials.c.trial == bindparam("number"))
-_NOT_THEIRS = (
-    "Nothing was deleted, because the study was also open in another tab or browser. "
-    "To withdraw, please use that one or contact the researcher."
-)
 
 
 def check(context: Context, body: Checking) -> RunState:
@@ -85,7 +82,7 @@ def withdraw(context: Context, body: Signed) -> RunState:
         participant = _lock(db, token)
         if not may_withdraw(participant, token):
             is_gone = participant.stage == "withdrawn"
-            raise Refusal("gone") if is_gone else Refusal("stale_tab", _NOT_THEIRS)
+            raise Refusal("gone") if is_gone else Refusal("stale_tab", Phrase("not_deleted"))
         participant = withdraw_run(db, change_participant(db, participant, tab=token.tab))
         return read_state(context, db, participant, token)
 

@@ -34,6 +34,7 @@ class Offer:
     currency: str
     places: int
     excluded: Sequence[str]  # Listings whose participants this study would turn away.
+    devices: Sequence[str] = ()  # The kinds that the study needs, if any.
 
 
 @dataclass(frozen=True)

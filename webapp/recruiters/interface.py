@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.services.service import Service
 from hunchlab.experiments.study import Study
@@ -17,6 +18,7 @@ from hunchlab.webapp.store.database import Store
 Outcome = Literal["finished", "declined", "failed", "withdrawn"]
 
 MAX_ID_CHARS = 128
+PARTICIPANT_ID = Phrase("participant_id")
 
 # An ID starts with a letter or digit, so that no spreadsheet takes it for a formula. A slash at its
 # end was added on the way, and would make one person two.
@@ -85,18 +87,18 @@ def services_named(query: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys([*named, "link"])) if named else []
 
 
-def checked_id(text: str | None, what: str = "participant ID") -> str:
+def checked_id(text: str | None, what: Phrase | str = PARTICIPANT_ID) -> str:
     """An ID from a link, or a `Refusal` that says what is wrong with it."""
     text = (text or "").strip()
     if not text:
-        raise faulty_link(f"Your {what} is missing from the link.")
+        raise faulty_link(Phrase("id_missing", id=what))
     if is_placeholder(text):
-        raise faulty_link(f"The link has a placeholder where your {what} should be filled in.")
+        raise faulty_link(Phrase("id_placeholder", id=what))
     if len(text) > MAX_ID_CHARS:
-        raise faulty_link(f"The {what} in the link is longer than {MAX_ID_CHARS} characters.")
+        raise faulty_link(Phrase("id_too_long", id=what, most=MAX_ID_CHARS))
     if misfit := _MISFIT.search(text):
-        place = f"{misfit[0]!r} as character {misfit.start() + 1}"
-        raise faulty_link(f"The {what} in the link has {place}, where an ID cannot have it.")
+        character, place = repr(misfit[0]), misfit.start() + 1
+        raise faulty_link(Phrase("id_misfit", id=what, character=character, place=place))
     return text
 
 

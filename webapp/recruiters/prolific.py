@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.services.prolific import Prolific
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import Refusal
@@ -86,7 +87,7 @@ class ProlificRecruiter(Recruiter):
             )
         except jwt.PyJWKClientConnectionError:
             log.error("Prolific's signing keys cannot be fetched, so nobody can enter.")
-            raise Refusal("unavailable", "Please reload this page in a moment.") from None
+            raise Refusal("unavailable", Phrase("reload_soon")) from None
         except jwt.PyJWTError:
             raise Refusal("unverified") from None
         if not _is_for(study, claims):

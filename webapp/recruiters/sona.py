@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.services.sona import Sona
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.errors import faulty_link
@@ -28,7 +29,7 @@ class SonaRecruiter(Recruiter):
     def identify(self, study: Study, query: Mapping[str, str]) -> Entry:
         code = checked_id(parameter(query, Sona.id_parameter))
         if not (study.recruitment.can_use(Sona) and re.fullmatch("[1-9][0-9]{1,8}", code)):
-            raise faulty_link("The survey code in the link is not one that Sona gives.")
+            raise faulty_link(Phrase("id_not_sona"))
         # A code names one sign-up for one study, and may be someone else's in another.
         experiment = study.recruitment.settings(Sona).experiment_id
         return Entry(f"{experiment}-{code}", {"survey_code": code})

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.http import parse_accept_header
 from werkzeug.wsgi import get_content_length
 
+from hunchlab.experiments.languages.lexicon import Lexicon, Phrase
 from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal, without_database
 from hunchlab.webapp.participant import enrolment, runs
 from hunchlab.webapp.participant.context import Context
@@ -48,11 +49,9 @@ def with_api(context: Context, pages: WSGIApplication) -> WSGIApplication:
         reply = _reply(context, environ)
         status, headers = HTTPStatus.OK, _HEADERS
         if isinstance(reply, Refusal):
-            status, headers, reply = (
-                HTTPStatus(reply.status),
-                headers + reply.headers,
-                reply.failure,
-            )
+            status, headers = HTTPStatus(reply.status), headers + reply.headers
+            lexicon = context.catalog.lexicon(environ.get("HTTP_HUNCHLAB_STUDY", ""))
+            reply = reply.failure(lexicon or Lexicon())
         content = reply.model_dump_json().encode()
         if len(content) > _SMALL_BYTES and _accepts_gzip(environ):
             content = gzip.compress(content, compresslevel=1)
@@ -108,7 +107,7 @@ def _parse(model: type[BaseModel], content: bytes) -> BaseModel:
     except ValidationError as error:
         fault = error.errors()[0]
         if fault["type"] == "extra_forbidden":  # As from a page that stayed open during an upgrade.
-            raise Refusal("malformed", "This page is out of date. Please reload it.") from None
+            raise Refusal("malformed", Phrase("out_of_date")) from None
         where = ".".join(map(str, fault["loc"]))[:100] or "body"
         message = f"The server stored none of this request ({where}: {fault['msg']})."
         raise Refusal("malformed", message) from None

@@ -62,7 +62,9 @@ def add_protective_headers(response: Response) -> Response:
 
 
 def refuse(refusal: Refusal) -> Response:
-    response = views.notice(refusal.title, refusal.failure.message)
+    lexicon = views.visitors_lexicon()
+    failure = refusal.failure(lexicon)
+    response = views.notice(failure.title, failure.message, lexicon)
     response.status_code = refusal.status
     response.headers.extend(refusal.headers)
     return response

@@ -3,37 +3,35 @@
 import gzip
 import hashlib
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
-from urllib.parse import urljoin
 
+import brotli
 from flask import Flask, Response, abort, request
+
+from hunchlab.webapp.modules import page_modules
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_PAGE_SCRIPT = "runtime/main.js"
-_MEDIA_SCRIPT = "media/main.js"
 _PAGE_STYLES = ("css/page.css", "css/trial.css")
 # Indentation and comments that start a line, which cannot be inside an ordinary string or pattern.
 _UNNEEDED = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)|^ +", re.MULTILINE | re.DOTALL)
-_IMPORT = re.compile(r'^(?:import|export|}).* "(\.[^"]+)";$', re.MULTILINE)
 
 
 class Asset:
     def __init__(self, plain: bytes, suffix: str) -> None:
-        self.plain, self.compressed = plain, gzip.compress(plain)
+        self.plain, self.compress = plain, cache(partial(_compress, plain, 11))
         self.media_type = _MEDIA_TYPES[suffix]
         self.etag = hashlib.sha256(plain).hexdigest()[:16]
-        self.imports: list[str] = _IMPORT.findall(plain.decode())
 
     def response(self) -> Response:
         if request.if_none_match.contains_weak(self.etag):
             response = Response(status=304)
         else:
-            response = _encoded(self.plain, self.compressed, self.media_type)
+            response = _encoded(self.plain, self.compress, self.media_type)
         response.set_etag(self.etag, weak=True)
         response.headers["Cache-Control"] = "no-cache"
         return response
@@ -57,28 +55,25 @@ def add_static_files(app: Flask) -> None:
     def joined(*paths: str) -> Asset:
         return Asset(b"".join(assets[path].plain for path in paths), ".css")
 
-    @app.template_global()
-    @lru_cache(maxsize=64)
-    def page_modules(*types: str, has_media: bool) -> list[str]:
-        """The modules of a study with these response types, and all that they import."""
-        paths = [_PAGE_SCRIPT, *(f"responses/{name}.js" for name in types)]
-        paths += [_MEDIA_SCRIPT] if has_media else []
-        for path in paths:
-            imported = (urljoin(path, relative) for relative in assets[path].imports)
-            paths += [other for other in imported if other not in paths]
-        return paths
+    app.add_template_global(page_modules)
 
 
 def html_response(html: str) -> Response:
     plain = html.encode()
-    return _encoded(plain, gzip.compress(plain, compresslevel=4), "text/html")
+    return _encoded(plain, partial(_compress, plain, 5), "text/html")
 
 
-def _encoded(plain: bytes, compressed: bytes, media_type: str) -> Response:
+def _compress(plain: bytes, level: int, encoding: str) -> bytes:
+    if encoding == "gzip":
+        return gzip.compress(plain, min(level, 9))
+    return bytes(brotli.compress(plain, quality=level))
+
+
+def _encoded(plain: bytes, compress: Callable[[str], bytes], media_type: str) -> Response:
     content, headers = plain, [("Vary", "Accept-Encoding")]
-    if request.accept_encodings["gzip"]:
-        content = compressed
-        headers.append(("Content-Encoding", "gzip"))
+    if encoding := request.accept_encodings.best_match(["br", "gzip"]):
+        content = compress(encoding)
+        headers.append(("Content-Encoding", encoding))
     # Passed through, the body reaches Granian as a list, which it sends in one piece.
     return Response(content, headers=headers, mimetype=media_type, direct_passthrough=True)
 

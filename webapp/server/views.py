@@ -5,6 +5,8 @@ import secrets
 from flask import Blueprint, Response, render_template, request
 from sqlalchemy import delete, insert
 
+from hunchlab.experiments.languages.catalogs import LANGUAGES
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.webapp.participant.context import current_context
 from hunchlab.webapp.participant.entry import open_link
 from hunchlab.webapp.participant.query import read_query
@@ -24,7 +26,12 @@ def page(name: str) -> Response:
     query = read_query(request.query_string.decode(errors="replace"))
     is_local = is_from_own_machine(request, context.workspace.trusted_proxies)
     boot = open_link(context, name, query, is_from_own_machine=is_local)
-    html = render_template("participant.html", title=boot.study.title, boot=boot.model_dump())
+    html = render_template(
+        "participant.html",
+        title=boot.study.title,
+        boot=boot.model_dump(),
+        lexicon=visitors_lexicon(),
+    )
     response = html_response(html)
     # Chromium rounds paint times to 4 ms unless a page is isolated. The older way to isolate one,
     # Cross-Origin-Opener-Policy, would block a link that a sandboxed frame opens.
@@ -37,7 +44,8 @@ def page(name: str) -> Response:
 @blueprint.get("/")
 def front_door() -> Response:
     # Studies are not listed: only people who were given a link should find one.
-    return notice("Hunchlab", "To take part in a study, please open the link that you were given.")
+    lexicon = visitors_lexicon()
+    return notice("Hunchlab", lexicon.word("front_door"), lexicon)
 
 
 @blueprint.get("/healthz")
@@ -51,5 +59,14 @@ def healthz() -> Response:
     return Response("ok\n", content_type="text/plain")
 
 
-def notice(title: str, message: str) -> Response:
-    return html_response(render_template("notice.html", title=title, message=message))
+def visitors_lexicon() -> Lexicon:
+    """That of the study in the link. Without one, that which the browser prefers."""
+    name = (request.view_args or {})["name"] if request.endpoint == "participant.page" else ""
+    own = current_context().catalog.lexicon(name)
+    return own or Lexicon(request.accept_languages.best_match(LANGUAGES, "en"))
+
+
+def notice(title: str, message: str, lexicon: Lexicon) -> Response:
+    return html_response(
+        render_template("notice.html", title=title, message=message, lexicon=lexicon)
+    )

@@ -3,12 +3,14 @@
 import logging
 import threading
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection, Row, select, update
 
 from hunchlab.errors import HunchlabError
+from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.loading import (
     dump_study,
     load_study,
@@ -18,7 +20,7 @@ from hunchlab.experiments.loading import (
 )
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.errors import Refusal
+from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal
 from hunchlab.webapp.store.copies import now_ms
 from hunchlab.webapp.store.database import Store, insert_if_new
 from hunchlab.webapp.store.pictures import store_pictures
@@ -64,6 +66,13 @@ class Catalog:
             with self._loading:
                 reading = self._refresh(name)
         return reading.served if reading else None
+
+    def lexicon(self, name: str) -> Lexicon | None:
+        """The words of a study, if it can be read. This never raises, since it words refusals."""
+        with suppress(*DATABASE_FAILURES):
+            if name and (served := self.current(name)):
+                return served.study.lexicon
+        return None
 
     def fault(self, name: str) -> str | None:
         """What was wrong with the study's file when `current` last read it."""

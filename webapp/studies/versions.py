@@ -7,15 +7,16 @@ from typing import Any
 
 from hunchlab.experiments.assignment import Route, draw_trials, route_of, slot_with
 from hunchlab.experiments.keyless import without_keys
+from hunchlab.experiments.languages.lexicon import Phrase
+from hunchlab.experiments.languages.money import money_pattern, unit_cents
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.markup import Node
 from hunchlab.experiments.presentation import Presenter
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Levels, Trial
+from hunchlab.webapp.modules import page_modules, words_in
 from hunchlab.webapp.protocol import Assigned, BlockView, CheckQuestion, StudyView, TrialView
-
-_UNPAID = "You will get no payment, bonus or credit for this study."
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +106,19 @@ class StudyVersion:
 
     @cached_property
     def view(self) -> StudyView:
-        study, presenter = self.study, self.presenter
-        blocks = study.timeline.blocks.values()
+        study, presenter, service = self.study, self.presenter, self.study.recruitment.rules
+        lexicon, blocks = study.lexicon, study.timeline.blocks.values()
+        types = sorted({question.type for block in blocks for question in block.questions})
+        used = words_in(page_modules(types, has_media=presenter.needs_media))
         return StudyView(
             version=self.version,
             title=study.title,
-            contact=study.text.contact,
+            contact=study.worded_text.contact,
             consent=presenter.page(study.text.consent, study.placeholders),
             instructions=presenter.page(study.text.instructions, study.placeholders),
-            if_unfinished=f"{_UNPAID} {study.recruitment.rules.way_out}",
+            if_unfinished=lexicon.word(
+                "unpaid", way_out=Phrase(service.way_out, recruiter=service.label)
+            ),
             check=[
                 CheckQuestion(
                     question=presenter.text(question.question, {}),
@@ -122,15 +127,24 @@ class StudyVersion:
                 for question in study.comprehension.questions
             ],
             check_attempts=study.comprehension.attempts,
-            types=sorted({question.type for block in blocks for question in block.questions}),
+            types=types,
             has_media=presenter.needs_media,
             n_trials=study.timeline.n_trials,
             currency=study.pay.currency,
+            money=money_pattern(study.pay.currency, lexicon.locale),
+            has_cents=unit_cents(study.pay.currency) < 100,
+            devices=list(study.devices),
+            device_names=lexicon.any_of(
+                [lexicon.word(f"device_{kind}") for kind in dict.fromkeys(study.devices)]
+            ),
+            language=lexicon.language,
+            direction=lexicon.direction,
+            words={key: lexicon.words[key] for key in used},
         )
 
     @cached_property
     def debrief(self) -> list[Node]:
-        return self.presenter.page(self.study.text.debrief, self.study.placeholders)
+        return self.presenter.page(self.study.worded_text.debrief, self.study.placeholders)
 
     @cached_property
     def check_answers(self) -> list[int]:

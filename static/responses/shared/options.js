@@ -12,7 +12,12 @@ export function optionGroup(question, type, onChange) {
   const rows = shownOptions(question).map(({ name, text }) => {
     const box = el("input", { type, name: question.name });
     box.onchange = () => onChange(name, box.checked);
-    return { name, text, box, label: el("label", { class: "option" }, box, el("span", {}, text)) };
+    return {
+      name,
+      text,
+      box,
+      label: el("label", { class: "option" }, box, el("span", {}, isolated(text))),
+    };
   });
   const labels = rows.map(({ label }) => label);
   const group = el(
@@ -23,9 +28,15 @@ export function optionGroup(question, type, onChange) {
   return { rows, group };
 }
 
+/** In a right-to-left line, a bare -3 would read 3-. */
+function isolated(text) {
+  return typeof text === "string" ? el("bdi", {}, text) : text;
+}
+
 /** Move the focus by an arrow key, where the browser would not. It chooses nothing. */
 export function moveFocus(rows, key, event) {
-  const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[key];
+  const right = getComputedStyle(rows[0].box).direction === "rtl" ? -1 : 1;
+  const step = { ArrowDown: 1, ArrowRight: right, ArrowUp: -1, ArrowLeft: -right }[key];
   const index = rows.findIndex(({ box }) => box === event.target);
   if (!step || event.target.type === "radio" || !event.target.closest(".options")) return;
   event.preventDefault();

@@ -14,7 +14,7 @@ from hunchlab.analysis.simulation.rejections import (
     KEYS,
     TESTS,
     Asked,
-    require_terms,
+    narrowed,
     simulate_tests,
 )
 from hunchlab.analysis.simulation.sample_size import smallest_size
@@ -74,7 +74,7 @@ def power(
     added = [each.text for each in distinct(as_texts(hypotheses))]
     study = study.revised(analysis=study.analysis.with_hypotheses(added).model_dump())
     asked = _asked(study, added, as_texts(terms), as_texts(tests), searching=target is not None)
-    require_terms(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
+    asked = narrowed(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
     n_sizes = len(sizes) if target is None else USUAL_SEARCH
     with _workers(jobs, scheduler, total=n_sizes * simulations) as run:
         done = 0

@@ -9,6 +9,7 @@ import pandas as pd
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.simulation.keyed import total_bonus_cents
 from hunchlab.analysis.simulation.simulator import simulate
+from hunchlab.analysis.stats.combinations import planned_combinations
 from hunchlab.analysis.stats.contrasts import planned_contrasts
 from hunchlab.analysis.stats.hypotheses import run_hypotheses
 from hunchlab.analysis.stats.likelihood_ratio import ratios_table
@@ -56,25 +57,35 @@ def simulate_tests(
     return table[table["term"].isin(asked.terms)] if asked.terms else table
 
 
-def require_terms(study: Study, asked: Asked, size: int) -> None:
-    """Refuse a term that no test has, and a hypothesis that the design cannot test."""
-    for each in run_hypotheses(make_dataset(simulate(study, size), study)).combinations:
+def narrowed(study: Study, asked: Asked, size: int) -> Asked:
+    """Without the kinds of test that have none of the terms, as a sample of `size` shows.
+
+    It refuses a term that no test has, and a hypothesis that the design cannot test.
+    """
+    for each in planned_combinations(make_dataset(simulate(study, size), study)):
         if each.gap:
             raise HunchlabError(f"{each.hypothesis.text} cannot be tested. {each.gap}")
-    if set(asked.terms) - set(study.analysis.hypotheses):
-        terms = simulate_tests(study, replace(asked, terms=()), size, range(1), 0)["term"].unique()
-        for term in set(asked.terms).difference(terms):
-            raise HunchlabError(f"No planned test has the term {term!r}. {suggest(term, terms)}")
+    if not set(asked.terms) - set(study.analysis.hypotheses):
+        return asked
+    table = simulate_tests(study, replace(asked, terms=()), size, range(1), 0)
+    known = table["term"].unique()
+    for term in set(asked.terms).difference(known):
+        raise HunchlabError(f"No planned test has the term {term!r}. {suggest(term, known)}")
+    return replace(asked, tests=tuple(table["test"][table["term"].isin(asked.terms)].unique()))
 
 
 def _outcomes(dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
     plan, fit = dataset.plan, None
-    only_hypotheses = bool(asked.terms) and set(asked.terms) <= set(plan.hypotheses)
-    if only_hypotheses:  # The mixed model tests them only where items vary.
+    if asked.terms and set(asked.terms) <= set(plan.hypotheses):
+        # The mixed model tests hypotheses only where items vary.
         needed = MIXED in asked.tests and dataset.answers["item"].nunique() > 1
         tests = [test for test in plan.tests if test == "mixed_model" and needed]
     else:
-        tests = [test for test in plan.tests if test != "likelihood_ratios" or RATIO in asked.tests]
+        unwanted = {
+            "contrasts": T_TEST not in asked.tests,
+            "likelihood_ratios": RATIO not in asked.tests,
+        }
+        tests = [test for test in plan.tests if not unwanted.get(test)]
     if tests != plan.tests:
         dataset = replace(dataset, plan=plan.model_copy(update={"tests": tests}))
     if tests and set(asked.tests) != {T_TEST}:
@@ -115,10 +126,8 @@ def _rows(test: str, table: pd.DataFrame) -> Iterator[Outcome]:
 
 def _hypotheses(dataset: Dataset, fit: MixedFit | None) -> Iterator[Outcome]:
     """One with a bound succeeds by showing equivalence."""
-    for row in run_hypotheses(dataset, fit, t_only=True).table.to_dict("records"):
-        for test, own in [(T_TEST, ""), *[(MIXED, "mixed_")] * pd.notna(row["mixed_p"])]:
-            if pd.isna(row["bound"]):
-                yield test, row["analysis"], row["term"], row[f"{own}p"], row[f"{own}p_holm"]
-            else:
-                p = row[f"{own}p_equivalence"]
-                yield test, EQUIVALENCE, row["term"], p, p
+    for row in run_hypotheses(dataset, fit, t_only=True).rows:
+        for test, own in [(T_TEST, ""), *[(MIXED, "mixed_")] * pd.notna(row.get("mixed_p"))]:
+            names = ("p_equivalence",) * 2 if row["bound"] else ("p", "p_holm")
+            p, p_holm = (row.get(own + name, np.nan) for name in names)
+            yield test, EQUIVALENCE if row["bound"] else row["analysis"], row["term"], p, p_holm

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -43,14 +45,21 @@ Weights = list[tuple[dict[str, Any], float]]
 
 @dataclass(frozen=True)
 class HypothesisTests:
-    """`table` has a row for each of `combinations`, in the same order.
+    """`rows` and `model_weights` follow `combinations`. A row holds only what could be found.
 
-    So do `model_weights`, which are empty where no mixed model tests the hypothesis.
+    Weights are empty where no mixed model tests the hypothesis.
     """
 
     combinations: list[Combination]
     model_weights: list[Weights]
-    table: pd.DataFrame
+    rows: list[dict[str, Any]]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        rows = [dict.fromkeys(_TEXTS, "") | row for row in self.rows]
+        kinds = dict.fromkeys(COLUMNS, "float") | dict.fromkeys(_TEXTS, "str")
+        counts = {"participants": "int", "dropped": "int"}
+        return pd.DataFrame(rows, columns=COLUMNS).astype(kinds | counts)
 
 
 def run_hypotheses(
@@ -67,13 +76,11 @@ def run_hypotheses(
         _described(each) | _on_means(dataset, each, t_only) | _in_model(each.hypothesis, w, margins)
         for each, w in zip(combinations, weights, strict=True)
     ]
-    table = pd.DataFrame([dict.fromkeys(_TEXTS, "") | row for row in rows], columns=COLUMNS)
-    kinds = dict.fromkeys(COLUMNS, "float") | dict.fromkeys(_TEXTS, "str")
-    table = table.astype(kinds | {"participants": "int", "dropped": "int"})
-    for _, family in table.groupby("analysis"):
-        for p in ("p", "mixed_p"):
-            table.loc[family.index, f"{p}_holm"] = holm(family[p])
-    return HypothesisTests(combinations, weights, table)
+    for family, p in product({each.family for each in combinations}, ("p", "mixed_p")):
+        if own := [row for row in rows if row["analysis"] == family and p in row]:
+            for row, adjusted in zip(own, holm(pd.Series([row[p] for row in own])), strict=True):
+                row[f"{p}_holm"] = adjusted
+    return HypothesisTests(combinations, weights, rows)
 
 
 def hypothesis_notes(dataset: Dataset, tests: HypothesisTests) -> Iterator[str]:

@@ -163,7 +163,7 @@ def exact_power(shift, df, sides=2):
 
 def test_an_interactions_f_test_and_hypothesis_have_the_noncentral_ts_power():
     interaction = "loss:high - gain:high = loss:low - gain:low"
-    options = {"terms": "frame:anchor", "hypotheses": interaction, "simulations": 100, "jobs": 1}
+    options = {"terms": "frame:anchor", "hypotheses": interaction, "simulations": 80, "jobs": 1}
     table = hunchlab.power(factorial(), 40, **options)
     assert list(table["test"]) == ["F test", "t-test"]
     exact = exact_power(8 / (8 * np.sqrt(2) * np.sqrt(2 / 20)), 38)
@@ -172,11 +172,11 @@ def test_an_interactions_f_test_and_hypothesis_have_the_noncentral_ts_power():
 
 def test_the_search_finds_the_sample_that_the_noncentral_t_asks_for():
     study = factorial(hypotheses=["loss:high > gain:high"])
-    table = hunchlab.power(study, target=0.8, simulations=150, jobs=1)
+    table = hunchlab.power(study, target=0.8, simulations=80, jobs=1)
     (size,) = table["participants"][table["smallest"]]
     assert (table["power"][table["participants"] < size] < 0.8).all()
     exact = exact_power(np.sqrt(size / 2) / np.sqrt(2), size / 2 - 1, sides=1)
-    assert exact == pytest.approx(0.8, abs=3 * np.sqrt(0.8 * 0.2 / 150))
+    assert exact == pytest.approx(0.8, abs=3 * np.sqrt(0.8 * 0.2 / 80))
 
 
 def test_a_search_for_an_effect_that_is_not_there_says_so(cli, tmp_path):

@@ -168,7 +168,6 @@ class Study(Outline):
         if (name := self.analysis.baseline) and name not in conditions:
             fault = f"names no condition: {name!r}."
             raise Problem("analysis.baseline", f"{fault} {suggest(name, conditions)}")
-        self.analysis.check_hypotheses(self.factor_levels)
         self.simulation.cell_means(self.factor_levels)
         low, high = self.outcome.scale or (-math.inf, math.inf)
         for name, mean in means.items():

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from hunchlab.experiments.hypotheses import Factors, HypothesisError, parse_hypothesis
+from hunchlab.experiments.hypotheses import HypothesisError, parse_hypothesis
 from hunchlab.experiments.section import Line, Name, Problem, Prose, Section
 
 Test = Literal["contrasts", "mixed_model", "likelihood_ratios", "unpackings", "speed_split"]
@@ -83,16 +83,6 @@ class Plan(Section):
     exclude: Exclusions = Field(default_factory=Exclusions)
     stopping: Stopping | None = None
     notes: Prose | None = None
-
-    def check_hypotheses(self, factors: Factors) -> None:
-        """Refuse a level that the design lacks, unless the data will bring further factors."""
-        if {name.casefold() for name in self.factors or ()} <= {*map(str.casefold, factors)}:
-            for number, text in enumerate(self.hypotheses, start=1):
-                try:
-                    parse_hypothesis(text).locate(factors)
-                except HypothesisError as error:
-                    key = f"analysis.hypotheses[{number}]"
-                    raise Problem(key, f"has a fault. {error}") from None
 
     def with_hypotheses(self, texts: Iterable[str]) -> "Plan":
         """The plan, with these after its own."""

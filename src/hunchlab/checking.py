@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from hunchlab.errors import StudyError
 from hunchlab.experiments.cost import hourly_cents, pay_advice
+from hunchlab.experiments.hypotheses import HypothesisError, distinct
 from hunchlab.experiments.presentation import Presenter
 from hunchlab.experiments.schema.text import Text
 from hunchlab.experiments.scoring import max_bonus_cents
@@ -68,8 +70,12 @@ def advice(study: Study) -> list[str]:
 
 
 def plan_advice(study: Study) -> Iterator[str]:
-    """Names in the analysis plan that an export will not hold. A broken formula is an error."""
+    """Names in the analysis plan that an export will not hold. A broken formula is an error.
+
+    So is a hypothesis about a level that the study lacks.
+    """
     plan = study.analysis
+    _refuse_unknown_levels(study)
     if plan.formula:
         from hunchlab.analysis.data.extensions import moderators_of
         from hunchlab.analysis.data.formula import parse_formula
@@ -86,3 +92,15 @@ def plan_advice(study: Study) -> Iterator[str]:
         for flag in plan.exclude.flags:
             if flag not in known:
                 yield f"analysis.exclude.flags: {flag!r} is not a flag. {suggest(flag, known)}"
+
+
+def _refuse_unknown_levels(study: Study) -> None:
+    factors = study.factor_levels
+    if {name.casefold() for name in study.analysis.factors or ()} - {*map(str.casefold, factors)}:
+        return  # Only the data will show those factors' levels.
+    for hypothesis in distinct(study.analysis.hypotheses):
+        try:
+            hypothesis.locate(factors)
+        except HypothesisError as error:
+            where = f"{study.name}: analysis.hypotheses has {hypothesis.text!r}."
+            raise StudyError(f"{where} {error}") from None

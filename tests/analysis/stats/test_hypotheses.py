@@ -9,8 +9,8 @@ from scipy import stats
 
 import hunchlab
 from harness.judgments import made_up_trials
-from hunchlab import HunchlabError
 from hunchlab.analysis.stats.bayes_factor import bayes_factor
+from hunchlab.experiments.loading import dump_study
 
 WITHIN = made_up_trials(24, seed=3, means=(50, 53, 46), item_sd=5, item_slope_sd=4)
 BETWEEN = made_up_trials(30, seed=3, between=True)
@@ -140,10 +140,15 @@ def test_a_mistyped_hypothesis_stops_the_command(cli, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_study_file_is_refused_for_a_hypothesis_that_it_cannot_test():
-    for text, message in [("typical >", "cannot be read"), ("typcal > 0", "Did you mean")]:
-        with pytest.raises(HunchlabError, match=f"analysis.hypotheses.*{message}"):
-            hunchlab.load_study("exp1").revised(analysis={"hypotheses": [text]})
+@pytest.mark.parametrize(("slip", "fix"), [("typical >", "one =, < or >"), ("typcal > 0", "mean")])
+def test_check_and_freeze_refuse_a_hypothesis_that_the_study_cannot_test(cli, tmp_path, slip, fix):
+    study = hunchlab.load_study("exp1").revised(model=None, analysis={"hypotheses": ["packed > 1"]})
+    path = tmp_path / "mine.toml"
+    path.write_text(dump_study(study).replace("packed > 1", slip), encoding="utf-8")
+    for command in (["check", path], ["freeze", path, "--out", tmp_path / "plan.toml"]):
+        output = cli(*command, ok=False).output
+        assert "analysis.hypotheses" in output
+        assert fix in output
 
 
 @given(st.integers(2, 400), st.integers(1, 4), st.floats(-1, 1), st.integers(0, 99))

@@ -33,6 +33,8 @@ def factor_column(
             f"The factor {header} has {count} levels, and the most is {MAX_LEVELS}. If it is a "
             "quantity, make it a covariate with --formula."
         )
+    if not count:
+        raise TableError(f"The factor {header} is empty in every trial. Name another column.")
     if count < 2:
         notes.append(
             f"The factor {header} does not vary in these data, so it has no effect to test."

@@ -92,7 +92,8 @@ def _crossed_levels(dataset: Dataset) -> dict[str, list[str]]:
     levels = {name: list(trials[name].cat.categories) for name in variables.factors}
     if math.prod(map(len, levels.values())) > MAX_CELLS:
         return {variables.factor: dataset.conditions}
-    within = [name for name in variables.others if name not in variables.between]
+    levels = {name: own for name, own in levels.items() if own[1:] or name == variables.factor}
+    within = [name for name in list(levels)[1:] if name not in variables.between]
     if within:
         keys = within if dataset.is_between else [variables.factor, *within]
         had = (

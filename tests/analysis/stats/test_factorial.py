@@ -191,6 +191,7 @@ def test_any_mix_of_factors_is_tested_whatever_the_baseline(kinds, seed):
     ("options", "message"),
     [
         ({"factors": ["fram"]}, "'fram', which is not a column .*'frame'"),
+        ({"factors": ["blank"]}, "empty in every trial"),
         ({"factors": ["item"]}, "item is the item"),
         ({"factors": ["serial"]}, "has 370 levels.*covariate"),
         ({"formula": "judgment ~ condition"}, "no random effect"),
@@ -198,7 +199,7 @@ def test_any_mix_of_factors_is_tested_whatever_the_baseline(kinds, seed):
 )
 def test_slips_are_refused(options, message):
     with pytest.raises(HunchlabError, match=message):
-        hunchlab.analyze(unbalanced().assign(serial=lambda t: t.index), **options)
+        hunchlab.analyze(unbalanced().assign(serial=lambda t: t.index, blank=None), **options)
 
 
 def study_of(factors, repeat=1, **sections):

@@ -263,8 +263,10 @@ def find_column(cells: Mapping[str, Cells], name: str) -> Cells | None:
     """The column that a formula calls `name`, in which a point counts as an underscore."""
     key = fold(name).replace(".", "_")
     found = {c.header: c for header, c in cells.items() if header.replace(".", "_") == key}
-    first, *others = [*found.values()] or [None]
-    if first and others:
+    if not found:
+        return None
+    first, *others = found.values()
+    if others:
         raise TableError(
             f"{first.source} has the columns {first.header} and {others[0].header}, which a "
             "formula cannot tell apart. Rename one."

@@ -109,7 +109,7 @@ class Plan(Section):
 
 def listed_values(where: dict[str, Any]) -> dict[str, list[str]]:
     """For each column, its one value or its several, as a list of text."""
-    several = list | tuple | set
+    several = (list, tuple, set)
     return {
         header: [str(each) for each in (values if isinstance(values, several) else [values])]
         for header, values in where.items()

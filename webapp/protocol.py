@@ -3,15 +3,16 @@
 `GET /s/STUDY` returns the page with a `Boot`, and stores nothing. Every other request is a POST
 of JSON, with its credential in the body, so that no cookie is needed:
 
-| Path            | Body       | Reply   |
-| --------------- | ---------- | ------- |
-| `/api/consent`  | `Entering` | `Run`   |
-| `/api/decline`  | `Entering` | `Done`  |
-| `/api/resume`   | `Entering` | `Run`   |
-| `/api/check`    | `Checking` | `Run`   |
-| `/api/save`     | `Saving`   | `Saved` |
-| `/api/finish`   | `Signed`   | `Run`   |
-| `/api/withdraw` | `Signed`   | `Run`   |
+| Path            | Body         | Reply      |
+| --------------- | ------------ | ---------- |
+| `/api/consent`  | `Entering`   | `Run`      |
+| `/api/decline`  | `Entering`   | `Done`     |
+| `/api/resume`   | `Entering`   | `Run`      |
+| `/api/check`    | `Checking`   | `Run`      |
+| `/api/save`     | `Saving`     | `Saved`    |
+| `/api/feedback` | `Practising` | `Feedback` |
+| `/api/finish`   | `Signed`     | `Run`      |
+| `/api/withdraw` | `Signed`     | `Run`      |
 
 Each may be repeated safely, and a 200 means that the change is on disk. Any other status carries
 a `Failure`, in the language of the study that a `Hunchlab-Study` header names, or else in English.
@@ -104,6 +105,21 @@ class Saving(Signed):
     begun: TrialNumber | None = None
 
 
+class Practising(Signed):
+    """The answers in one trial of a practice block, counted from 1. Nothing is stored.
+
+    It is refused until the trials of every earlier block are stored.
+    """
+
+    block: Credential
+    trial: TrialNumber
+    answers: dict[str, Answer]
+
+
+class Feedback(BaseModel):
+    lines: list[str]
+
+
 class Exit(BaseModel):
     """The way back to the recruiter: a code to show, a link, or a form to POST to that link."""
 
@@ -142,6 +158,7 @@ class BlockView(BaseModel):
     title: str | None
     instructions: list[Node] = []  # Shown before its first trial.
     practice: bool
+    has_feedback: bool  # Whether it is practice with a key.
     has_items: bool  # Otherwise it is asked once, and is not counted as a round.
     trials: list[TrialView]
 
@@ -208,6 +225,7 @@ class Receipt(BaseModel):
     base_cents: int
     bonus_cents: int
     total_cents: int
+    notes: list[str] = []  # How the bonus came about, if keys paid.
 
 
 class Done(BaseModel):

@@ -16,7 +16,9 @@ from hunchlab.model.arrays import Floats
 Columns = dict[str, Any]
 
 
-def key_cents(block: Block, found: Columns, n_people: int, rng: np.random.Generator) -> Columns:
+def key_cents(
+    block: Block, found: Columns, n_people: int, rng: np.random.Generator, currency: str
+) -> Columns:
     """The block's columns `NAME_cents`, drawn as the server draws them at the finish."""
     if not block.paid_by_key:
         return {}
@@ -26,7 +28,8 @@ def key_cents(block: Block, found: Columns, n_people: int, rng: np.random.Genera
     is_unpaid = places >= (block.paid_trials or n_trials)
     return {
         f"{question.name}_cents": pd.arrays.IntegerArray(
-            payout(question, accuracy, rng.random(len(places))).astype(np.int64), is_unpaid
+            payout(question, accuracy, rng.random(len(places)), currency).astype(np.int64),
+            is_unpaid,
         )
         for question, accuracy in accuracies
     }

@@ -77,7 +77,9 @@ def _tables(
         "block_order": pd.array([route.block_order or None for route in routes.values()], "str"),
     }
     answered = {
-        block.name: _answered(block, responses[block.name], asked[block.name], source, rng)
+        block.name: _answered(
+            block, responses[block.name], asked[block.name], source, rng, study.pay.currency
+        )
         for block in once + analysed
     }
     for block in once:
@@ -106,10 +108,11 @@ def _answered(
     asked: Integers,
     source: Random,
     rng: np.random.Generator,
+    currency: str,
 ) -> tuple[dict[str, Any], Integers]:
     """The columns of a block's questions, and the whole bonus of each row."""
     found, cents = answer_columns(block, responses, asked.size, source)
-    paid = key_cents(block, found, len(asked), rng)
+    paid = key_cents(block, found, len(asked), rng, currency)
     return found | paid, cents + sum(each.to_numpy(int, na_value=0) for each in paid.values())
 
 

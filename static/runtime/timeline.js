@@ -2,14 +2,18 @@
 
 import { media } from "../screens/dom.js";
 import {
+  announceFeedback,
   announcePractice,
   announceSkip,
   announceTrials,
   showInstructions,
 } from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
+import { request } from "./api.js";
 import { newProgress, runTrial } from "./trial.js";
 import { word } from "./words.js";
+
+const FEEDBACK_MS = 4000;
 
 /** `instruct` is for a participant who has yet to start. */
 export async function runTimeline(run, journal, outbox, instruct) {
@@ -28,7 +32,7 @@ export async function runTimeline(run, journal, outbox, instruct) {
       await once("read", () => showInstructions(block, block.title ?? undefined, round / rounds));
     }
     if (block.practice) {
-      const lines = await once("practised", () => practise(block, round / rounds));
+      const lines = await once("practised", () => practise(block, round / rounds, run, outbox));
       feedback = [...(feedback ?? []), ...(lines || [])];
       continue;
     }
@@ -76,15 +80,36 @@ function findPlace({ stored, begun }, journal, outbox) {
   return { done, reached: Math.max(last, progress?.response.trial ?? 0) };
 }
 
-/** A line of feedback for each trial. Nothing is stored. */
-async function practise(block, share) {
+/** A line on each trial that had no feedback of its own. Nothing is stored. */
+async function practise(block, share, run, outbox) {
   showPlace(word("place_practice"), share);
   await announcePractice(block.trials.length, share === 0);
   const lines = [];
+  let number = 0;
   for (const trial of block.trials) {
     const progress = newProgress(trial);
     const screens = await runTrial(trial, block, progress, { record() {}, send() {} });
-    lines.push(screens.flatMap((screen) => screen.feedback(progress.response.answers)).join(" "));
+    const { answers } = progress.response;
+    const said = screens.flatMap((screen) => screen.feedback(answers)).join(" ");
+    const body = { token: run.token, block: block.name, trial: ++number, answers };
+    if (block.has_feedback) await announceFeedback(said, await askFeedback(body, outbox));
+    else lines.push(said);
   }
   return lines.filter(Boolean);
+}
+
+/** Only the server has the keys. Practice goes on without them, rather than wait out an outage. */
+function askFeedback(body, outbox) {
+  let isWanted = true;
+  return new Promise((resolve, reject) => {
+    setTimeout(() => {
+      isWanted = false;
+      resolve(null);
+    }, FEEDBACK_MS);
+    const ask = () => request("feedback", body, () => isWanted);
+    outbox
+      .flush()
+      .then(ask)
+      .then((reply) => resolve(reply?.lines), reject);
+  });
 }

@@ -10,8 +10,9 @@ export function savingScreen() {
 
 /** The last screen of a run that is finished, failed or withdrawn. `last` goes at its foot. */
 export function endScreen({ stage, receipt, exit, debrief }, study, last) {
+  const notes = receipt?.notes.length ? [el("p", { class: "quiet" }, receipt.notes.join(" "))] : [];
   const parts = receipt
-    ? [earnings(receipt), exit.code && codeBox(exit.code), wayBack(exit)]
+    ? [earnings(receipt), ...notes, exit.code && codeBox(exit.code), wayBack(exit)]
     : unpaidParts(exit, study);
   const contact = el("p", { class: "quiet" }, word("contact", study));
   if (stage === "failed") {

@@ -117,6 +117,12 @@ export function announceTrials(count, feedback) {
   return announce("ready", "done", word("ready_title"), lines, word("start"));
 }
 
+/** `lines` is null if the server could not be asked. */
+export function announceFeedback(said, lines) {
+  const text = [said, ...(lines ?? [word("feedback_unreachable")])].filter(Boolean);
+  return announce("feedback", "info", word("feedback_title"), text, word("continue"));
+}
+
 export function announceSkip() {
   const text = word("skipped_text");
   return announce("skipped", "info", word("skipped_title"), [text], word("continue"));

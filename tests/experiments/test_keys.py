@@ -45,7 +45,7 @@ def test_the_true_belief_earns_most_even_in_whole_cents(rule, cents):
 
     def mean_pay(report, key):
         accuracy = answered(block, report, key)["q"]["accuracy"]
-        return payout(block.questions[0], accuracy, CHANCES).mean()
+        return payout(block.questions[0], accuracy, CHANCES, "USD").mean()
 
     reports = np.arange(101)
     if_true, if_false = (
@@ -64,7 +64,7 @@ def test_the_true_belief_earns_most_even_in_whole_cents(rule, cents):
 def test_many_people_are_paid_the_formulas_mean_on_evenly_drawn_trials(rule, mean, amounts):
     block, rng, n_people = block_of(2, key=100, rule=rule, cents=25), Random(1), 10_000
     run = [(block, answered(block, 70, "100"))] * 5
-    people = [dict(settle(run, rng)) for _ in range(n_people)]
+    people = [dict(settle(run, rng, "USD")) for _ in range(n_people)]
     paid = np.array([[earned_cents(answers) for answers in own.values()] for own in people])
     assert paid.shape == (n_people, 2)
     assert set(paid.ravel()) == amounts
@@ -84,7 +84,7 @@ def test_many_people_are_paid_the_formulas_mean_on_evenly_drawn_trials(rule, mea
 def test_no_draw_pays_over_the_most_or_under_it_for_the_key(rule, cents, report, key, chance):
     block = block_of(key=key, rule=rule, cents=cents)
     answer = answered(block, report, str(key))["q"]
-    paid = payout(block.questions[0], answer.get("accuracy", answer["correct"]), chance)
+    paid = payout(block.questions[0], answer.get("accuracy", answer["correct"]), chance, "USD")
     assert paid == cents if report == key else 0 <= paid <= cents
 
 
@@ -96,7 +96,7 @@ def test_an_allocation_earns_most_when_it_is_the_true_belief(rule):
 
     def mean_pay(bet, key):
         accuracy = answered(block, dict(zip("abc", bet, strict=True)), key)["q"]["accuracy"]
-        return payout(block.questions[0], accuracy, CHANCES).mean()
+        return payout(block.questions[0], accuracy, CHANCES, "USD").mean()
 
     pay = np.array([[mean_pay(bet, key) for key in "abc"] for bet in bets])
     assert [bets[np.argmax(pay @ belief)] for belief in bets] == bets
@@ -123,7 +123,7 @@ def test_each_type_is_marked_by_its_key_and_can_be_simulated(settings, key, righ
 def test_a_drawn_trial_that_was_missed_pays_nothing():
     block = block_of(key=False, rule="binarised", cents=25)
     for answers in ({}, {"q": {"timed_out": True, "at_timeout": 0}}):
-        [(_, settled)] = settle([(block, answers)], Random(0))
+        [(_, settled)] = settle([(block, answers)], Random(0), "USD")
         assert settled["q"]["key_cents"] == 0
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw, receipt_key
+from hunchlab.webapp.participant.receipt import read_receipt
 from hunchlab.webapp.protocol import Exit, Receipt, Run
 from hunchlab.webapp.recruiters.interface import Entry, Outcome
 from hunchlab.webapp.signing import Token
@@ -25,6 +26,7 @@ class RunState:
     served: StudyVersion
     timeline: list[Trial]  # Empty unless they are at the trials.
     stored: list[int]
+    receipt: Receipt | None
     token: Token  # For the tab that asked, which need not own the run.
     is_returning: bool  # Their page may hold a newer version than the one that they began.
 
@@ -40,14 +42,13 @@ def read_state(
     served = context.catalog.version(db, participant.study, participant.version)
     stored = [] if participant.stage == "check" else stored_trials(db, participant)
     timeline = assigned_trials(db, participant) if participant.stage == "trials" else []
-    return RunState(participant, served, timeline, stored, token, is_returning)
+    receipt = read_receipt(db, participant, served.study)
+    return RunState(participant, served, timeline, stored, receipt, token, is_returning)
 
 
 def describe(context: Context, state: RunState) -> Run:
     """The reply to the browser. Call it once the transaction has ended."""
     participant = state.participant
-    base, bonus = participant.base_cents, participant.bonus_cents
-    receipt = Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus)
     reveal = participant.kind != "person"
     return Run(
         token=context.signatures.sign_token(state.token),
@@ -62,8 +63,8 @@ def describe(context: Context, state: RunState) -> Run:
         else [],
         stored=state.stored,
         begun=None if participant.begun in state.stored else participant.begun,
-        bonus_cents=0 if state.token.is_guest else bonus,
-        receipt=None if participant.finished_at is None else receipt,
+        bonus_cents=0 if state.token.is_guest else participant.bonus_cents,
+        receipt=state.receipt,
         debrief=state.served.debrief if participant.stage == "finished" else [],
         exit=_exit(context, state),
     )

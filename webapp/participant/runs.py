@@ -12,12 +12,13 @@ from hunchlab.experiments.timeline import Timeline, Trial
 from hunchlab.webapp.data.withdrawal import withdraw_run
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.participant.context import Context
+from hunchlab.webapp.participant.feedback import give_feedback
 from hunchlab.webapp.participant.ownership import may_withdraw
 from hunchlab.webapp.participant.quality import BROWSER_FLAGS, claimed_ms, run_flags
 from hunchlab.webapp.participant.replies import RunState, random_letters, read_state
 from hunchlab.webapp.participant.settlement import pay_by_key
 from hunchlab.webapp.payments.ledger import record_debt
-from hunchlab.webapp.protocol import Checking, Response, Saved, Saving, Signed
+from hunchlab.webapp.protocol import Checking, Feedback, Practising, Response, Saved, Saving, Signed
 from hunchlab.webapp.signing import Token
 from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.history import recording
@@ -58,6 +59,17 @@ def save(context: Context, body: Saving) -> Saved:
         if participant.stage == "trials":
             participant = _store(context, db, participant, body)
     return Saved(bonus_cents=participant.bonus_cents, stale=participant.tab != token.tab)
+
+
+def feedback(context: Context, body: Practising) -> Feedback:
+    """Mark the answers in a practice trial. Nothing is stored."""
+    token = _authorise(context, body)
+    with context.store.writing() as db:
+        participant = _lock(db, token)
+        _require_trials(participant)
+        _require_newest_tab(participant, token)
+        served = context.catalog.version(db, participant.study, participant.version)
+        return give_feedback(db, served, participant, body)
 
 
 def finish(context: Context, body: Signed) -> RunState:
@@ -196,7 +208,7 @@ def _complete(context: Context, db: Connection, participant: Participant) -> Par
         participant,
         stage="finished",
         base_cents=study.pay.base_cents,
-        bonus_cents=participant.bonus_cents + pay_by_key(db, participant, run),
+        bonus_cents=participant.bonus_cents + pay_by_key(db, participant, run, study.pay.currency),
         completion_code=random_letters(8) if participant.kind == "person" else None,
         flags=" ".join(run_flags(run, study.main_question.name, elapsed_ms=elapsed_ms)),
         finished_at=finished_at,

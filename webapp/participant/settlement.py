@@ -15,13 +15,15 @@ _SETTLE = update(trials).where(
 )
 
 
-def pay_by_key(db: Connection, participant: Participant, run: Sequence[Answered]) -> int:
+def pay_by_key(
+    db: Connection, participant: Participant, run: Sequence[Answered], currency: str
+) -> int:
     """Add what the keys pay to the stored trials, and return its sum."""
     # A bot's draws follow from its slot, so that a seeded run of bots can be repeated.
     is_bot = participant.kind == "bot"
     rng = Random(f"{participant.version}/{participant.slot}/pay") if is_bot else SystemRandom()
     added = 0
-    for place, answers in settle(run, rng):
+    for place, answers in settle(run, rng, currency):
         cents = earned_cents(answers)
         key = {"row": participant.id, "number": place + 1}
         change(db, _SETTLE, key | {"answers": answers, "bonus_cents": cents})

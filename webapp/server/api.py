@@ -20,7 +20,7 @@ from hunchlab.webapp.errors import DATABASE_FAILURES, Refusal, without_database
 from hunchlab.webapp.participant import enrolment, runs
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.replies import RunState, describe
-from hunchlab.webapp.protocol import MAX_BODY_BYTES, Checking, Entering, Saving, Signed
+from hunchlab.webapp.protocol import MAX_BODY_BYTES, Checking, Entering, Practising, Saving, Signed
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ STEPS: dict[str, tuple[type[BaseModel], Callable[[Context, Any], BaseModel | Run
     "/api/resume": (Entering, enrolment.resume),
     "/api/check": (Checking, runs.check),
     "/api/save": (Saving, runs.save),
+    "/api/feedback": (Practising, runs.feedback),
     "/api/finish": (Signed, runs.finish),
     "/api/withdraw": (Signed, runs.withdraw),
 }

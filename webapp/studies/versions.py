@@ -80,6 +80,7 @@ class StudyVersion:
                     title=block.title,
                     instructions=self._instructions(block, route.levels),
                     practice=block.practice,
+                    has_feedback=block.practice and bool(block.keyed),
                     has_items=bool(block.items),
                     trials=[self._show(*each, slot if reveal else None) for each in numbered],
                 )

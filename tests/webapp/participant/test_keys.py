@@ -1,5 +1,6 @@
 """Keys through the API: what they pay, and that they stay on the server."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,3 +119,48 @@ def test_bots_know_keys_only_in_the_workspace_that_has_them(sqlite_lab):
         run_bots(f"{server.url}/s/urns", 3)
     scores = [row.answers["pages"]["correct"] for row in lab.rows(trials) if row.block == "about"]
     assert scores == [True] * 3 + [False] * 3
+
+
+def test_the_receipt_accounts_for_every_cent_and_names_the_drawn_round(sqlite_lab):
+    receipt = take(add_urns(sqlite_lab), "ann")[0].finish().receipt
+    [drawn] = [r for r in sqlite_lab.rows(trials) if "key_cents" in r.answers.get("judgment", {})]
+    assert receipt.notes[0].startswith(f"Round {drawn.trial} was drawn at random")
+    amounts = re.findall(r"\$(\d+)\.(\d\d)", " ".join(receipt.notes))
+    assert sum(int(whole + part) for whole, part in amounts) == receipt.bonus_cents
+    assert len(amounts) == 3
+    assert "Chance played a part" in receipt.notes[-1]
+
+
+def test_feedback_needs_an_answer_in_a_practice_block_that_has_been_reached(sqlite_lab):
+    later = """
+    [[blocks]]
+    name = "again"
+    practice = true
+    questions = [{ name = "guess", type = "slider", text = "Well?", key = 80, rule = "quadratic" }]
+    """
+    tab = add_urns(sqlite_lab, KEYED_STUDY + later).open("urns")
+    run = tab.consent()
+
+    def ask(block, trial=1, name="guess", **answer):
+        body = {"token": tab.token, "block": block, "trial": trial, "answers": {name: answer}}
+        reply = sqlite_lab.http.post("/api/feedback", json=body).json()
+        return reply.get("lines", reply.get("error"))
+
+    given = {"value": 50, "rt_ms": 900.0}
+    assert ask("warm-up") == []
+    assert ask("warm-up", **given) == ["The right answer is 7,351."]
+    assert ask("warm-up", 2, value=7352, rt_ms=900.0) == ["That is right."]
+    assert ask("warm-up", 3, **given) == ask("warm-up", value=-1, rt_ms=1.0) == "malformed"
+    assert ask("about", name="pages", **given) == "malformed"
+    assert ask("again", **given) == "wrong_stage"
+    tab.save(responses(run))
+    assert ask("again", **given) == ["Your answer scored 91 out of 100. The best answer was 80."]
+
+
+def test_a_currency_without_cents_is_paid_in_whole_units(sqlite_lab):
+    text = KEYED_STUDY.replace("base_cents = 100", 'base_cents = 100, currency = "JPY"')
+    text = re.sub(r"cents = (\d+)\n", r"cents = \g<1>00\n", text)
+    take(add_urns(sqlite_lab, text), "ann")[0].finish()
+    paid = {row.item: row.bonus_cents for row in sqlite_lab.rows(trials) if row.block == "rain"}
+    assert paid["Oslo"] in (2200, 2300)
+    assert paid["Cairo"] in (1200, 1300)

@@ -1,0 +1,55 @@
+"""What a participant earned, and how the bonus came about. It names no key."""
+
+from sqlalchemy import Connection, bindparam, select
+
+from hunchlab.experiments.study import Study
+from hunchlab.webapp.protocol import Receipt
+from hunchlab.webapp.store.participants import Participant
+from hunchlab.webapp.store.prepared import fetch
+from hunchlab.webapp.store.schema import trials
+
+_RUN = (
+    select(*trials.c["block", "answers"])
+    .where(trials.c.participant_id == bindparam("row"))
+    .order_by(trials.c.trial)
+)
+
+
+def read_receipt(db: Connection, participant: Participant, study: Study) -> Receipt | None:
+    """None before the finish. A withdrawal deletes the trials, and leaves only the amounts."""
+    if participant.finished_at is None:
+        return None
+    base, bonus = participant.base_cents, participant.bonus_cents
+    is_keyed = any(block.paid_by_key for block in study.timeline.blocks.values())
+    notes = _explain(db, participant, study) if is_keyed else []
+    return Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus, notes=notes)
+
+
+def _explain(db: Connection, participant: Participant, study: Study) -> list[str]:
+    """Amounts are given in sums, since each answer's own would tell its key."""
+    drawn: dict[int, int] = {}
+    undrawn, rules, round_ = [], set(), 0
+    for name, answers in fetch(db, _RUN, {"row": participant.id}):
+        block = study.timeline.blocks[name]
+        round_ += bool(block.items)
+        paid = [answer["key_cents"] for answer in answers.values() if "key_cents" in answer]
+        rules |= {question.rule for question in block.paid_by_key}
+        if paid and block.paid_trials and block.items:
+            drawn[round_] = sum(paid)
+        else:
+            undrawn += paid
+    word, currency = study.lexicon.word, study.pay.currency
+
+    def note(key: str, cents: int, **values: str | int) -> str:
+        return word(key, amount=study.lexicon.money(cents, currency), **values)
+
+    notes = []
+    if drawn:
+        rounds = ", ".join(map(str, drawn))
+        key = "receipt_drawn_round" if len(drawn) == 1 else "receipt_drawn_rounds"
+        notes.append(note(key, sum(drawn.values()), rounds=rounds))
+    if undrawn:
+        notes.append(note("receipt_other_answers" if drawn else "receipt_answers", sum(undrawn)))
+    if notes and (rest := participant.bonus_cents - sum(drawn.values()) - sum(undrawn)):
+        notes.append(note("receipt_rest", rest))
+    return notes + [word("receipt_lottery")] * ("binarised" in rules)

@@ -49,6 +49,12 @@ def webkit():
     return driver, max(browsers)
 
 
+def firefox():
+    if not (found := shutil.which("firefox-esr") or shutil.which("firefox")):
+        raise FileNotFoundError("Firefox is not installed. `make test` installs it.")
+    return found
+
+
 def start_chromium():
     from playwright.sync_api import sync_playwright
 
@@ -57,4 +63,5 @@ def start_chromium():
 
 
 if __name__ == "__main__":
-    {"chromium": start_chromium, "postgresql": postgresql_bin, "webkit": webkit}[sys.argv[1]]()
+    browsers = {"chromium": start_chromium, "firefox": firefox, "webkit": webkit}
+    (browsers | {"postgresql": postgresql_bin})[sys.argv[1]]()

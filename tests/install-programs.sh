@@ -1,5 +1,5 @@
 #!/bin/sh
-# Get the programs that the tests drive, Chromium, PostgreSQL and WebKit, or say how to.
+# Get the programs that the tests drive, Chromium, PostgreSQL, Firefox and WebKit, or say how to.
 # Usage: install-programs.sh PYTHON, where PYTHON has Playwright.
 set -eu
 python=$1
@@ -17,6 +17,7 @@ apt_install() {
 
 has_chromium() { "$python" -m harness.programs chromium >/dev/null 2>&1; }
 has_postgresql() { "$python" -m harness.programs postgresql >/dev/null 2>&1; }
+has_firefox() { "$python" -m harness.programs firefox >/dev/null 2>&1; }
 has_webkit() { "$python" -m harness.programs webkit >/dev/null 2>&1; }
 
 has_chromium || apt_install chromium || true
@@ -36,9 +37,15 @@ has_postgresql || {
     exit 1
 }
 
+has_firefox || apt_install firefox-esr || true
+has_firefox || {
+    echo "The tests in Firefox will fail until firefox or firefox-esr is on the PATH:" >&2
+    echo "  Debian: sudo apt-get install firefox-esr        Fedora: sudo dnf install firefox" >&2
+}
+
 # WebKitGTK is for Linux only, so its absence must not keep the other tests from running.
 has_webkit || apt_install webkit2gtk-driver xvfb xauth || true
 has_webkit || {
-    echo "tests/browser/test_webkit.py will fail without WebKitGTK's driver and Xvfb:" >&2
+    echo "The tests in WebKit will fail without WebKitGTK's driver and Xvfb:" >&2
     echo "  Debian, Ubuntu: sudo apt-get install webkit2gtk-driver xvfb xauth" >&2
 }

@@ -1,4 +1,4 @@
-"""Safari's engine, driven through plain WebDriver on a virtual screen.
+"""Safari's engine on a virtual screen, and Firefox, each driven by WebDriver's commands.
 
 with launch_webkit() as browser:
     browser.visit(url)
@@ -8,18 +8,37 @@ with launch_webkit() as browser:
 import base64
 import json
 import os
+import socket
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
+from pathlib import Path
 
 import psutil
 
-from harness.programs import webkit
+from harness.programs import firefox, webkit
 from harness.servers import free_port, process_tree
 
 PATIENCE_S = 60
 ENTER, BACKSPACE = "\ue007", "\ue003"
+# Firefox must call nobody: it looks up no name, and its own services are off.
+FIREFOX_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "app.normandy.enabled": False,
+    "app.update.disabledForTesting": True,
+    "browser.safebrowsing.malware.enabled": False,
+    "browser.safebrowsing.phishing.enabled": False,
+    "browser.newtabpage.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
 
 
 def wait_until(condition, what):
@@ -97,6 +116,70 @@ class WebDriver:
 
     def _act(self, device, actions):
         self._post("/actions", actions=[{"type": device, "id": device, "actions": actions}])
+
+
+class Marionette(WebDriver):
+    """Firefox takes the same commands on a socket of its own, so it needs no driver."""
+
+    COMMANDS = {
+        "": "NewSession",
+        "/url": "Navigate",
+        "/execute/sync": "ExecuteScript",
+        "/element": "FindElement",
+        "/actions": "PerformActions",
+    }
+
+    def __init__(self, stream):
+        self._stream = stream
+        self._read()
+        self._post("")
+
+    def _read(self):
+        length = b"".join(iter(lambda: self._stream.read(1) or b":", b":"))
+        return json.loads(self._stream.read(int(length)))
+
+    def _command(self, name, **body):
+        message = json.dumps([0, 0, f"WebDriver:{name}", body]).encode()
+        self._stream.write(b"%d:%b" % (len(message), message))
+        self._stream.flush()
+        *_, error, result = self._read()
+        if error:
+            raise RuntimeError(f"{name}: {error}")
+        return result.get("value")
+
+    def _post(self, path, **body):
+        return self._command(self.COMMANDS[path], **body)
+
+    def screenshot(self):
+        return base64.b64decode(self._command("TakeScreenshot", full=False))
+
+
+def _connect(port):
+    with suppress(ConnectionError):
+        return socket.create_connection(("127.0.0.1", port), timeout=PATIENCE_S)
+
+
+@contextmanager
+def launch_firefox():
+    port = free_port()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        settings = FIREFOX_OFFLINE | {"marionette.port": port}
+        lines = [f'user_pref("{name}", {json.dumps(value)});' for name, value in settings.items()]
+        Path(profile, "user.js").write_text("\n".join(lines))
+        process = subprocess.Popen(
+            [firefox(), "--headless", "--marionette", "--no-remote", "--profile", profile],
+            env=os.environ | {"HOME": profile, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            with wait_until(lambda: _connect(port), "Firefox") as link, link.makefile("rwb") as stream:
+                yield Marionette(stream)
+        finally:
+            for member in process_tree(process.pid):
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            process.wait()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Made-up judgments in factorial designs, whose effects are zero but vary by person and item."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
@@ -30,6 +31,7 @@ class Design:
     def others(self):
         return [name for name in self.factors if name != "condition"]
 
+    @cached_property
     def trials(self):
         groups, rotating, crossed = (
             list(product(*([f"{name[0]}{n}" for n in range(size)] for name, size in kind.items())))
@@ -47,6 +49,14 @@ class Design:
         ]
         return pd.DataFrame(rows * self.repeats, columns=["participant", "item", *self.factors])
 
+    @cached_property
+    def units(self):
+        """For each source of variance, named by its columns, each trial's unit."""
+        subsets = [each for size in (1, 2, 3) for each in combinations(self.factors, size)]
+        sources = [("participant",), ("item",), ("participant", "item")]
+        sources += [(group, *each) for group in ("participant", "item") for each in subsets]
+        return {each: self.trials.groupby([*each]).ngroup().to_numpy() for each in sources}
+
 
 DESIGNS = {
     "2 x 2 within": Design(32, 16, within={"condition": 2, "frame": 2}),
@@ -62,16 +72,12 @@ DESIGNS = {
 def null_factorial(design, seed, *, person_slope_sd=4, item_slope_sd=4):
     """The residual SD is 8. People have an SD of 6, items one of 5, and their pairs one of 4."""
     rng = np.random.RandomState(seed)  # Its stream is frozen, so R's stored answers stay valid.
-    trials, factors = design.trials(), design.factors
-    subsets = [[*each] for size in (1, 2, 3) for each in combinations(factors, size)]
-    sources = [(["participant"], 6), (["item"], 5), (["participant", "item"], 4)]
-    sources += [(["participant", *subset], person_slope_sd) for subset in subsets]
-    sources += [(["item", *subset], item_slope_sd) for subset in subsets]
-    judgment = 50 + 8 * rng.randn(len(trials))
-    for columns, sd in sources:
-        level = trials.groupby(columns).ngroup().to_numpy()
-        judgment += sd * rng.randn(level.max() + 1)[level]
-    return trials.assign(judgment=judgment.round().clip(0, 100))
+    sds = {("participant",): 6, ("item",): 5, ("participant", "item"): 4}
+    slope_sds = {"participant": person_slope_sd, "item": item_slope_sd}
+    judgment = 50 + 8 * rng.randn(len(design.trials))
+    for columns, unit in design.units.items():
+        judgment += sds.get(columns, slope_sds[columns[0]]) * rng.randn(unit.max() + 1)[unit]
+    return design.trials.assign(judgment=judgment.round().clip(0, 100))
 
 
 def random_unbalanced(seed):

@@ -76,6 +76,7 @@ def narrowed(study: Study, asked: Asked, size: int) -> Asked:
 
 def _outcomes(dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
     plan, fit = dataset.plan, None
+    tests: list[str]
     if asked.terms and set(asked.terms) <= set(plan.hypotheses):
         # The mixed model tests hypotheses only where items vary.
         needed = MIXED in asked.tests and dataset.answers["item"].nunique() > 1
@@ -107,14 +108,20 @@ def _model_outcomes(run: Tests, dataset: Dataset, asked: Asked) -> Iterator[Outc
     """The F tests, and each level against its factor's first, averaged over the other factors."""
     if run.mixed is None:
         return
-    main, analysis = dataset.variables.factor, "mixed_model"
+    names, analysis = dataset.variables, "mixed_model"
     if F_TEST in asked.tests:
-        yield from _rows(F_TEST, run.anova.assign(analysis=analysis))
+        yield from _rows(
+            F_TEST, run.anova.assign(analysis=analysis, term=run.anova["term"].map(names.respelled))
+        )
     if run.margins is None:
         yield from ((MIXED, analysis, name, np.nan, np.nan) for name in dataset.conditions[1:])
     elif MIXED in asked.tests:
         for row in run.margins.contrasts().query("held == ''").itertuples():
-            term = row.level if row.factor == main else f"{row.factor}[{row.level}]"
+            term = (
+                row.level
+                if row.factor == names.factor
+                else f"{names.spelled(row.factor)}[{row.level}]"
+            )
             yield MIXED, analysis, term, row.p, row.p_holm
 
 

@@ -130,9 +130,9 @@ class Cells:
 
     def _terms(self, hypothesis: Hypothesis, pairs: Sequence[Pair | None]) -> Iterator[Term]:
         """Where some cells name a between factor, the others weigh its levels equally."""
-        own = {self.dataset.variables.spelled(name): name for name in self.factors}
-        found = hypothesis.locate({spelled: self.factors[name] for spelled, name in own.items()})
-        located = {cell: {own[f]: level for f, level in found[cell].items()} for cell in found}
+        names = {self.dataset.variables.spelled(name): name for name in self.factors}
+        found = hypothesis.locate({spelled: self.factors[name] for spelled, name in names.items()})
+        located = {cell: {names[f]: level for f, level in found[cell].items()} for cell in found}
         named = [f for f in self.factors if any(f in levels for levels in located.values())]
         between = list(filter(self._is_between, named))
         for cells, weight in hypothesis.terms.items():

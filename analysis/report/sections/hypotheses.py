@@ -90,7 +90,7 @@ def _sentence(test: Any, on_means: Any) -> Markup:
     opening = Markup("<code>{}</code>: {}.").format(test.term, verdict(test))
     if np.isnan(test.p):
         return Markup("{} {}").format(opening, test.note)
-    text = Markup(
+    text: Markup = Markup(
         "{} {} left side minus the right was {}, 95% CI {}, <i>t</i>({}) = {}, {}"
     ).format(
         opening,

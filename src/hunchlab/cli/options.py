@@ -23,6 +23,13 @@ seed_option = click.option(
     show_default=True,
     help="The same seed gives the same result.",
 )
+hypothesis_option = click.option(
+    "--hypothesis",
+    "hypotheses",
+    multiple=True,
+    metavar="H",
+    help='A sum of cell means against a value, as in "a - b > 0" or "a = 50 +/- 5".',
+)
 hidden_option = click.option(
     "--hidden", type=int, metavar="K", help="Hidden objects per scene.  [default: the study's]"
 )

@@ -5,19 +5,19 @@ from typing import Any
 
 import click
 
-from hunchlab.cli.options import EXISTING_FILE, out_folder_option, reading_options, seed_option
+from hunchlab.cli.options import (
+    EXISTING_FILE,
+    hypothesis_option,
+    out_folder_option,
+    reading_options,
+    seed_option,
+)
 
 
 @click.command()
 @out_folder_option
 @reading_options
-@click.option(
-    "--hypothesis",
-    "hypotheses",
-    multiple=True,
-    metavar="H",
-    help='A sum of cell means against a value, as in "a - b > 0" or "a = 50 +/- 5".',
-)
+@hypothesis_option
 @click.option(
     "--factor", "factors", multiple=True, metavar="COLUMN", help="Another factor beside condition."
 )

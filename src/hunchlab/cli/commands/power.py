@@ -6,6 +6,7 @@ import click
 from hunchlab.cli.options import (
     WholeNumbers,
     hidden_option,
+    hypothesis_option,
     out_folder_option,
     samples_option,
     seed_option,
@@ -23,9 +24,7 @@ from hunchlab.cli.progress import progress_bar
     metavar="POWER",
     help="Search for the smallest sample with this power, up to --participants or 2,000.",
 )
-@click.option(
-    "--hypothesis", "hypotheses", multiple=True, metavar="H", help='Test this, as in "a - b > 0".'
-)
+@hypothesis_option
 @click.option("--term", "terms", multiple=True, metavar="TERM", help="Only this term of the plan.")
 @click.option(
     "--test",

@@ -10,9 +10,10 @@ export function savingScreen() {
 
 /** The last screen of a run that is finished, failed or withdrawn. `last` goes at its foot. */
 export function endScreen({ stage, receipt, exit, debrief }, study, last) {
-  const notes = receipt?.notes.length ? [el("p", { class: "quiet" }, receipt.notes.join(" "))] : [];
+  // Last, so that on a phone they do not push the code and the way back out of sight.
+  const notes = receipt?.notes.map((note) => el("p", { class: "quiet" }, note));
   const parts = receipt
-    ? [earnings(receipt), ...notes, exit.code && codeBox(exit.code), wayBack(exit)]
+    ? [earnings(receipt), exit.code && codeBox(exit.code), wayBack(exit), ...notes]
     : unpaidParts(exit, study);
   const contact = el("p", { class: "quiet" }, word("contact", study));
   if (stage === "failed") {

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hunchlab.errors import StudyError
+from hunchlab.experiments.cost import spending_cap_cents
 from hunchlab.experiments.incentives import earned_cents, payout, settle
 from hunchlab.experiments.loading import load_study
 from hunchlab.experiments.schema.blocks import Block
@@ -138,6 +139,7 @@ def test_the_most_pay_counts_only_drawn_trials_and_no_practice(cli, tmp_path):
     study = load_study(path)
     assert max_bonus_cents(study.timeline) == 200 + 3 * 1 + 2 * 25 + 10
     assert study.placeholders["max_bonus"] == "$2.63"
+    assert spending_cap_cents(study.revised(recruitment={"participants": 4}), 4) == 5 * 363
     assert "$1.00 to $3.63" in cli("check", path).output
 
 

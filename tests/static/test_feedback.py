@@ -46,7 +46,7 @@ def test_practice_gives_each_key_after_its_answer_and_the_receipt_explains_the_b
         person.submit()
     type_answer(person, 7353)
     person.wait_for("survey", "question")
-    assert person.text("#bonus") in ("Bonus: $0.01", "Bonus: $0.02", "Bonus: $0.03")
+    person.view.locator("#bonus", has_text="$0.03").wait_for()
     type_answer(person, 1)
     person.wait_for("debrief")
     notes = person.text()

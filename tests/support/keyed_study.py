@@ -1,5 +1,7 @@
 """A study with a key of each kind: in practice, from items and levels, and asked once."""
 
+import re
+
 KEYED_STUDY = """
 title = "Urns and sums"
 questionnaire = []
@@ -74,5 +76,5 @@ key = 7354.33
 tolerance = 1
 score = "numeracy"
 """
-# What a page would hold if a key had leaked.
-KEY_TEXTS = ("7351", "7352", "7353", "7354", "81.375", "18.625", "12.625", "87.375")
+# Its keys, wherever they stand alone: a random token may hold the same digits.
+ANY_KEY = re.compile(r"(?<![\w-])(735[1-4]|(81|87)\.375|(12|18)\.625)(?![\w-])")

@@ -11,7 +11,7 @@ from hunchlab.client import Refused
 from hunchlab.experiments.loading import parse_study
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.store.schema import debts, participants, trials
-from tests.support.keyed_study import KEY_TEXTS, KEYED_STUDY
+from tests.support.keyed_study import ANY_KEY, KEYED_STUDY
 
 RIGHT = {"judgment": 70, "chance": 70, "pages": 7353, "third": 7355}
 WRONG = {"judgment": 5, "chance": 5, "pages": 1, "third": 1}
@@ -98,7 +98,8 @@ def test_no_page_or_reply_holds_a_key_or_depends_on_one(sqlite_lab):
     for kind in ("preview", "bot"):
         tab = lab.open("urns", **{"as": kind})
         tab.consent()
-    assert [text for text in KEY_TEXTS if any(text in reply for reply in seen)] == []
+    assert len(ANY_KEY.findall(KEYED_STUDY)) == 8
+    assert ANY_KEY.findall(" ".join(seen)) == []
     for block in parse_study(tab.boot.study_file).blocks:
         assert {field for item in block.items for field in item} <= {"name"}
         assert not block.keyed
@@ -107,7 +108,7 @@ def test_no_page_or_reply_holds_a_key_or_depends_on_one(sqlite_lab):
 def test_a_key_that_is_also_exported_stays_out_of_the_bots_file(sqlite_lab):
     text = KEYED_STUDY.replace("paid_trials = 1", 'columns = { posterior = "{truth}" }')
     sent = add_urns(sqlite_lab, text).open("urns", **{"as": "bot"}).boot.study_file
-    assert [text for text in KEY_TEXTS if text in sent] == []
+    assert ANY_KEY.findall(sent) == []
 
 
 def test_bots_know_keys_only_in_the_workspace_that_has_them(sqlite_lab):

@@ -90,7 +90,7 @@ def _sentence(test: Any, on_means: Any) -> Markup:
     opening = Markup("<code>{}</code>: {}.").format(test.term, verdict(test))
     if np.isnan(test.p):
         return Markup("{} {}").format(opening, test.note)
-    text: Markup = Markup(
+    text = Markup(
         "{} {} left side minus the right was {}, 95% CI {}, <i>t</i>({}) = {}, {}"
     ).format(
         opening,
@@ -105,8 +105,8 @@ def _sentence(test: Any, on_means: Any) -> Markup:
     if not np.isnan(test.bound):
         text += Markup("; for equivalence, {}").format(apa.p_clause(test.p_equivalence))
     if test.with_items and verdict(on_means) != verdict(test):
-        return text + f". On participants’ means alone: {verdict(on_means)}."
-    return text + "."
+        text += f". On participants’ means alone: {verdict(on_means)}"
+    return Markup("{}.").format(text)
 
 
 def _table(rows: pd.DataFrame, caption: str, *, on_means: bool) -> Table:

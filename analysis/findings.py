@@ -12,6 +12,7 @@ from hunchlab.analysis.modeling.cross_validation import CrossValidation, compare
 from hunchlab.analysis.overlay import Difference, Fit, fit_groups, fit_model, samples_difference
 from hunchlab.analysis.stats.hypotheses import HypothesisTests, run_hypotheses
 from hunchlab.analysis.stats.means import condition_means, item_means
+from hunchlab.analysis.stats.options import Summaries, summarise
 from hunchlab.analysis.stats.planned import Tests, run_tests
 from hunchlab.errors import HunchlabError
 
@@ -48,6 +49,7 @@ class Findings:
     fit_gap: str
     subgroups: list[Subgroups]
     held_out: CrossValidation | None
+    questions: Summaries
 
 
 def examine(dataset: Dataset, *, seed: int) -> Findings:
@@ -58,7 +60,7 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
     return Findings(
         dataset=dataset,
         tests=tests,
-        hypotheses=run_hypotheses(dataset, tests.mixed),
+        hypotheses=run_hypotheses(dataset, tests.of_means),
         attrition=attrition(dataset.trials, dataset.participants, dataset.variables),
         means=condition_means(dataset, predictions),
         items=item_means(dataset, predictions) if "item" in dataset.trials else None,
@@ -66,6 +68,7 @@ def examine(dataset: Dataset, *, seed: int) -> Findings:
         fit_gap=fit_gap,
         subgroups=[_subgroups(dataset, each, fit, seed) for each in dataset.extensions],
         held_out=compare(dataset, exact_only=True, seed=seed) if fit else None,
+        questions=summarise(dataset),
     )
 
 

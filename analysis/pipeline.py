@@ -11,7 +11,7 @@ from hunchlab.analysis.data.reading import Data
 from hunchlab.analysis.findings import examine
 from hunchlab.analysis.inputs import load_inputs
 from hunchlab.analysis.results import FILES, Results
-from hunchlab.analysis.rscript import SCRIPT, TRIALS, write_r_script
+from hunchlab.analysis.rscript import ANSWERS, SCRIPT, TRIALS, write_r_script
 from hunchlab.progress import Progress, no_progress
 
 
@@ -29,7 +29,7 @@ def analyze(
     are written there. `reading` takes the `ReadingOptions`: `study`, `columns`, `outcome`, `scale`,
     `transform`, `where`, `wide`, `baseline`, `formula`, `plan`, `pool_versions` and `workspace`.
     """
-    outputs = [*FILES.values(), SCRIPT, TRIALS]
+    outputs = [*FILES.values(), SCRIPT, TRIALS, ANSWERS]
     sources, datasets = load_inputs(data, ReadingOptions(**reading), out, outputs)
     n_steps = len(datasets) * (1 if out is None else 2)
     findings = []

@@ -76,19 +76,23 @@ unbounded_bobyqa <- function(par, fn, lower, upper, control = list(), ...) {
   list(par = found$par * signs[cumsum(lower == 0)], fval = found$fval, conv = found$ierr)
 }
 
-fit <- function(study, formula, reml, columns = all.vars(as.formula(formula))) {
+fit <- function(study, formula, reml, columns = all.vars(as.formula(formula)), logistic = FALSE) {
   rows <- droplevels(na.omit(studies[[study]][columns]))
+  if (logistic) return(fit_logistic(rows, formula))
   if (!grepl("|", formula, fixed = TRUE)) return(lm(as.formula(formula), rows))
   fitter <- if (reml) lmerTest::lmer else lme4::lmer
   fitter(as.formula(formula), rows, REML = reml, control = lmerControl(unbounded_bobyqa))
 }
 
+# Where no Satterthwaite's approximation applies. A logistic model's tests are z-tests.
+plain_df <- function(model) if (family(model)$family == "binomial") Inf else df.residual(model)
+
 # A study's first model is its main one, to which the F tests and the marginal means belong.
-mixed_model <- function(study, formula) {
-  model <- fit(study, formula, reml = TRUE)
+mixed_model <- function(study, formula, ...) {
+  model <- fit(study, formula, reml = TRUE, ...)
   if (is.null(models[[study]])) models[[study]] <<- model
   table <- coef(summary(model))
-  if (inherits(model, "lm")) table <- cbind(table, df.residual(model))[, c(1, 2, 5, 3, 4), drop = FALSE]
+  if (ncol(table) == 4) table <- cbind(table, plain_df(model))[, c(1, 2, 5, 3, 4), drop = FALSE]
   colnames(table) <- c("estimate", "se", "df", "t", "p")
   record("mixed", study, term = rownames(table), table, formula)
 }
@@ -136,7 +140,7 @@ marginal <- function(study, cell) {
 model_test <- function(study, weights) {
   model <- models[[study]]
   covariance <- as.matrix(vcov(model))[names(weights), names(weights)]
-  df <- if (inherits(model, "lm")) df.residual(model) else contest1D(model, weights)$df
+  df <- if (inherits(model, "lmerModLmerTest")) contest1D(model, weights)$df else plain_df(model)
   c(estimate = sum(weights * coefficients_of(model)),
     se = sqrt(drop(weights %*% covariance %*% weights)), df = df)
 }
@@ -154,9 +158,9 @@ marginal_contrast <- function(study, factor, level, reference, held) {
          p = 2 * pt(-abs(test$estimate / test$se), test$df))
 }
 
-likelihood_ratio <- function(study, analysis, term, full, reduced, columns) {
-  with <- logLik(fit(study, full, FALSE, columns))
-  without <- logLik(fit(study, reduced, FALSE, columns))
+likelihood_ratio <- function(study, analysis, term, full, reduced, columns, ...) {
+  with <- logLik(fit(study, full, FALSE, columns, ...))
+  without <- logLik(fit(study, reduced, FALSE, columns, ...))
   chi2 <- max(2 * (as.numeric(with) - as.numeric(without)), 0)
   df <- attr(with, "df") - attr(without, "df")
   record("likelihood-ratios", study, analysis, term, chi2, df, p = pchisq(chi2, df, lower.tail = FALSE))

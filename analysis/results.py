@@ -30,6 +30,10 @@ FILES = {
     "fit_differences": "fit-differences.csv",
     "means": "means.csv",
     "item_means": "item-means.csv",
+    "question_means": "question-means.csv",
+    "option_tests": "option-tests.csv",
+    "scales": "scales.csv",
+    "scores": "scores.csv",
     "exclusions": "exclusions.csv",
     "attrition": "attrition.csv",
     "comparison": "comparison.csv",
@@ -135,6 +139,22 @@ class Results:
     @property
     def item_means(self) -> pd.DataFrame:
         return stack((f.dataset, f.items) for f in self.findings if f.items is not None)
+
+    @property
+    def question_means(self) -> pd.DataFrame:
+        return stack((f.dataset, f.questions.means) for f in self.findings)
+
+    @property
+    def option_tests(self) -> pd.DataFrame:
+        return stack((f.dataset, f.questions.tests) for f in self.findings)
+
+    @property
+    def scales(self) -> pd.DataFrame:
+        return stack((f.dataset, f.questions.reliability) for f in self.findings)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return stack((f.dataset, f.questions.scores) for f in self.findings)
 
     @property
     def exclusions(self) -> pd.DataFrame:

@@ -8,17 +8,19 @@ from pathlib import Path
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.data.formula import indicators, parse_formula
+from hunchlab.analysis.data.formula import Formula, indicators, parse_formula
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.results import Results, write_table
 from hunchlab.analysis.stats.combinations import EVENT, Match, Term
 from hunchlab.analysis.stats.contrasts import CellMean, Contrast
 from hunchlab.analysis.stats.hypotheses import HypothesisTests, sample_weights
-from hunchlab.analysis.stats.marginal import Cell, Margins
+from hunchlab.analysis.stats.marginal import Cell, Margins, margins_of
+from hunchlab.analysis.stats.options import Summaries
 from hunchlab.experiments.columns import spreadsheet_text
 
 SCRIPT = "analysis.R"
 TRIALS = "analysed-trials.csv"
+ANSWERS = "analysed-answers.csv"
 
 
 def write_r_script(results: Results, out: Path) -> None:
@@ -29,14 +31,42 @@ def write_r_script(results: Results, out: Path) -> None:
         for dataset in datasets
     )
     write_table(pd.concat(tables), out / TRIALS)
+    if answers := [table for found in results.findings for table in _answer_tables(found)]:
+        write_table(pd.concat(answers), out / ANSWERS)
     lines = [line for found in results.findings for line in _study_lines(found)]
     for comparison in results.across.comparisons:
         name = comparison.found.dataset.name
         lines += ["", *_ttest_lines(name, comparison.contrasts, comparison.ttests)]
     parts = ["preamble.R", *["hypotheses.R"] * bool(results.hypotheses["p"].count())]
+    parts += ["outcomes.R"] * any([len(answers), *(d.variables.is_binary for d in datasets)])
     texts = ((files("hunchlab.analysis") / name).read_text(encoding="utf-8") for name in parts)
     script = "\n".join(["\n".join(texts).rstrip(), *lines, "", "report()", ""])
     (out / SCRIPT).write_text(script, encoding="utf-8")
+
+
+def _answer_tables(found: Findings) -> Iterator[pd.DataFrame]:
+    """A row for each option of each answer, and for each part of each scale."""
+    run = {"study": found.dataset.name, "simulated": found.dataset.simulated}
+    for each in found.questions.answers:
+        design = each.design.rename(columns={name: f"by_{name}" for name in each.factors})
+        for option, values in each.values.items() if each.kind else ():
+            yield design.assign(question=each.name, option=option, value=values, **run)
+    for scale in found.questions.scales:
+        for part, values in scale.parts.items():
+            rows = values.dropna().rename_axis("participant").reset_index(name="value")
+            yield rows.assign(question=f"scale {scale.name}", option=" ".join(part).strip(), **run)
+
+
+def _question_lines(study: str, questions: Summaries) -> Iterator[str]:
+    for test in questions.tests.dropna(subset="p").itertuples():
+        names = ", ".join(map(_label, (test.question, test.factor, test.test)))
+        yield f"option_test({study}, {names})"
+    for scale in questions.reliability.dropna(subset="alpha")["scale"]:
+        yield f"reliability({study}, {_label(scale)})"
+
+
+def _family(formula: Formula) -> str:
+    return ", logistic = TRUE" * formula.logistic
 
 
 def _columns(dataset: Dataset) -> list[str]:
@@ -83,23 +113,35 @@ def _study_lines(found: Findings) -> Iterator[str]:
             yield f"add_indicator({name}, {_string(column)}, {_label(condition)})"
     for model in models:
         if model.optimum:
-            yield f"mixed_model({name}, {_string(model.formula)})"
+            yield f"mixed_model({name}, {_string(model.formula)}{_family(model.formula)})"
         if model is tests.mixed and model.optimum:
-            yield f"f_tests({name})"
+            if not model.formula.logistic:
+                yield f"f_tests({name})"
+            elif model.design and not model.design.aliased:
+                yield f"wald_tests({name})"
             yield from _margin_lines(name, tests.margins) if tests.margins else ()
+    linear = tests.of_means
+    if linear and linear is not tests.mixed and (margins := margins_of(linear)):
+        yield f"model_of_means({name}, {_string(linear.formula)})"
+        yield _grid_line(name, margins)
     yield from _hypothesis_lines(name, found.hypotheses)
+    yield from _question_lines(name, found.questions)
     for ratio in tests.ratios:
         if ratio.df > 0:
             yield (
                 f"likelihood_ratio({name}, {_string(ratio.analysis)}, {_string(ratio.term)},\n"
                 f"  full = {_string(ratio.full)},\n  reduced = {_string(ratio.reduced)},\n"
-                f"  columns = {_vector(map(_string, ratio.columns))})"
+                f"  columns = {_vector(map(_string, ratio.columns))}{_family(ratio.full)})"
             )
 
 
-def _margin_lines(study: str, margins: Margins) -> Iterator[str]:
+def _grid_line(study: str, margins: Margins) -> str:
     factors, covariates = (_vector(map(_string, n)) for n in (margins.levels, margins.covariates))
-    yield f"reference_grid({study}, factors = {factors}, covariates = {covariates})"
+    return f"reference_grid({study}, factors = {factors}, covariates = {covariates})"
+
+
+def _margin_lines(study: str, margins: Margins) -> Iterator[str]:
+    yield _grid_line(study, margins)
     means, contrasts = margins.means()["se"].notna(), margins.contrasts()["se"].notna()
     for cell in compress(margins.cells(list(margins.levels)), means):
         yield f"marginal_mean({study}, {r_cell(cell)})"

@@ -13,6 +13,7 @@ from hunchlab.experiments.design_checks import assigned, check_design, count_com
 from hunchlab.experiments.fields import BlockFields
 from hunchlab.experiments.responses.question import Question, Shown, put
 from hunchlab.experiments.schema.blocks import MAX_TRIALS, Block, Factor
+from hunchlab.experiments.schema.scales import check_scales
 from hunchlab.experiments.section import Problem
 from hunchlab.experiments.wording import substitute
 
@@ -82,6 +83,7 @@ class Timeline:
 
     def __init__(self, factors: Mapping[str, Factor], blocks: Sequence[Block]) -> None:
         check_design(factors, blocks)
+        check_scales(blocks)
         self.factors = factors
         self.between = assigned(factors, factors, "between")
         self.blocks = {block.name: block for block in blocks}

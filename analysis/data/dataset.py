@@ -12,6 +12,7 @@ from hunchlab.analysis.data.adherence import Adherence
 from hunchlab.analysis.data.exclusions import Filtered, apply_exclusions
 from hunchlab.analysis.data.extensions import Extension, extension_types, rows_where
 from hunchlab.analysis.data.labels import natural_key
+from hunchlab.analysis.data.measures import recognise
 from hunchlab.analysis.data.variables import (
     EVERYONE,
     LOG_SHIFTS,
@@ -28,6 +29,8 @@ from hunchlab.experiments.study import Study
 
 # What a table means by leaving out one of these columns.
 TRUTH_DEFAULTS = {"timed_out": False, "finished": True, "simulated": False}
+# A column of the answers as they were written, where they are labels. No header has this name.
+LABEL = "Label"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,8 @@ class Dataset:
     `name` fills the `study` column of the results. `trials` is every row, before exclusions.
     `variables` names its outcome and its factor, whose categories start with the baseline. Where
     versions were pooled, `pooled` has each one's study file, if it was found, and `study` is the
-    commonest version's.
+    commonest version's. `all_answers` has every question's answers, in all blocks. An outcome that
+    each participant gave once has a row for each, and the dataset of their trials as its `origin`.
     """
 
     name: str
@@ -49,6 +53,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     adherence: Adherence | None = None  # None unless a plan was frozen.
     pooled: Mapping[str, Study | None] = field(default_factory=dict)
+    all_answers: pd.DataFrame | None = None
+    origin: "Dataset | None" = None
 
     @cached_property
     def filtered(self) -> Filtered:
@@ -139,20 +145,36 @@ def make_dataset(
     plan = plan or (study.analysis if study else Plan())
     variables = variables_of(study, plan)
     if study is not None:
-        trials, conditions = _in_study_terms(trials, study, plan), conditions_of(study)
+        trials, conditions = _in_study_terms(trials, study, plan), conditions_of(study, plan)
     else:
         found = trials[variables.factor].unique()
         conditions = sorted(found, key=lambda c: (c.casefold() != "packed", natural_key(c)))
     conditions.sort(key=lambda condition: condition != plan.baseline)
     trials = trials.assign(**{c: value for c, value in TRUTH_DEFAULTS.items() if c not in trials})
     trials[variables.factor] = pd.Categorical(trials[variables.factor], categories=conditions)
-    trials[variables.outcome] = _transformed(trials[variables.outcome].astype(float), variables)
+    variables = _settle_outcome(trials, variables, plan)
     for column in {"participant", "item"}.intersection(trials):
         trials[column] = trials[column].astype("category")
     variables = _settle_factors(trials, variables, study)
     name = name or (study.name if study else "data")
     trials = trials.reset_index(drop=True)
     return Dataset(name, trials, plan, variables, study, participants, notes or [])
+
+
+def _settle_outcome(trials: pd.DataFrame, variables: Variables, plan: Plan) -> Variables:
+    """Make the outcome numbers, and return `variables` with what its column turned out to hold."""
+    outcome, measure = trials[variables.outcome], variables.measure
+    if measure is None:
+        outcome, measure = recognise(outcome, has_scale=plan.scale is not None)
+    if measure and measure.is_binary:
+        if variables.transform:
+            raise HunchlabError(f"{variables.outcome} has two values, so use no transform.")
+        variables = replace(variables, measure=measure, scale=measure.scale)
+    if measure and measure.labels:
+        trials[LABEL] = outcome
+    outcome = measure.values(outcome) if measure else outcome.astype(float)
+    trials[variables.outcome] = _transformed(outcome, variables)
+    return variables
 
 
 def _settle_factors(trials: pd.DataFrame, variables: Variables, study: Study | None) -> Variables:

@@ -48,7 +48,7 @@ class Formula:
     """A formula whose `||` and nested groups are written out, as lme4 expands them.
 
     `factor` is the column of the conditions, whether or not the formula uses it. `others` are the
-    design's other factors.
+    design's other factors. A `logistic` model is of the log odds of a response that is 1 or 0.
     """
 
     response: str
@@ -56,6 +56,7 @@ class Formula:
     random: tuple[RandomTerm, ...]
     factor: str = DEFAULT_VARIABLES.factor
     others: tuple[str, ...] = ()
+    logistic: bool = False
 
     def __str__(self) -> str:
         return f"{self.response} ~ " + " + ".join([self.fixed, *map(str, self.random)])

@@ -11,7 +11,9 @@ from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.data.extensions import moderators_of
 from hunchlab.analysis.data.formula import GROUPS, Formula, bad_formula, indicators, parse_formula
 from hunchlab.analysis.data.labels import one_spelling
+from hunchlab.analysis.data.measures import option_measures
 from hunchlab.analysis.data.options import ReadingOptions
+from hunchlab.analysis.data.questions import read_answers
 from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
 from hunchlab.analysis.data.validation import (
     check_rule_columns,
@@ -19,7 +21,13 @@ from hunchlab.analysis.data.validation import (
     refuse_other_variables,
     refuse_repeats,
 )
-from hunchlab.analysis.data.variables import Variables, conditions_of, export_headers, variables_of
+from hunchlab.analysis.data.variables import (
+    Variables,
+    conditions_of,
+    export_headers,
+    outcome_question,
+    variables_of,
+)
 from hunchlab.analysis.study_model import cell_keys
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
@@ -196,8 +204,11 @@ def _dataset(
     own = {"study", "version"}.union(*(source.trials for source in inputs.values()))
     rows = rows[[column for column in rows if column in own]].copy()
     notes += _settle_labels(rows, inputs, _known_labels(*versions.values()))
-    conditions = _conditions(rows, inputs, study)
     plan = options.plan_for(study)
+    conditions = _conditions(rows, inputs, study, plan)
+    if rows["judgment"].map(type).eq(str).sum() == rows["judgment"].count() > 0 and not study:
+        rows["judgment"], merges = one_spelling(rows["judgment"], (), rows["participant"])
+        notes += merges
     if options.baseline is not None:
         plan = plan.model_copy(update={"baseline": _baseline(options.baseline, conditions, name)})
     people = _participants(rows, inputs)
@@ -247,7 +258,33 @@ def _dataset(
         written = {fold(column): column for column in parse_formula(text).columns()}
         spellings = {**written, **variables.spellings}
         dataset = replace(dataset, variables=replace(dataset.variables, spellings=spellings))
+    if study and study.blocks:
+        dataset = replace(dataset, all_answers=read_answers(study, plan, rows, inputs, people))
+    dataset.notes.extend(_outcome_notes(dataset))
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
+
+
+def _outcome_notes(dataset: Dataset) -> Iterator[str]:
+    """Whose answers and which option the means are of, where the researcher has not said."""
+    measure, study = dataset.variables.measure, dataset.study
+    if study and (unasked := [c for c in study.condition_names if c not in dataset.conditions]):
+        yield (
+            f"{outcome_question(study, dataset.plan).name} is not asked in {', '.join(unasked)}, "
+            "so its counts and tests leave out those participants."
+        )
+    if measure is None or measure.option is None:
+        return
+    if study is None:
+        others = " or ".join(repr(label) for label in measure.labels if label != measure.option)
+        yield f"In {measure.name}, {measure.option!r} counts as 1, and {others} as 0."
+        return
+    question = outcome_question(study, dataset.plan)
+    names = [each.name for each in option_measures(question) if each.option != measure.option]
+    if fold(dataset.plan.outcome or question.name) == fold(question.name):
+        yield (
+            f"Means, hypotheses and the model are about the option {measure.option!r} of "
+            f"{question.name}. For another, name an outcome such as {names[0]}."
+        )
 
 
 def _refuse_as_factor(header: str, variables: Variables, columns: Mapping[str, str]) -> None:
@@ -316,7 +353,9 @@ def _baseline(asked: str, conditions: list[str], name: str) -> str:
     )
 
 
-def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study | None) -> list[str]:
+def _conditions(
+    rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study | None, plan: Plan
+) -> list[str]:
     if study is None:
         conditions = sorted(rows["condition"].unique())
         if len(conditions) > MAX_CONDITIONS:
@@ -325,12 +364,12 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
                 f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME."
             )
         return conditions
-    if (strange := ~rows["condition"].isin(conditions_of(study))).any():
+    if (strange := ~rows["condition"].isin(conditions_of(study, plan))).any():
         index, row = strange.idxmax()
         found = rows["condition"][strange].iloc[0]
         raise TableError(
             f"{inputs[index].name}, row {row}: {found!r} is not a condition of {study.name}. "
-            f"{suggest(found, conditions_of(study))}"
+            f"{suggest(found, conditions_of(study, plan))}"
         )
     if study.main_factor in study.timeline.between:
         seen = rows.groupby("participant")["condition"].nunique()
@@ -339,7 +378,7 @@ def _conditions(rows: pd.DataFrame, inputs: Mapping[int, Source], study: Study |
                 f"Participant {seen.idxmax()!r} has several conditions, but {study.name} gives "
                 "each participant one. Check the participant column and the study file."
             )
-    return conditions_of(study)
+    return conditions_of(study, plan)
 
 
 def _in_our_names(

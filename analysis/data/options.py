@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
-from hunchlab.analysis.data.variables import other_factors
+from hunchlab.analysis.data.variables import is_asked_once, other_factors
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import as_texts
@@ -14,6 +14,10 @@ from hunchlab.experiments.loading import built_in_studies, workspace_studies
 from hunchlab.experiments.schema.analysis import Plan, Transform, listed_values
 from hunchlab.experiments.study import BACKSTAGE, Study
 from hunchlab.tables import fold
+
+
+class PersonOutcomeError(HunchlabError):
+    """The outcome is not in the trials, since each participant has it once."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,8 @@ class ReadingOptions:
     def plan_for(self, study: Study | None) -> Plan:
         """The study's plan, with the outcome and the rows that the caller asks for."""
         plan = study.analysis if study else Plan()
+        if study and self.outcome and is_asked_once(study, self.outcome):
+            raise PersonOutcomeError(f"Each participant has one {self.outcome}. Use analyze.")
         asked: dict[str, Any] = {}
         planned = plan.outcome or (study.outcome.name if study else "judgment")
         if self.outcome and fold(self.outcome) != fold(planned):

@@ -14,15 +14,16 @@ from hunchlab.analysis.data.dataset import TRUTH_DEFAULTS
 from hunchlab.analysis.data.files import read_cells
 from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.layouts import FILE_NAME, Layout, arrange
+from hunchlab.analysis.data.measures import UNBOUNDED, Measure, written_labels
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.qualtrics import response_rows
 from hunchlab.analysis.data.selection import NoTrialsError, describe, keep_rows
 from hunchlab.analysis.data.variables import (
     EVERYONE,
-    UNBOUNDED,
     answer_scale,
     export_headers,
     outcome_blocks,
+    outcome_measure,
 )
 from hunchlab.analysis.study_model import load_study
 from hunchlab.errors import HunchlabError, TableError
@@ -59,7 +60,7 @@ class Source:
     """One input. `trials` has a typed column for each role found, or its default.
 
     `cells` has all the text by header, and `roles` has that of the roles that were found. `plan`
-    is the one that chose its outcome and its rows.
+    is the one that chose its outcome and its rows. `all_cells` also has the other blocks' rows.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Source:
     plan: Plan
     participants: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    all_cells: Mapping[str, Cells] = field(default_factory=dict)
 
     @property
     def folders(self) -> list[Path]:
@@ -154,7 +156,8 @@ def _source(
     study = _likely_study(layout.cells, path, options)
     plan = options.plan_for(study)
     if plan.outcome:
-        layout.columns.setdefault("judgment", plan.outcome)
+        header = export_headers(study, plan)["judgment"] if study else plan.outcome
+        layout.columns.setdefault("judgment", header)
     if study:
         headers = export_headers(study, plan).items()
         own = {role: h for role, h in headers if h != role and fold(h) in cells}
@@ -169,12 +172,12 @@ def _source(
         cells = _one_condition(cells)
     _refuse_empty(cells, name)
     roles = _find_roles(cells, columns, name)
-    trials, notes = _typed(roles, answer_scale(study, plan))
+    trials, notes = _typed(roles, answer_scale(study, plan), outcome_measure(study, plan))
     notes += layout.notes
     if plan.where:
         notes.append(f"Only the rows where {describe(plan.where)} are analysed.")
     digest = hashlib.sha256(content).hexdigest()
-    return Source(name, path, digest, trials, cells, roles, plan, None, notes)
+    return Source(name, path, digest, trials, cells, roles, plan, None, notes, layout.cells)
 
 
 def _refuse_empty(cells: Mapping[str, Cells], source: str) -> None:
@@ -231,7 +234,7 @@ def _exported_trials(folder: Path) -> Path:
 
 
 def _typed(
-    roles: Mapping[str, Cells], scale: tuple[float, float]
+    roles: Mapping[str, Cells], scale: tuple[float, float], measure: Measure | None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The trials, and a note of each study's name that was respelt."""
     trials = pd.DataFrame({"participant": roles["participant"].identifiers()})
@@ -245,7 +248,7 @@ def _typed(
         trials[role] = roles[role].truths().fillna(int(default)) == 1 if role in roles else default
     if "probe_correct" in roles:
         trials["probe_correct"] = roles["probe_correct"].truths()
-    trials["judgment"] = _outcome(roles["judgment"], scale).mask(trials["timed_out"])
+    trials["judgment"] = _outcome(roles["judgment"], scale, measure).mask(trials["timed_out"])
     if "rt_ms" in roles:
         trials["rt_ms"] = roles["rt_ms"].numbers(low=0, unit="ms")
     elif "rt_s" in roles:
@@ -259,7 +262,12 @@ def _typed(
     return trials, notes
 
 
-def _outcome(cells: Cells, scale: tuple[float, float]) -> pd.Series:
+def _outcome(cells: Cells, scale: tuple[float, float], measure: Measure | None) -> pd.Series:
+    """Numbers, or else labels, which become numbers once every file's are known."""
+    if measure and measure.is_binary:
+        return measure.read(cells)
+    if measure is None and (labels := written_labels(cells)) is not None:
+        return labels
     rescale = ", or give the right range with --scale"
     values = cells.numbers(low=scale[0], high=scale[1], unit="%", or_else=rescale)
     others = values[~values.isin(_MISSING_CODES)]

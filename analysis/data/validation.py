@@ -83,7 +83,8 @@ def likely_slips(rows: pd.DataFrame, study: Study | None, plan: Plan) -> Iterato
             "and the paired t-tests use no others. If conditions vary between participants, remove "
             f"those who have several, such as {several.idxmax()!r}."
         )
-    if plan.scale is None and answer_scale(study, plan) == PERCENT:
+    is_percent = plan.scale is None and answer_scale(study, plan) == PERCENT
+    if is_percent and rows["judgment"].dtype == float:
         yield from _proportions(rows, study)
     rt_ms = rows["rt_ms"].dropna() if "rt_ms" in rows else rows["judgment"][:0]
     if len(rt_ms) and rt_ms.median() < 50 and not rows["version"].iloc[0]:

@@ -1,20 +1,26 @@
 """Which columns hold a study's outcome and its conditions."""
 
 import keyword
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from hunchlab.analysis.data.measures import (
+    UNBOUNDED,
+    Measure,
+    find_measure,
+    option_measures,
+)
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.responses.question import Question
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.blocks import Block
+from hunchlab.experiments.schema.scales import scales_of
+from hunchlab.experiments.scores import score_column
 from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
 
 PERCENT = (0, 100)
-UNBOUNDED = (-math.inf, math.inf)
 # Each is the natural logarithm of the outcome plus so much.
 LOG_SHIFTS = {"log": 0, "log1p": 1}
 # The one condition of a study that has no factor.
@@ -28,6 +34,7 @@ class Variables:
     `others` are the factors that are crossed with the conditions. `between` has the factors beside
     the conditions that never change within a participant. With a `transform`, the outcome's column
     holds logarithms, and `scale` is unbounded. `spellings` has names as the researcher wrote them.
+    `measure` is None for plain numbers that no study describes.
     """
 
     outcome: str = "judgment"
@@ -37,6 +44,12 @@ class Variables:
     transform: str | None = None
     others: tuple[str, ...] = ()
     spellings: Mapping[str, str] = field(default_factory=dict, hash=False)
+    measure: Measure | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the outcome is 1 or 0, so that its means are proportions."""
+        return bool(self.measure and self.measure.is_binary)
 
     @property
     def factors(self) -> tuple[str, ...]:
@@ -51,6 +64,10 @@ class Variables:
     @property
     def outcome_label(self) -> str:
         """The outcome as an axis or a sentence should call it."""
+        if self.measure and self.measure.labels:
+            return f"proportion of “{self.measure.option}”"
+        if self.is_binary:
+            return f"proportion {self.outcome}"
         if self.transform is None:
             return self.outcome
         return f"log({'1 + ' * LOG_SHIFTS[self.transform]}{self.outcome})"
@@ -67,7 +84,8 @@ def variables_of(study: Study | None, plan: Plan | None = None) -> Variables:
     """Here and below, `plan` takes the place of the study's own."""
     plan = plan or (study.analysis if study else Plan())
     transform = plan.transform if plan.transform in LOG_SHIFTS else None
-    name = plan.outcome or (study.outcome.name if study else "")
+    measure = outcome_measure(study, plan)
+    name = measure.name if measure else plan.outcome or ""
     scale, factor = answer_scale(study, plan), study.main_factor if study else None
     others = {
         _formula_name(re.sub("[-.]", "_", fold(header))) or f"factor{number}": header
@@ -83,6 +101,7 @@ def variables_of(study: Study | None, plan: Plan | None = None) -> Variables:
         transform=transform,
         others=tuple(others),
         spellings=others,
+        measure=measure,
     )
 
 
@@ -108,24 +127,43 @@ def answer_scale(study: Study | None, plan: Plan) -> tuple[float, float]:
         return UNBOUNDED if plan.scale == "none" else (plan.scale[0], plan.scale[1])
     if study is None:
         return PERCENT if fold(plan.outcome or "judgment") == "judgment" else UNBOUNDED
+    measure = outcome_measure(study, plan)
+    return measure.scale if measure else UNBOUNDED
+
+
+def outcome_measure(study: Study | None, plan: Plan) -> Measure | None:
+    """None if the outcome is not one that a question of the study describes."""
+    if study is None:
+        return None
     question = outcome_question(study, plan)
-    if plan.outcome and fold(plan.outcome) != fold(question.name):
-        return UNBOUNDED
-    if question.scale is None:
+    measure = find_measure(question, name := plan.outcome or question.name)
+    if measure is None and fold(name) == fold(question.name):
         raise HunchlabError(
-            f"The outcome of {study.name}, {question.name}, is not a number, so it has no "
-            "means to compare. Name another question with --outcome."
+            f"The outcome of {study.name}, {question.name}, is not a number or a choice, so it "
+            "has no means to compare. Name another question with --outcome."
         )
-    return question.scale
+    return measure
 
 
 def outcome_question(study: Study, plan: Plan | None = None) -> Question:
     """The question that is the outcome, or that fills the column which is, such as its time."""
     name = fold((plan or study.analysis).outcome or "")
     for question in (q for block in study.timeline.analysed for q in block.questions):
-        if name in (fold(each.name) for each in [question, *question.columns()]):
+        names = [question.name, *(each.name for each in question.columns())]
+        if name in map(fold, [*names, *(each.name for each in option_measures(question))]):
             return question
     return study.outcome
+
+
+def is_asked_once(study: Study, name: str) -> bool:
+    """Whether `name` is a question, a score or a column that each participant has once."""
+    once = (q for b in study.timeline.blocks.values() if b.is_asked_once for q in b.questions)
+    names = [column.name for column in study.codebook.participants]
+    names += [spelled for s in scales_of(study.blocks) for spelled in (s, score_column(s))]
+    names += [n for q in once for n in (q.name, *(each.name for each in option_measures(q)))]
+    repeated = [q.name for block in study.timeline.analysed for q in block.questions]
+    repeated += [column.name for column in study.codebook.trials]
+    return fold(name) in {*map(fold, names)} - {*map(fold, repeated)}
 
 
 def _formula_name(name: str) -> str | None:
@@ -139,11 +177,16 @@ def export_headers(study: Study, plan: Plan | None = None) -> dict[str, str]:
     name = outcome_question(study, plan).name
     timing = {role: f"{name}_{role}" for role in ("rt_ms", "timed_out")}
     outcome = (plan or study.analysis).outcome or name
+    if measure := find_measure(outcome_question(study, plan), outcome):
+        outcome = measure.header
     return {"judgment": outcome, "condition": study.main_factor or "condition", **timing}
 
 
-def conditions_of(study: Study) -> list[str]:
-    return study.condition_names or [EVERYONE]
+def conditions_of(study: Study, plan: Plan | None = None) -> list[str]:
+    """Those in which the outcome is asked."""
+    names, factor = study.condition_names, study.main_factor or ""
+    audiences = [block.only.get(factor, names) for block in outcome_blocks(study, plan)] or [names]
+    return [name for name in names if any(name in each for each in audiences)] or [EVERYONE]
 
 
 def outcome_blocks(study: Study, plan: Plan | None = None) -> list[Block]:

@@ -99,9 +99,12 @@ def _summary(results: Results, illustrate: Illustrate) -> Iterator[Block]:
         if all(map(math.isfinite, min(scales)))
         else f"the scale of {results.findings[0].dataset.variables.outcome_label}"
     )
+    unit = f"in points on {scale}"
+    if (variables := results.findings[0].dataset.variables).is_binary and len(scales) == 1:
+        unit = f"in the {variables.outcome_label}"
     yield Table(
         table,
-        f"Each condition against the baseline, in points on {scale}.",
+        f"Each condition against the baseline, {unit}.",
         formats,
         "These p-values are two-sided, and adjusted by Holm’s method within each study.",
     )

@@ -5,6 +5,7 @@ from functools import partial
 
 from markupsafe import Markup
 
+from hunchlab.analysis.data.variables import DEFAULT_VARIABLES
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
@@ -15,9 +16,11 @@ from hunchlab.analysis.report.plots.loss_figure import draw_loss
 from hunchlab.analysis.report.sections import statements
 from hunchlab.analysis.report.sections.factorial import effect_blocks
 from hunchlab.analysis.report.sections.hypotheses import hypothesis_blocks
+from hunchlab.analysis.report.sections.logistic import logistic_blocks
 from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
 from hunchlab.analysis.report.sections.model_comparison import brief_comparison
 from hunchlab.analysis.report.sections.preregistration import labelled
+from hunchlab.analysis.report.sections.questions import option_blocks, question_blocks
 from hunchlab.analysis.stats.contrasts import FACTORIAL
 from hunchlab.analysis.stats.mixed import MixedFit
 
@@ -32,6 +35,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         ]
     else:
         blocks += hypothesis_blocks(found)
+        blocks += option_blocks(found.questions, illustrate)
         status = partial(labels.of_test, found.dataset)
         blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
         blocks += _extensions(found, illustrate, refitted=False)
@@ -43,6 +47,7 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         blocks += labelled(_model_fit(found, illustrate), labels.of_fit(found.dataset))
         if found.held_out:
             blocks += brief_comparison(found.held_out)
+        blocks += question_blocks(found.questions, illustrate)
         blocks += _response_times(found, illustrate)
         blocks += _extensions(found, illustrate, refitted=True)
     return Section(found.dataset.name, blocks)
@@ -78,12 +83,17 @@ def _judgments(
     yield Heading("Judgments")
     tests = found.tests.ttests.query("analysis == 'contrasts'")
     variables = found.dataset.variables
+    is_judgment = variables.outcome == DEFAULT_VARIABLES.outcome and not variables.is_binary
+    subject = "Judgments" if is_judgment else f"Participants’ means ({variables.outcome_label})"
     if len(tests):
-        sentences = (statements.contrast_sentence(t, found.means) for t in tests.itertuples())
+        sentences = (
+            statements.contrast_sentence(t, found.means, subject) for t in tests.itertuples()
+        )
         others_named = list(map(variables.spelled, variables.others))
         opening = [f"Averaged over {apa.series(others_named)}:"] if others_named else []
         yield Markup(" ").join([*opening, *sentences])
-    caption = "Mean judgment in each condition, with its 95% interval over participants."
+    caption = f"Mean {variables.outcome_label} in each condition, "
+    caption += "with its 95% interval over participants."
     if found.fit:
         caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
     beside = {
@@ -107,6 +117,9 @@ def _judgments(
 
 
 def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iterator[Block]:
+    if fit.formula.logistic:
+        yield from logistic_blocks(found.tests, fit, found.dataset.variables, illustrate)
+        return
     yield Heading("Mixed model" if fit.formula.random else "Linear model")
     if fit.design and fit.optimum:
         coefficients = fit.coefficients()

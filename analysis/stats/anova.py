@@ -91,6 +91,8 @@ def _f_test(weights: Array, optimum: Optimum) -> dict[str, object]:
     axes = np.linalg.eigh(weights @ optimum.covariance @ weights.T)[1]
     estimates, errors, dfs = optimum.combine(axes.T @ weights)
     f, df1, df2 = np.mean((estimates / errors) ** 2), len(dfs), dfs[0]
+    if np.isinf(df2):  # Wald's test, as in a logistic model.
+        return {"f": f, "df1": df1, "df2": df2, "p": special.chdtrc(df1, df1 * f)}
     if np.ptp(dfs) > 1e-8:
         df2 = 2 + df1 / np.sum(1 / (dfs - 2)) if dfs.min() > 2 else 2
     return {"f": f, "df1": df1, "df2": df2, "p": special.fdtrc(df1, df2, f)}

@@ -72,6 +72,7 @@ class Matrices:
     coding: Coding
     kept: NDArray[np.bool_]
     copies: NDArray[np.float64]
+    logistic: bool = False
 
 
 def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
@@ -125,6 +126,7 @@ def build_matrices(formula: Formula, rows: pd.DataFrame) -> Matrices:
         coding=coding,
         kept=kept,
         copies=np.linalg.lstsq(fixed[:, kept], fixed[:, ~kept])[0],
+        logistic=formula.logistic,
     )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.formula import GROUPS, Formula
 from hunchlab.analysis.stats.likelihood import Optimum, maximise
+from hunchlab.analysis.stats.logistic import TooLarge, is_separated, maximise_logistic
 from hunchlab.analysis.stats.matrices import (
     Matrices,
     RandomBlock,
@@ -21,6 +22,7 @@ from hunchlab.analysis.stats.ttests import holm, t_inference
 
 COLUMNS = [
     *("term", "estimate", "se", "df", "t", "p", "p_holm", "ci_low", "ci_high"),
+    *("odds_ratio", "odds_ratio_low", "odds_ratio_high"),
     *("formula", "trials", "singular", "note"),
 ]
 INTERCEPT = "(Intercept)"
@@ -32,6 +34,8 @@ SIMPLE_COEFFICIENTS = (
     "Where a term is part of an interaction, its coefficients are simple effects: they hold the "
     "other factor at its first level, or the covariate at 0."
 )
+# Past this, the Laplace approximation drives the estimates far from the likelihood's maximum.
+MOST_LOG_ODDS_SD = 8
 
 T = TypeVar("T")
 
@@ -61,6 +65,7 @@ class MixedFit:
             numbers = t_inference(fit.estimates, fit.standard_errors, fit.df)
             table = pd.DataFrame({"term": self.design.names, **numbers})
             table["p_holm"] = holm(table["p"].mask(table["term"] == INTERCEPT))
+            table = with_odds_ratios(table) if self.formula.logistic else table
         table = table.reindex(range(len(table) + len(self.gaps)), columns=COLUMNS)
         return table.assign(
             term=[*(self.design.names if self.design else []), *self.gaps],
@@ -77,8 +82,15 @@ class MixedFit:
             for block, covariance in zip(self.design.random, fit.covariances, strict=True):
                 sds = np.sqrt(np.diag(covariance))
                 rows += [(block.group, *pair) for pair in zip(block.names, sds, strict=True)]
-            rows.append(("residual", "", fit.sigma))
+            rows += [] if self.formula.logistic else [("residual", "", fit.sigma)]
         return pd.DataFrame(rows, columns=["group", "term", "sd"])
+
+
+def with_odds_ratios(table: pd.DataFrame) -> pd.DataFrame:
+    """Differences in log odds, with the ratios that they stand for."""
+    names = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
+    with np.errstate(over="ignore"):
+        return table.assign(**{name: np.exp(table[log]) for name, log in names.items()})
 
 
 def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = ()) -> MixedFit:
@@ -169,6 +181,8 @@ def converged_fit(design: Matrices, *, reml: bool) -> Optimum:
             raise CannotFit(
                 f"each {block.group} has a fixed effect of its own, so none can be random"
             )
+    if design.logistic:
+        return _logistic_fit(design)
     optimum = maximise(design, reml=reml)
     if optimum is None or optimum.sigma <= 1e-3 * spread or not spread:
         raise CannotFit(
@@ -178,6 +192,23 @@ def converged_fit(design: Matrices, *, reml: bool) -> Optimum:
         raise NoOptimum("it did not converge")
     if optimum.df.min() < 0.5:
         raise NoOptimum("there are too few answers to tell its variances apart")
+    return optimum
+
+
+def _logistic_fit(design: Matrices) -> Optimum:
+    if is_separated(design):
+        raise CannotFit(
+            "every answer is the same in some cell or range of its predictors, so the odds there "
+            "have no finite estimate"
+        )
+    try:
+        optimum = maximise_logistic(design)
+    except TooLarge:
+        raise NoOptimum("it has too many random effects for a logistic fit") from None
+    if not optimum.converged:
+        raise NoOptimum("it did not converge")
+    if any(np.diag(each).max() > MOST_LOG_ODDS_SD**2 for each in optimum.covariances):
+        raise NoOptimum("nearly every participant or item always has the same answer")
     return optimum
 
 

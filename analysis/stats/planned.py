@@ -22,6 +22,8 @@ class Tests:
     """One dataset's tests. `ttests` has a row for each of `contrasts`, in the same order.
 
     `moderated` has, for each of the dataset's moderators, the mixed model of it by condition.
+    `of_means` is the model whose estimates are on the outcome's own scale, as a hypothesis is: the
+    mixed model, or beside a logistic one the linear model of the same formula.
     """
 
     contrasts: list[Contrast]
@@ -29,6 +31,7 @@ class Tests:
     mixed: MixedFit | None
     moderated: dict[str, MixedFit]
     ratios: list[Ratio]
+    of_means: MixedFit | None = None
 
     @cached_property
     def anova(self) -> pd.DataFrame:
@@ -60,16 +63,24 @@ def run_tests(dataset: Dataset) -> Tests:
     if plan.formula:
         given = parse_formula(plan.formula, formula.factor).folded()
         formula, remarks = replace(given, others=formula.others), []
+    is_binary = dataset.variables.is_binary
+    logistic = is_binary and formula.response == dataset.variables.outcome
+    linear, formula = formula, replace(formula, logistic=logistic)
     contrasts = list(planned_contrasts(dataset))
     mixed = fit_mixed(answers, formula, remarks) if "mixed_model" in plan.tests else None
+    of_means = mixed
+    if mixed and logistic:
+        of_means = fit_mixed(answers, linear) if plan.hypotheses or dataset.adherence else None
     moderated, ratios = {}, []
     if "likelihood_ratios" in plan.tests:
         ratios += likelihood_ratios(answers, formula, "mixed_model", remarks)
     for moderator in dataset.moderators:
-        crossed = replace(default.formula, fixed=f"{formula.factor} * {moderator}")
+        crossed = replace(
+            default.formula, fixed=f"{formula.factor} * {moderator}", logistic=is_binary
+        )
         moderated[moderator] = fit_mixed(answers, crossed, default.notes)
         ratios += likelihood_ratios(answers, crossed, moderator, default.notes)
-    return Tests(contrasts, run_ttests(contrasts), mixed, moderated, ratios)
+    return Tests(contrasts, run_ttests(contrasts), mixed, moderated, ratios, of_means)
 
 
 def untestable(dataset: Dataset) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Question(Section):
 
     # The settings that may quote a trial's fields, and those that no browser is sent.
     templates: ClassVar[tuple[str, ...]] = ("text",)
-    private: ClassVar[set[str]] = KEYED | {"in_time_cents", "speed_cents"}
+    private: ClassVar[set[str]] = KEYED | {"reverse", "in_time_cents", "speed_cents"}
     # Those that are Markdown.
     markdown: ClassVar[tuple[str, ...]] = ("text",)
     # Whether it takes an answer, and whether that is text in which someone could name themselves.
@@ -62,6 +62,7 @@ class Question(Section):
     key: Key | None = None
     rule: Literal["exact", "quadratic", "binarised"] = "exact"
     score: Name | None = None
+    reverse: bool | list[Line] = False
     cents: Cents = 0
     in_time_cents: Cents = 0
     speed_cents: Cents = 0
@@ -195,6 +196,10 @@ class Question(Section):
         """The score that it counts towards, if it has a key."""
         return self.score or self.name
 
+    def is_reversed(self, item: str) -> bool:
+        """Whether its rating of that item counts from the other end in its score."""
+        return item in self.reverse if isinstance(self.reverse, list) else self.reverse
+
     @property
     def memory_load(self) -> int:
         """How many things it gives the participant to hold in mind."""
@@ -210,10 +215,12 @@ class Question(Section):
     @model_validator(mode="after")
     def _scoring_has_a_key(self) -> Self:
         marks_itself = type(self).is_correct is not Question.is_correct
-        given = self.model_dump(include=KEYED, exclude_defaults=True)
+        given = self.model_dump(include=KEYED - {"score"}, exclude_defaults=True)
         for setting in given if self.key is None else ():
             if not (setting == "cents" and marks_itself):
                 raise Problem(setting, "needs a right answer. Set key, or remove it.")
+        if self.reverse and (self.key is not None or self.score is None):
+            raise Problem("reverse", "is for a rating in a scale. Set score, and no key.")
         return self
 
     @model_validator(mode="after")

@@ -33,11 +33,15 @@ def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) ->
     if factors := drawn_factors(margins):
         # A formula may transform the outcome, and the means are then on that scale.
         response = tests.mixed.formula.response
-        shown = variables if response == variables.outcome else replace(variables, outcome=response)
+        response = "log odds" if tests.mixed.formula.logistic else response
+        shown = variables
+        if response != variables.outcome:
+            shown = replace(variables, outcome=response, measure=None)
         caption = f"The model’s marginal means, with 95% intervals. {_setting(margins, factors)}"
         yield illustrate(plot_interaction(margins, factors, shown), "interaction", caption.strip())
-    yield _means_table(margins, variables)
-    yield from _contrast_tables(margins, variables)
+    if not tests.mixed.formula.logistic:
+        yield _means_table(margins, variables)
+        yield from _contrast_tables(margins, variables)
 
 
 def _sentence(test: Any, anova: pd.DataFrame, variables: Variables) -> Markup:
@@ -53,13 +57,19 @@ def _sentence(test: Any, anova: pd.DataFrame, variables: Variables) -> Markup:
     if averaged and not test.note:  # With empty cells, the test need not be of an average.
         settings.append(f"averaged over {apa.series(averaged)}")
     opening = ", ".join([*settings, subject])
-    return Markup("{} was {}, <i>F</i>({}, {}) = {}, {}.{}").format(
+    return Markup("{} was {}, {}.{}").format(
         opening[0].upper() + opening[1:],
         "significant" if test.p < ALPHA else "not significant",
-        *map(apa.degrees, (test.df1, test.df2)),
-        apa.number(test.f),
-        apa.p_clause(test.p),
+        _clause(test),
         f" {test.note}".rstrip(),
+    )
+
+
+def _clause(test: Any) -> Markup:
+    if np.isinf(test.df2):
+        return apa.chi2_clause(test.f * test.df1, test.df1, test.p)
+    return Markup("<i>F</i>({}, {}) = {}, {}").format(
+        *map(apa.degrees, (test.df1, test.df2)), apa.number(test.f), apa.p_clause(test.p)
     )
 
 
@@ -72,6 +82,9 @@ def anova_table(anova: pd.DataFrame, variables: Variables) -> Table:
         Markup, ("<i>F</i>", "<i>df</i><sub>1</sub>", "<i>df</i><sub>2</sub>", "<i>p</i>")
     )
     shown = {"Term": terms, f: anova["f"], df1: anova["df1"], df2: anova["df2"], p: anova["p"]}
+    if np.isinf(anova["df2"]).any():
+        df1, chi2 = Markup("<i>df</i>"), anova["f"] * anova["df1"]
+        shown = {"Term": terms, "Wald’s χ²": chi2, df1: anova["df1"], p: anova["p"]}
     notes = (f"{term}: {note}" for term, note in zip(terms, anova["note"], strict=True) if note)
     return Table(
         pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)),

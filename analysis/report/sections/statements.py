@@ -25,7 +25,7 @@ _P, _P_HOLM, _T, _DF, _SE, _D = (
 )
 
 
-def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
+def contrast_sentence(test: Any, means: pd.DataFrame, subject: str = "Judgments") -> Markup:
     """One condition against the baseline, in words. `test` is a row of the t-tests' table."""
     by_condition = means.set_index("condition")
     baseline = by_condition.index[0]
@@ -45,7 +45,7 @@ def contrast_sentence(test: Any, means: pd.DataFrame) -> Markup:
     else:
         claim = Markup("did not differ significantly between the {} and the {}")
         claim = claim.format(condition, base)
-    return Markup("Judgments {}, {}.").format(claim, statistics(test))
+    return Markup("{} {}, {}.").format(subject, claim, statistics(test))
 
 
 def term_sentence(test: Any, subject: str) -> Markup:

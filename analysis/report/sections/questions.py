@@ -1,0 +1,146 @@
+"""The parts of the report on a question's options, the study's other questions and its scales."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from hunchlab.analysis.data.questions import Answers
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.page import Block, Heading, Illustrate, Table
+from hunchlab.analysis.report.plots.option_figure import plot_options
+from hunchlab.analysis.report.plots.style import COLORS
+from hunchlab.analysis.report.sections.statements import ALPHA
+from hunchlab.analysis.stats.options import ALIKE, BETWEEN, WITHIN, Summaries
+
+# Further questions have a table but no figure, which takes most of a report's time.
+MOST_FIGURES = 4
+_MEANS = {
+    "choice": "proportion chosen",
+    "multiple choice": "proportion chosen",
+    "rank": "mean rank (1 is first)",
+    "allocation": "mean amount",
+}
+_TESTS = {
+    "Pearson": "Pearson’s test of fit",
+    "Cochran": "Cochran’s Q",
+    "Friedman": "Friedman’s test",
+    ALIKE: "score test on participants’ means",
+    BETWEEN: "score test between participants",
+    WITHIN: "score test within participants",
+}
+
+
+def option_blocks(summaries: Summaries, illustrate: Illustrate) -> Iterator[Block]:
+    """The outcome's options, if it has any."""
+    for answers in summaries.answers:
+        if answers.is_outcome and answers.kind:
+            yield Heading(f"Answers to {answers.name}")
+            yield from _options(answers, summaries, illustrate)
+
+
+def question_blocks(summaries: Summaries, illustrate: Illustrate) -> Iterator[Block]:
+    """The scales, and then every other question."""
+    if summaries.scales:
+        yield Heading("Scales")
+        yield _scales_table(summaries)
+    numbers = [each.name for each in summaries.answers if not each.kind]
+    options = [each for each in summaries.answers if each.kind and not each.is_outcome]
+    if numbers or options:
+        yield Heading("Other questions")
+        yield "Name any of these with --outcome for its full analysis."
+    if numbers:
+        yield _numbers_table(summaries.means[summaries.means["question"].isin(numbers)], summaries)
+    for place, answers in enumerate(options):
+        yield from _options(answers, summaries, illustrate if place < MOST_FIGURES else None)
+
+
+def _options(
+    answers: Answers, summaries: Summaries, illustrate: Illustrate | None
+) -> Iterator[Block]:
+    means, tests = (t[t["question"] == answers.name] for t in (summaries.means, summaries.tests))
+    label, n_options = _MEANS[answers.kind or "choice"], answers.values.shape[1]
+    # For a choice between two, the outcome's own tests ask the same of each factor.
+    if answers.is_outcome and answers.kind == "choice" and n_options == 2:
+        tests = tests[tests["factor"] == ""]
+    yield Markup(" ").join(_sentence(test, label) for test in tests.itertuples())
+    if illustrate:
+        few = (f for f in answers.factors if answers.design[f].nunique() <= len(COLORS))
+        limits = (1, n_options) if answers.kind == "rank" else (0, 1)
+        if answers.kind == "allocation":
+            limits = (0, answers.values.sum(axis=1).max())
+        figure = plot_options(means[means["factor"] == next(few, "")], label.capitalize(), limits)
+        caption = f"{answers.name}: each option’s {label}, with 95% intervals over participants."
+        yield illustrate(figure, f"options {answers.name}", caption)
+    wide = means.assign(group=_groups(means))
+    shown = {"Option": list(answers.values)}
+    for group, rows in wide.groupby("group", sort=False):
+        shown[f"{group} (n = {rows['participants'].iloc[0]:,})"] = rows["mean"].tolist()
+    note = "Each participant counts once, by their mean."
+    note += " The tests are not adjusted, and generalise over participants only."
+    yield Table(pd.DataFrame(shown), f"{answers.name}: each option’s {label}.", note=note)
+
+
+def _groups(means: pd.DataFrame) -> list[str]:
+    return [f"{row.factor}: {row.level}" if row.factor else "All" for row in means.itertuples()]
+
+
+def _sentence(test: Any, label: str) -> Markup:
+    label = label.partition(" (")[0]
+    if np.isnan(test.p):
+        what = f"across {test.factor}" if test.factor else "between the options"
+        return Markup("{} cannot be compared {}. {}").format(test.question, what, test.note)
+    verb = "differed" if test.p < ALPHA else "did not differ significantly"
+    claim = f"In {test.question}, the options {verb} in {label}"
+    if test.factor:
+        claim = f"The pattern over the options {verb} by {test.factor}"
+    numbers = apa.chi2_clause(test.chi2, test.df, test.p)
+    return Markup("{}, {} ({}, <i>n</i> = {:,}).").format(
+        claim, numbers, _TESTS[test.test], test.participants
+    )
+
+
+def _numbers_table(means: pd.DataFrame, summaries: Summaries) -> Table:
+    """By the levels of each question's first factor, if those are few."""
+    first = {
+        each.name: next((f for f in each.factors[:1] if each.design[f].nunique() <= 4), "")
+        for each in summaries.answers
+    }
+    rows = means[means["factor"] == means["question"].map(first)]
+    shown = {
+        "Question": rows["question"],
+        "Group": _groups(rows),
+        "Participants": rows["participants"],
+        "Mean": rows["mean"],
+        "SD": rows["sd"],
+        "95% CI": list(map(apa.interval, rows["ci_low"], rows["ci_high"])),
+    }
+    note = "The mean of a name that ends in _correct is the proportion right."
+    note *= bool(rows["question"].str.endswith("_correct").any())
+    return Table(pd.DataFrame(shown), "Participants’ means.", {"95% CI": str}, note)
+
+
+def _scales_table(summaries: Summaries) -> Table:
+    table = summaries.reliability
+    shown = {
+        "Scale": table["scale"],
+        "Score": ["mean rating" if s.is_rated else "sum right" for s in summaries.scales],
+        "Items": table["parts"],
+        "Reversed": table["reversed"],
+        "Participants": table["participants"],
+        "Mean": table["mean"],
+        "SD": table["sd"],
+        "α": table["alpha"],
+        "95% CI of α": list(map(apa.interval, table["alpha_low"], table["alpha_high"])),
+    }
+    if not table["reversed"].any():
+        del shown["Reversed"]
+    notes = ["Cronbach’s α uses the participants who have every item."]
+    if table["alpha"].isna().any():
+        notes.append("It needs two items, and three such participants whose scores differ.")
+    if (table["alpha"] < 0).any():
+        notes.append("A negative α means that items disagree: see whether one needs reversing.")
+    formats: dict[str, Any] = {"α": apa.bounded, "95% CI of α": str}
+    return Table(pd.DataFrame(shown), "Scores and their reliability.", formats, " ".join(notes))

@@ -125,6 +125,8 @@ def paired(out: Path, name: str) -> pd.DataFrame:
     if name == "mixed":  # R writes conditiontypical:speedfast for our typical:speed[fast].
         ours["term"] = ours["term"].str.replace(r"[\[\]]", "", regex=True)
         theirs["term"] = theirs["term"].str.removeprefix("condition")
+    if name == "marginal-contrasts":  # R knows a label only with its guard against spreadsheets.
+        theirs["held"] = theirs["held"].replace("= '", "= ", regex=True)
     if name == "marginal-means":
         cells = ours.loc[:, :"estimate"].iloc[:, 1:-1].iterrows()
         named = (", ".join(f"{k} = {v}" for k, v in cell.dropna().items()) for _, cell in cells)

@@ -112,8 +112,9 @@ def build_matrices(formula: Formula, rows: pd.DataFrame) -> Matrices:
     fixed, names, coding = _matrix(formula, formula.fixed, rows)
     kept = _independent_columns(fixed)
     random = []
+    coded = {each: _matrix(formula, each, rows) for each in {t.effects for t in formula.random}}
     for term in formula.random:
-        values, effects, _ = _matrix(formula, term.effects, rows)
+        values, effects, _ = coded[term.effects]
         levels = rows.groupby(term.group.split(":"), observed=True).ngroup().to_numpy()
         random.append(RandomBlock(term.group, effects, values, levels))
     return Matrices(

@@ -361,7 +361,8 @@ def _conditions(
         if len(conditions) > MAX_CONDITIONS:
             raise TableError(
                 f"The condition column has {len(conditions)} levels, and the most is "
-                f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME."
+                f"{MAX_CONDITIONS}. Name the right column with --column condition=NAME, or "
+                "give --wide a narrower pattern."
             )
         return conditions
     if (strange := ~rows["condition"].isin(conditions_of(study, plan))).any():
@@ -391,7 +392,13 @@ def _in_our_names(
     if study and study.analysis.formula == text:  # It then serves for any outcome.
         roles[variables_of(study).outcome] = "judgment"
     names = {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
-    return formula.renamed({name: variables.by_role.get(to, to) for name, to in names.items()})
+    ours = {name: variables.by_role.get(to, to) for name, to in names.items()}
+    answered = replace(formula, fixed="1", random=()).columns()
+    # After the ~, `judgment` is that column, even when the outcome is another.
+    for name, to in ours.items():
+        if to == variables.outcome and name not in answered and fold(name) == "judgment":
+            ours[name] = "judgment"
+    return formula.renamed(ours)
 
 
 def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:

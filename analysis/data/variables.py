@@ -93,8 +93,10 @@ def variables_of(study: Study | None, plan: Plan | None = None) -> Variables:
     }
     names = {header: name for name, header in others.items()}
     between = study.timeline.between if study else []
+    if study is None or "." in name:  # A header such as `Price (€)` may be anything.
+        name = re.sub(r"\W+", "_", fold(name)).strip("_")
     return Variables(
-        outcome=_formula_name(fold(name).replace(".", "_")) or DEFAULT_VARIABLES.outcome,
+        outcome=_formula_name(name) or DEFAULT_VARIABLES.outcome,
         factor=_formula_name(factor or "") or DEFAULT_VARIABLES.factor,
         scale=UNBOUNDED if transform else scale,
         between=tuple(names.get(name, name) for name in between if name != factor),

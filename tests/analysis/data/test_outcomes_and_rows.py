@@ -53,6 +53,12 @@ def test_flags_give_scipys_test_of_the_logarithms_in_those_rows(tmp_path):
     assert "Only the rows where wave is" in report
 
 
+def test_judgment_may_be_a_covariate_of_another_outcome():
+    dataset = read(TRIALS, outcome="price", formula="price ~ judgment + (1 | participant)")
+    assert dataset.plan.formula.startswith("price ~ judgment")
+    assert list(dataset.answers["judgment"]) == list(TRIALS["judgment"])
+
+
 def test_stated_scale_admits_proportions_and_refuses_what_is_off_it():
     assert not read(TRIALS.assign(judgment=TRIALS["judgment"] / 100), scale=(0, 1)).notes
     with pytest.raises(HunchlabError, match="off the scale of 0 to 1"):

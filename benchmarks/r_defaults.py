@@ -18,7 +18,7 @@ SAME_OPTIMUM = 1e-6
 
 @dataclass(frozen=True)
 class Comparison:
-    """The largest differences in percent, and each side's REML criterion, of which less is better."""
+    """The largest differences in percent, and each side's REML criterion: less is better."""
 
     name: str
     statistics: float

@@ -59,7 +59,7 @@ _ORDERED = re.compile(r"items|conditions|cue_sets|factors(\.[^.]+\.levels)?")
 def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
     """The differences in tests and exclusions, with what the command line asked for."""
     then = frozen.default_formula or str(_first_format_default(dataset.judgments))
-    now = str(default_of(dataset).formula)
+    now = str(default_of(dataset, frozen).formula)
     before = _spelled_out(frozen.study.analysis, frozen.study.baseline or EVERYONE, then)
     after = _spelled_out(dataset.plan, dataset.baseline, now)
     if not all({"mixed_model", "likelihood_ratios"} & set(p["tests"]) for p in (before, after)):

@@ -86,7 +86,7 @@ def maximise(design: Matrices, *, reml: bool) -> Optimum | None:
 
 def _least_squares(design: Matrices) -> Optimum:
     n_trials, n_fixed = design.fixed.shape
-    estimates = np.linalg.lstsq(design.fixed, design.response)[0]
+    estimates = np.linalg.lstsq(design.fixed, design.response)[0].astype(np.float64)
     squares = np.sum((design.response - design.fixed @ estimates) ** 2)
     variance = squares / (n_trials - n_fixed)
     return Optimum(

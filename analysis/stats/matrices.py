@@ -126,7 +126,7 @@ def build_matrices(formula: Formula, rows: pd.DataFrame) -> Matrices:
         rows=rows,
         coding=coding,
         kept=kept,
-        copies=np.linalg.lstsq(fixed[:, kept], fixed[:, ~kept])[0],
+        copies=np.linalg.lstsq(fixed[:, kept], fixed[:, ~kept])[0].astype(np.float64),
         logistic=formula.logistic,
     )
 

@@ -48,6 +48,7 @@ _REACH = {
     "analysis.stopping": NOTHING,
     "analysis.question": NOTHING,
     "analysis.notes": NOTHING,
+    "analysis.scale": NOTHING,
     "model": MODEL,
 }
 # Lists of analyses, and the name of the result that each entry asks for.

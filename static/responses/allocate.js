@@ -3,12 +3,12 @@
 import { readNumber } from "../runtime/numbers.js";
 import { word } from "../runtime/words.js";
 import { el, textField } from "../screens/dom.js";
-import { shownOptions } from "./shared/options.js";
+import { isolated, shownOptions } from "./shared/options.js";
 
 export default class Allocate {
   #rows;
   #total;
-  #left = el("p", { class: "quiet how", role: "status" });
+  #left = el("p", { class: "quiet how allocate-left", role: "status" });
 
   constructor(question, { draft = [], changed }) {
     const { total, unit } = question;
@@ -18,8 +18,15 @@ export default class Allocate {
     };
     this.#total = total;
     this.#rows = shownOptions(question).map(({ name, text }, place) => {
-      const field = textField({ inputmode: "numeric" }, { draft: draft[place], changed: edited });
-      const parts = [el("span", {}, text), field, unit && el("span", { class: "quiet" }, unit)];
+      const field = textField(
+        { inputmode: "numeric", dir: "ltr" },
+        { draft: draft[place], changed: edited },
+      );
+      const parts = [
+        el("span", {}, isolated(text)),
+        field,
+        unit && el("span", { class: "quiet" }, unit),
+      ];
       return { name, field, label: el("label", { class: "option" }, parts) };
     });
     const labels = this.#rows.map(({ label }) => label);
@@ -41,8 +48,11 @@ export default class Allocate {
 
   get remark() {
     const wrong = this.draft[this.#amounts.indexOf(null)];
-    if (wrong) return word("not_whole_between", { typed: wrong, min: 0, max: this.#total });
-    return this.value === null && this.draft.some(Boolean) ? this.hints.missing : "";
+    return wrong ? word("not_whole_between", { typed: wrong, min: 0, max: this.#total }) : "";
+  }
+
+  get isBegun() {
+    return this.draft.some(Boolean);
   }
 
   /** Typing starts in the first field, which has no focus of its own so that no keyboard pops up. */
@@ -66,6 +76,7 @@ export default class Allocate {
 
   #showLeft() {
     const left = this.#remainder;
+    this.#left.classList.toggle("excess", left < 0);
     const amount = Math.abs(left);
     this.#left.textContent =
       left < 0 ? word("allocate_over", { amount }) : word("allocate_left", { amount });

@@ -1,6 +1,6 @@
 // A number, typed in the digits of any script.
 
-import { readNumber, writeNumber } from "../runtime/numbers.js";
+import { isAmbiguous, readNumber, writeNumber } from "../runtime/numbers.js";
 import { word } from "../runtime/words.js";
 import { el, textField } from "../screens/dom.js";
 
@@ -24,39 +24,44 @@ export default class NumberField {
   }
 
   get value() {
-    const { min = -LARGEST, max = LARGEST, decimals, unit = "" } = this.#question;
-    const number = readNumber(this.draft.replace(unit, ""));
-    return number >= min && number <= max && Number(number.toFixed(decimals)) === number
-      ? number
-      : null;
+    const number = this.#inRange(this.#question.decimals);
+    return Number(number.toFixed(this.#question.decimals)) === number ? number : null;
   }
 
   get remark() {
-    const { draft, value } = this;
+    const { draft: typed, value } = this;
+    if (value === null) return typed && this.#complaint(typed);
+    const read = value % 1 ? writeNumber(value) : String(value);
+    const isNews = isAmbiguous(this.#bare) && read !== this.#bare;
+    return isNews ? word("counts_as", { typed, value: read }) : "";
+  }
+
+  #complaint(typed) {
     const { min, max, decimals } = this.#question;
-    if (value !== null) {
-      // Three digits after a mark can be read in two ways.
-      const plain = writeNumber(value).replace(/\D(?=\d{3}\b)/g, (mark) => (value % 1 ? mark : ""));
-      return /[.,]\d{3}$/.test(draft) && plain !== draft
-        ? word("counts_as", { typed: draft, value: plain })
-        : "";
+    if (decimals && this.#inRange(Infinity)) return word("most_decimals", { count: decimals });
+    const said = { typed, min, max };
+    if (min === undefined && max === undefined) {
+      return decimals ? word("not_number", said) : word("not_whole", said);
     }
-    if (!draft) return "";
-    if (
-      readNumber(draft) % 1 &&
-      decimals &&
-      !(readNumber(draft) < min || readNumber(draft) > max)
-    ) {
-      return word("most_decimals", { count: decimals });
-    }
-    const said = { typed: draft, min, max };
-    if (min !== undefined && max !== undefined) {
-      return decimals ? word("not_number_between", said) : word("not_whole_between", said);
-    }
-    if (min !== undefined)
+    if (max === undefined) {
       return decimals ? word("not_number_from", said) : word("not_whole_from", said);
-    if (max !== undefined)
+    }
+    if (min === undefined) {
       return decimals ? word("not_number_up_to", said) : word("not_whole_up_to", said);
-    return decimals ? word("not_number", said) : word("not_whole", said);
+    }
+    return decimals ? word("not_number_between", said) : word("not_whole_between", said);
+  }
+
+  /** What was typed, less the unit if that was typed before or after it. */
+  get #bare() {
+    const { unit = "" } = this.#question;
+    const parts = /^[^\p{N}.,+-]+$/u.test(unit) ? this.draft.split(unit).filter(Boolean) : [];
+    return parts.length === 1 ? parts[0].trim() : this.draft;
+  }
+
+  #inRange(decimals) {
+    const { min = -LARGEST, max = LARGEST } = this.#question;
+    const number = readNumber(this.#bare, decimals);
+    return number >= min && number <= max ? number : Number.NaN;
   }
 }

@@ -5,7 +5,6 @@ import { el } from "../screens/dom.js";
 import { moveFocus, optionGroup, rowAt } from "./shared/options.js";
 
 export default class Rank {
-  hints = { missing: word("rank_missing") };
   #rows;
 
   constructor(question, { draft = [], changed }) {
@@ -27,9 +26,13 @@ export default class Rank {
     return this.draft.length === this.#rows.length ? this.draft : null;
   }
 
-  get remark() {
-    const left = this.#rows.length - this.draft.length;
-    return this.draft.length > 0 && left > 0 ? word("rank_left", { count: left }) : "";
+  get isBegun() {
+    return this.draft.length > 0;
+  }
+
+  get hints() {
+    const count = this.#rows.length - this.draft.length;
+    return { missing: this.isBegun ? word("rank_left", { count }) : word("rank_missing") };
   }
 
   key(key, event) {

@@ -79,7 +79,7 @@ export default class Slider {
     const key = event.key === "-" && this.#scale.min < 0 ? "-" : named;
     // A number that was set in another way is typed over, but Backspace edits it.
     const before = this.#typed || (key === "Backspace" ? String(this.value ?? "") : "");
-    const text = textAfter(before, key);
+    const text = textAfter(before, key, event, this.#scale);
     // Away from the slider, the arrow keys scroll a long question.
     const moved = event.target === this.control ? this.#movedBy(key) : null;
     if (text !== null) this.#set(typedValue(text, this.#scale), "keyboard", text);

@@ -21,6 +21,7 @@
 // These are optional:
 // draft           JSON from which to restore a half-given answer. By default, `value`.
 // remark          A sentence on what was entered. With no `value`, it blocks even an optional one.
+// isBegun         Whether an answer is half given, which also blocks an optional one.
 // input           What set the value: "mouse", "touch", "pen" or "keyboard".
 // key(key, e)     Act on a key, as `keyOf` names it.
 // feedback(value) A sentence on an answer that was given in practice.

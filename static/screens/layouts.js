@@ -39,7 +39,7 @@ function oneQuestion({ question, widget, hint, isBlocking }) {
   const update = () => {
     if (isBlocking()) submit.setAttribute("aria-disabled", true);
     else submit.removeAttribute("aria-disabled");
-    hint.textContent = widget.remark;
+    hint.textContent = widget.remark ?? "";
   };
   const mentionScrolling = () => {
     const [text, below] = [title, answer].map((part) => part.getBoundingClientRect());
@@ -74,9 +74,10 @@ function survey(fields, block, finishes) {
     submit,
     // What is not yet an answer may be on its way to one, so a complaint waits for Submit.
     update({ widget, hint }) {
-      hint.textContent = widget.value === null ? "" : widget.remark;
+      hint.textContent = widget.value === null ? "" : (widget.remark ?? "");
     },
-    fieldFor: (target) => fields[rows.findIndex((row) => row.contains(target))],
+    fieldFor: (target) =>
+      fields[fields.length > 1 ? rows.findIndex((row) => row.contains(target)) : 0],
   };
 }
 

@@ -32,7 +32,9 @@ export class QuestionScreen {
       const host = { changed, submit, isAlone, find, flags, draft: drafts[index] ?? undefined };
       const widget = new (responseTypes.get(question.type))(question, host);
       const isBlocking = () =>
-        takesAnswer(widget) && widget.value === null && (widget.remark || !question.optional);
+        takesAnswer(widget) &&
+        widget.value === null &&
+        (widget.remark || widget.isBegun || !question.optional);
       return { question, widget, isBlocking, hint: el("p", { class: "hint", role: "status" }) };
     });
     this.plays = isAlone && Boolean(this.#fields[0].widget.play);

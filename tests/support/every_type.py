@@ -7,7 +7,10 @@ import tomli_w
 from tests.support.picture_study import SVG
 from tests.support.webdriver import wait_until
 
-LONG = [f"Reason {letter}: it is what most people whom I know would have said" for letter in "ABCDEFGHIJ"]
+LONG = [
+    f"Reason {letter}: it is what most people whom I know would have said"
+    for letter in "ABCDEFGHIJ"
+]
 BALLS = ["red", "blue", "green"]
 PICTURES = [{"name": ball, "text": f"![A {ball} ball]({ball}.svg)"} for ball in BALLS]
 
@@ -42,29 +45,54 @@ def ask(name, type, exported, *, select=(), fill=(), typed="", slide=None, **set
 
 def questions(prefix):
     return [
-        ask(f"{prefix}lean", "slider", {"": "1.5"}, min=-3, max=3, step=0.5, slide=0.75, typed="1.5"),
-        ask(f"{prefix}far", "number", {"": "1234.5"}, min=0, decimals=1, unit="km", typed="1,234.5"),
         ask(
-            f"{prefix}sure", "choice", {"": "10", "_rating": "11"}, select=["10"],
-            options=list(range(11)), layout="row", low_label="Not sure", high_label="Sure",
+            f"{prefix}lean", "slider", {"": "1.5"}, min=-3, max=3, step=0.5, slide=0.75, typed="1.5"
         ),
         ask(
-            f"{prefix}ball", "choice", {"": "blue"}, select=["A blue ball"],
-            options=PICTURES, layout="row", shuffle=True,
+            f"{prefix}far", "number", {"": "1234.5"}, min=0, decimals=1, unit="km", typed="1,234.5"
         ),
         ask(
-            f"{prefix}why", "choice", {"_r1": "TRUE", "_r2": "FALSE", "_r9": "TRUE"},
-            select=[LONG[9], LONG[2], LONG[1], LONG[2]], multiple=True,
+            f"{prefix}sure",
+            "choice",
+            {"": "10", "_rating": "11"},
+            select=["10"],
+            options=list(range(11)),
+            layout="row",
+            low_label="Not sure",
+            high_label="Sure",
+        ),
+        ask(
+            f"{prefix}ball",
+            "choice",
+            {"": "blue"},
+            select=["A blue ball"],
+            options=PICTURES,
+            layout="row",
+            shuffle=True,
+        ),
+        ask(
+            f"{prefix}why",
+            "choice",
+            {"_r1": "TRUE", "_r2": "FALSE", "_r9": "TRUE"},
+            select=[LONG[9], LONG[2], LONG[1], LONG[2]],
+            multiple=True,
             options=[{"name": f"r{n}", "text": text} for n, text in enumerate(LONG)],
         ),
         ask(
-            f"{prefix}worst", "rank", {"_Rain": "2", "_Snow": "3", "_Fog": "1"},
+            f"{prefix}worst",
+            "rank",
+            {"_Rain": "2", "_Snow": "3", "_Fog": "1"},
             select=["Snow", "Fog", "Snow", "Rain", "Snow"],
-            options=["Rain", "Snow", "Fog"], shuffle=True,
+            options=["Rain", "Snow", "Fog"],
+            shuffle=True,
         ),
         ask(
-            f"{prefix}bet", "allocate", {"_red": "70", "_blue": "0", "_green": "30"},
-            fill={"A green ball": "30", "A red ball": "70"}, options=PICTURES, unit="points",
+            f"{prefix}bet",
+            "allocate",
+            {"_red": "70", "_blue": "0", "_green": "30"},
+            fill={"A green ball": "30", "A red ball": "70"},
+            options=PICTURES,
+            unit="points",
         ),
         ask(f"{prefix}note", "text", {"": "a <b> c"}, typed="a <b> c"),
     ]
@@ -154,7 +182,9 @@ class Hands:
         scope = asked.path
         self.wait_for(scope)
         if asked.settings.get("shuffle"):
-            self.orders.setdefault(asked.name, []).append(" | ".join(self.evaluate(_TEXTS, [scope])))
+            self.orders.setdefault(asked.name, []).append(
+                " | ".join(self.evaluate(_TEXTS, [scope]))
+            )
 
         def option(text):
             return f"{scope}//label[span[.='{text}'] or .//img[@alt='{text}']]"

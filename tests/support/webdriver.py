@@ -173,7 +173,10 @@ def launch_firefox():
             stderr=subprocess.DEVNULL,
         )
         try:
-            with wait_until(lambda: _connect(port), "Firefox") as link, link.makefile("rwb") as stream:
+            with (
+                wait_until(lambda: _connect(port), "Firefox") as link,
+                link.makefile("rwb") as stream,
+            ):
                 yield Marionette(stream)
         finally:
             for member in process_tree(process.pid):

@@ -29,7 +29,7 @@ export function optionGroup(question, type, onChange) {
 }
 
 /** In a right-to-left line, a bare -3 would read 3-. */
-function isolated(text) {
+export function isolated(text) {
   return typeof text === "string" ? el("bdi", {}, text) : text;
 }
 

@@ -174,6 +174,11 @@ class Question(Section):
         return None
 
     @property
+    def longest_answer(self) -> int:
+        """How many characters its value can have, if that may be more than a number's."""
+        return 0
+
+    @property
     def fills_screen(self) -> bool:
         """Whether it cannot share one."""
         return False

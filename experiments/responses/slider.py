@@ -10,6 +10,9 @@ from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.responses.scale import End, ScaleQuestion
 from hunchlab.experiments.section import Line, Problem
 
+# Together they make the 15 digits that a browser's numbers hold.
+FURTHEST, DECIMALS = 10**9, 6
+
 
 class Slider(ScaleQuestion):
     min: End = 0
@@ -52,6 +55,12 @@ class Slider(ScaleQuestion):
     @model_validator(mode="after")
     def _steps_reach_the_end(self) -> Self:
         low, high, step = (Decimal(str(number)) for number in (self.min, self.max, self.step))
+        for key, number in (("min", low), ("max", high), ("step", step)):
+            if abs(number) > FURTHEST or number != round(number, DECIMALS):
+                fix = f"Keep within ±{FURTHEST:,} and {DECIMALS} decimal places."
+                raise Problem(key, f"is {number}, which a slider cannot hold exactly. {fix}")
+        if high <= low:
+            raise Problem("max", f"is {high}, which is not above min ({low}). Raise it.")
         if high - low < 2 * step or (high - low) % step:
             found = f"is {step}, which does not make two or more equal steps from {low} to {high}."
             raise Problem("step", f"{found} Choose a smaller one that does.")

@@ -14,6 +14,10 @@ MAX_ITEMS = 5_000
 MAX_LEVELS = 50
 MAX_QUESTIONS = 100
 MAX_TRIALS = 500
+# A trial's answers travel in one request of 256 KiB, and a character can take six bytes in it.
+MAX_ANSWER_CHARS = 40_000
+# At that rate, what a question's name, times and any number take.
+_AROUND_AN_ANSWER = 40
 
 
 def _as_text(value: Any) -> Any:
@@ -31,6 +35,26 @@ def _require_name(item: dict[str, str]) -> dict[str, str]:
     if "name" not in item:
         raise Problem("name", 'is missing. Give each item its own, such as name = "pillow".')
     return item
+
+
+def _screens_of(questions: list[Question]) -> list[list[Question]]:
+    screens: list[list[Question]] = []
+    for question in questions:
+        if question.same_screen and screens:
+            screens[-1].append(question)
+        else:
+            screens.append([question])
+    return screens
+
+
+def _share_deadlines(questions: list[Question]) -> list[Question]:
+    """A screen ends at its shortest deadline, so all its answers are scored by that one."""
+    shared = []
+    for screen in _screens_of(questions):
+        shortest = min((q.deadline_ms for q in screen if q.deadline_ms), default=None)
+        timed = {"deadline_ms": shortest}
+        shared += [q.model_copy(update=timed) if shortest and q.is_answered else q for q in screen]
+    return shared
 
 
 Item = Annotated[
@@ -67,7 +91,11 @@ class Block(Section):
     event: Line | None = None
     columns: dict[Name, Line] = {}
     stimulus: Prose | None = None
-    questions: list[AnyQuestion] = Field(min_length=1, max_length=MAX_QUESTIONS)
+    questions: Annotated[
+        list[AnyQuestion],
+        Field(min_length=1, max_length=MAX_QUESTIONS),
+        AfterValidator(_share_deadlines),
+    ]
 
     @property
     def is_analysed(self) -> bool:
@@ -95,13 +123,7 @@ class Block(Section):
 
     @cached_property
     def screens(self) -> list[list[Question]]:
-        screens: list[list[Question]] = []
-        for question in self.questions:
-            if question.same_screen and screens:
-                screens[-1].append(question)
-            else:
-                screens.append([question])
-        return screens
+        return _screens_of(self.questions)
 
     @cached_property
     def keyed(self) -> list[Question]:
@@ -150,4 +172,16 @@ class Block(Section):
             if len(screen) > 1 and (own := next((q for q in screen if q.fills_screen), None)):
                 fault = f"has {own.name!r}, which needs a screen of its own."
                 raise Problem("questions", f"{fault} Remove same_screen.")
+        return self
+
+    @model_validator(mode="after")
+    def _answers_fit_a_request(self) -> Self:
+        longest = sum(question.longest_answer + _AROUND_AN_ANSWER for question in self.questions)
+        if longest > MAX_ANSWER_CHARS:
+            raise Problem(
+                "questions",
+                f"can have answers of {longest:,} characters in one trial, and the most is "
+                f"{MAX_ANSWER_CHARS:,}. Lower max_length, give long options a short name, or "
+                "move some questions to another block.",
+            )
         return self

@@ -11,6 +11,6 @@ export default class FreeText {
   }
 
   get value() {
-    return this.control.value || null;
+    return this.control.value.trim() ? this.control.value : null;
   }
 }

@@ -28,7 +28,7 @@ def read(enter):
 
 
 def written(rng, language):
-    """A number, its decimal places, and one way to write it, by Unicode's rules for the language."""
+    """A number, its decimal places, and one way to write it by Unicode's rules."""
     places = rng.randint(0, 6)
     number = Decimal(rng.randrange(10 ** rng.randint(1, 15)) * rng.choice([1, -1])).scaleb(-places)
     pattern = rng.choice(["#,##0", "0"]) + f".{rng.choice('0#') * places}".rstrip(".")

@@ -25,6 +25,7 @@ _SHORT_FORM_TRIALS = """
     study version participant simulated finished trial item condition cue_set unpacking judgment
     rt_ms timed_out slider_at_timeout digits probe probe_answer probe_correct bonus_cents flags
     input cue_ms question_ms digit_ms probe_rt_ms frame_ms received_at block repetition
+    onset_method pointer_presses key_presses pastes untrusted_events automated_browser
 """
 _EVENT = "The event that the trial asks about."
 _LABEL = "A label that the study file gives the trial."

@@ -51,11 +51,29 @@ TRIAL_HEAD = (
     Column("repetition", "integer", "The pass through the block's items, from 1."),
     Column("item", "text", "The item's name, followed by the cue set if the study has them."),
 )
+_WITNESSED: dict[str, tuple[ColumnType, str]] = {
+    "onset_method": (
+        "text",
+        "What timed its questions' onset: paint, frame, or mixed if they differ.",
+    ),
+    "pointer_presses": (
+        "integer",
+        "How often a mouse button, finger or pen was pressed. Where is not stored.",
+    ),
+    "key_presses": ("integer", "How often a key was pressed. Which keys is not stored."),
+    "pastes": ("integer", "How often text was pasted or dropped into an answer."),
+    "untrusted_events": (
+        "integer",
+        "How many clicks, keys and edits came from a script, such as an extension.",
+    ),
+    "automated_browser": ("boolean", "Whether the browser said that a program controls it."),
+}
 TRIAL_TAIL = (
     Column("bonus_cents", "integer", "The trial's bonus, in hundredths of the currency."),
     Column("flags", "text", "Quality flags on the trial, separated by spaces."),
     Column("frame_ms", "number", "The time between the screen's frames.", is_measured=True),
     Column("received_at", "time", "When the server stored the trial, in UTC.", is_measured=True),
+    *(Column(name, *meaning, is_measured=True) for name, meaning in _WITNESSED.items()),
 )
 
 PARTICIPANT_COLUMNS = (
@@ -70,7 +88,9 @@ PARTICIPANT_COLUMNS = (
     Column("left_in_condition", "text", "The condition of the first trial with no row, if begun."),
     Column("currency", "text", "The currency of the pay."),
     Column("base_cents", "integer", "The base pay earned, in hundredths: 0 unless finished."),
-    Column("bonus_cents", "integer", "The sum of the trials' bonuses."),
+    Column(
+        "bonus_cents", "integer", "The sum of the trials' bonuses, rounded up to what can be paid."
+    ),
     Column("flags", "text", "Quality flags on the whole run, separated by spaces."),
     Column("consented_at", "time", "When the participant consented, in UTC."),
     Column("finished_at", "time", "When the participant finished, in UTC."),

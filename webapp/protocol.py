@@ -21,7 +21,7 @@ After a 429, a 5xx or no reply, send the same request again later.
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from hunchlab.experiments.languages.catalogs import Word
 from hunchlab.experiments.markup import Node
@@ -55,6 +55,8 @@ ErrorCode = Literal[
 
 Credential = Annotated[str, Field(max_length=2000)]
 BrowserFlag = Literal["hidden", "reloaded", "altered_text", "stalled", "clock_changed"]
+# Capped and not refused, since no count may cost anyone their answers.
+Count = Annotated[int, Field(ge=0), AfterValidator(lambda count: min(count, 1_000_000))]
 TrialNumber = Annotated[int, Field(ge=1, le=100_000)]
 
 
@@ -83,6 +85,16 @@ class Checking(Signed):
     answers: Annotated[list[Annotated[int, Field(ge=0, le=1000)]], Field(max_length=100)]
 
 
+class Activity(Body):
+    """What the browser counted during one trial."""
+
+    pointer_presses: Count
+    key_presses: Count
+    pastes: Count
+    untrusted_events: Count
+    automated_browser: bool
+
+
 class Response(Body):
     """One trial as the browser measured it. A question that was never reached has no answer."""
 
@@ -90,6 +102,8 @@ class Response(Body):
     answers: dict[str, Answer] = {}  # By question name.
     frame_ms: Milliseconds | None = None
     flags: list[BrowserFlag] = []
+    onset_method: Literal["paint", "frame", "mixed"] | None = None
+    activity: Activity | None = None
 
 
 class Saving(Signed):

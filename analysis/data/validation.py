@@ -18,7 +18,17 @@ from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
 
 # The flags that an export keeps with the participant, and not with any trial.
-RUN_FLAGS = ("impossible_times", "constant_times", "constant_judgments", "faster_than_clock")
+RUN_FLAGS = (
+    "impossible_times",
+    "constant_times",
+    "constant_judgments",
+    "faster_than_clock",
+    "automated_browser",
+    "untrusted_events",
+    "pasted_answer",
+    "no_activity",
+    "untyped_text",
+)
 
 Inputs = Mapping[int, Source]
 

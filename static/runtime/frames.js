@@ -25,7 +25,7 @@ export function stopFrames() {
  * Timing report the true moment a little later, which then replaces it if there is an `element`.
  */
 export async function onsetOf(element) {
-  const onset = { ms: null };
+  const onset = { ms: null, method: "frame" };
   if (element && window.PerformanceElementTiming) {
     // Text counts as that of the innermost block round it.
     for (const part of [element, ...element.querySelectorAll("*")]) {
@@ -35,7 +35,7 @@ export async function onsetOf(element) {
     painted = new PerformanceObserver((list, observer) => {
       const entry = list.getEntries().find((candidate) => element.contains(candidate.element));
       if (!entry?.renderTime) return;
-      onset.ms = entry.renderTime;
+      Object.assign(onset, { ms: entry.renderTime, method: "paint" });
       // A part that is scrolled into view is painted later.
       observer.disconnect();
     });

@@ -28,7 +28,7 @@ export function newProgress({ trial }) {
 export async function runTrial(trial, block, progress, { record, send, isLast }) {
   const { response } = progress;
   const { answers } = response;
-  const flags = new Flags(response.flags);
+  const flags = new Flags(response);
   let recordedAt = -DRAFT_MS;
   const onEdit = (drafts) => {
     progress.drafts = drafts;
@@ -84,7 +84,9 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
     Object.assign(answers, played?.stop(onset.frame));
     if (screen.isAnswered) progress.askedAt ??= Date.now() - (performance.now() - onset.ms);
     record();
-    return screen.run();
+    const given = await screen.run();
+    if (screen.isAnswered) flags.noteOnset(onset);
+    return given;
   }
 }
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from hunchlab.experiments.columns import StoredAnswer
 from hunchlab.experiments.schema.blocks import Block
-from hunchlab.webapp.protocol import BrowserFlag
+from hunchlab.webapp.protocol import Activity, BrowserFlag
 
 # Less than it takes to see a question, set a slider and submit it.
 QUICKEST_ANSWER_MS = 200
@@ -23,6 +23,11 @@ FLAGS = {
     "constant_times": f"All answers took the same time, to within {SAME_TIME_MS} ms.",
     "constant_judgments": "All answers were the same number.",
     "faster_than_clock": "The trials claim more time than passed on the server's clock.",
+    "automated_browser": "The browser said that a program controls it.",
+    "untrusted_events": "A script made clicks, keys or edits, as some extensions do too.",
+    "pasted_answer": "Text was pasted or dropped into an answer.",
+    "no_activity": "An answer came with no pointer or key press, as with some assistive tools too.",
+    "untyped_text": "Text came with no key press or paste, as with dictation and autofill too.",
 }
 
 
@@ -37,6 +42,25 @@ def claimed_ms(run: Answers) -> float:
         for block, answers in run
         for screen in block.screens
     )
+
+
+def signs_of_a_program(run: Answers, activities: Sequence[Activity | None]) -> list[str]:
+    """`activities` has each trial's counts. One that has none shows no sign."""
+    found: set[str] = set()
+    for (block, answers), counts in zip(run, activities, strict=True):
+        if counts is None:
+            continue
+        answered = [q for q in block.questions if "rt_ms" in answers.get(q.name, ())]
+        has_text = any(question.is_free_text for question in answered)
+        signs = {
+            "automated_browser": counts.automated_browser,
+            "untrusted_events": counts.untrusted_events,
+            "pasted_answer": counts.pastes,
+            "no_activity": answered and not (counts.pointer_presses or counts.key_presses),
+            "untyped_text": has_text and not (counts.key_presses or counts.pastes),
+        }
+        found.update(sign for sign, holds in signs.items() if holds)
+    return [flag for flag in FLAGS if flag in found]
 
 
 def run_flags(run: Answers, outcome: str, *, elapsed_ms: float | None) -> list[str]:

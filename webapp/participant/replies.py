@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from hunchlab.experiments.languages.money import payable_cents
 from hunchlab.experiments.timeline import Trial
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import may_withdraw, receipt_key
@@ -49,6 +50,7 @@ def read_state(
 def describe(context: Context, state: RunState) -> Run:
     """The reply to the browser. Call it once the transaction has ended."""
     participant = state.participant
+    bonus_cents = payable_cents(participant.bonus_cents, state.served.study.pay.currency)
     reveal = participant.kind != "person"
     return Run(
         token=context.signatures.sign_token(state.token),
@@ -63,7 +65,7 @@ def describe(context: Context, state: RunState) -> Run:
         else [],
         stored=state.stored,
         begun=None if participant.begun in state.stored else participant.begun,
-        bonus_cents=0 if state.token.is_guest else participant.bonus_cents,
+        bonus_cents=0 if state.token.is_guest else bonus_cents,
         receipt=state.receipt,
         debrief=state.served.debrief if participant.stage == "finished" else [],
         exit=_exit(context, state),

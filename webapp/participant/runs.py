@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from hunchlab.experiments.incentives import earned_cents
 from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.languages.lexicon import Phrase
+from hunchlab.experiments.languages.money import payable_cents
 from hunchlab.experiments.scoring import score
 from hunchlab.experiments.timeline import Timeline, Trial
 from hunchlab.webapp.data.withdrawal import withdraw_run
@@ -14,11 +15,25 @@ from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.feedback import give_feedback
 from hunchlab.webapp.participant.ownership import may_withdraw
-from hunchlab.webapp.participant.quality import BROWSER_FLAGS, claimed_ms, run_flags
+from hunchlab.webapp.participant.quality import (
+    BROWSER_FLAGS,
+    claimed_ms,
+    run_flags,
+    signs_of_a_program,
+)
 from hunchlab.webapp.participant.replies import RunState, random_letters, read_state
 from hunchlab.webapp.participant.settlement import pay_by_key
 from hunchlab.webapp.payments.ledger import record_debt
-from hunchlab.webapp.protocol import Checking, Feedback, Practising, Response, Saved, Saving, Signed
+from hunchlab.webapp.protocol import (
+    Activity,
+    Checking,
+    Feedback,
+    Practising,
+    Response,
+    Saved,
+    Saving,
+    Signed,
+)
 from hunchlab.webapp.signing import Token
 from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.history import recording
@@ -36,6 +51,8 @@ from hunchlab.webapp.store.slots import keep_slot, release_slot
 _OWN = trials.c.participant_id == bindparam("row")
 _ANSWERS = select(*trials.c["trial", "answers"]).where(_OWN)
 _EARLIER = _ANSWERS.where(trials.c.trial == bindparam("number"))
+_COUNTS = tuple(Activity.model_fields)
+_ACTIVITY = select(*trials.c[_COUNTS]).where(_OWN).order_by(trials.c.trial)
 _EXTEND = update(trials).where(_OWN, trials.c.trial == bindparam("number"))
 
 
@@ -58,7 +75,9 @@ def save(context: Context, body: Saving) -> Saved:
         _require_trials(participant)
         if participant.stage == "trials":
             participant = _store(context, db, participant, body)
-    return Saved(bonus_cents=participant.bonus_cents, stale=participant.tab != token.tab)
+        pay = context.catalog.version(db, participant.study, participant.version).study.pay
+    bonus_cents = payable_cents(participant.bonus_cents, pay.currency)
+    return Saved(bonus_cents=bonus_cents, stale=participant.tab != token.tab)
 
 
 def feedback(context: Context, body: Practising) -> Feedback:
@@ -152,6 +171,8 @@ def _store(context: Context, db: Connection, participant: Participant, body: Sav
             "bonus_cents": earned_cents(answers),
             "flags": " ".join(flag for flag in BROWSER_FLAGS if flag in response.flags),
             "frame_ms": response.frame_ms,
+            "onset_method": response.onset_method,
+            **{name: getattr(response.activity, name, None) for name in _COUNTS},
         }
         row = {"participant_id": participant.id, "trial": response.trial, "received_at": now}
         if insert_if_new(db, trials, **row, **trial._asdict(), **scored):
@@ -192,6 +213,13 @@ def _score(timeline: Timeline, trial: Trial, response: Response) -> dict[str, di
         raise Refusal("malformed", problem) from None
 
 
+def _activities(db: Connection, participant: Participant) -> list[Activity | None]:
+    return [
+        None if None in row else Activity.model_construct(**dict(zip(_COUNTS, row, strict=True)))
+        for row in fetch(db, _ACTIVITY, {"row": participant.id})
+    ]
+
+
 def _complete(context: Context, db: Connection, participant: Participant) -> Participant:
     stored = {row[0]: row[1] for row in fetch(db, _ANSWERS, {"row": participant.id})}
     assigned = dict(enumerate(assigned_trials(db, participant), start=1))
@@ -202,15 +230,18 @@ def _complete(context: Context, db: Connection, participant: Participant) -> Par
     finished_at, elapsed_ms = context.clock.time_finish(participant, claimed_ms(run))
     if participant.kind == "bot":
         elapsed_ms = None  # Its times are simulated, so there is no clock to hold them against.
+    flags = run_flags(run, study.main_question.name, elapsed_ms=elapsed_ms)
+    flags += signs_of_a_program(run, _activities(db, participant))
+    bonus_cents = participant.bonus_cents + pay_by_key(db, participant, run, study.pay.currency)
     keep_slot(db, participant.id)
     finished = change_participant(
         db,
         participant,
         stage="finished",
         base_cents=study.pay.base_cents,
-        bonus_cents=participant.bonus_cents + pay_by_key(db, participant, run, study.pay.currency),
+        bonus_cents=payable_cents(bonus_cents, study.pay.currency),
         completion_code=random_letters(8) if participant.kind == "person" else None,
-        flags=" ".join(run_flags(run, study.main_question.name, elapsed_ms=elapsed_ms)),
+        flags=" ".join(flags),
         finished_at=finished_at,
         last_seen_at=context.now(),
     )

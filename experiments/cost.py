@@ -2,6 +2,7 @@
 
 import math
 
+from hunchlab.experiments.languages.money import unit_cents
 from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.experiments.study import Study
@@ -60,6 +61,11 @@ def pay_advice(study: Study) -> list[str]:
     label, currencies = SERVICES[service].label, SERVICES[service].minimum_hourly_cents
     if currencies and currency not in currencies:
         return [f"{label} pays in {' or '.join(currencies)}, not {currency}. Set pay.currency."]
+    if (cents := study.pay.base_cents) % unit_cents(currency):
+        return [
+            f"Base pay of {format_money(cents, currency)} cannot be paid. Amounts are hundredths in "
+            f"every currency: for {format_money(100 * cents, currency)}, set pay.base_cents to {100 * cents}."
+        ]
     # A paid study with no recruiter yet is held to the one that it will most likely use.
     if service == "link" and study.pay.base_cents:
         service = "prolific"

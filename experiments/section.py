@@ -12,7 +12,8 @@ MAX_NAME_CHARS = 64
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=MAX_NAME_CHARS)]
 Line = Annotated[str, Field(min_length=1, max_length=2_000)]
 Prose = Annotated[str, Field(min_length=1, max_length=50_000)]
-Cents = Annotated[int, Field(ge=0, le=100_000)]
+MAX_CENTS = 100_000
+Cents = Annotated[int, Field(ge=0, le=MAX_CENTS)]
 
 
 class Problem(ValueError):

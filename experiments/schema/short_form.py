@@ -1,15 +1,18 @@
 """The short form of a study file, which has no `[[blocks]]`. `expansion` gives its blocks."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from hunchlab.experiments.languages.money import unit_cents
 from hunchlab.experiments.responses.slider import Slider
 from hunchlab.experiments.schema.blocks import MAX_ITEMS, MAX_LEVELS, Item
 from hunchlab.experiments.section import (
+    MAX_CENTS,
     Cents,
     Line,
     Name,
+    Problem,
     Section,
 )
 
@@ -55,10 +58,16 @@ class Pay(Section):
     """Base pay, and the short form's bonuses for one trial, in the currency's hundredths."""
 
     currency: str = Field("USD", pattern="^[A-Z]{3}$")
-    base_cents: Cents = 0
+    base_cents: int = Field(0, ge=0)
     in_time_cents: Cents = 0
     speed_cents: Cents = 0
     probe_cents: Cents = 0
+
+    @model_validator(mode="after")
+    def _base_pay_is_plausible(self) -> Self:
+        if self.base_cents > (most := MAX_CENTS * unit_cents(self.currency)):
+            raise Problem("base_cents", f"is {self.base_cents}. Use {most:,} or less.")
+        return self
 
 
 class Practice(Section):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hunchlab import load_study
 from hunchlab.errors import StudyError
+from hunchlab.experiments.cost import pay_advice
 from hunchlab.experiments.languages.catalogs import LANGUAGES, catalog, slots
 from hunchlab.experiments.languages.lexicon import Lexicon
 from hunchlab.experiments.languages.money import payable_cents
@@ -86,7 +87,7 @@ def test_plurals(language, count, text):
         ("en", "CHF", 100_000, "CHF 1,000.00", "2 minutes"),
         ("de", "EUR", 150, "1,50\xa0€", "2 Minuten"),
         ("pt-BR", "BRL", 150, "R$\xa01,50", "2 minutos"),
-        ("ja", "JPY", 50_000, "￥500", "2 分"),
+        ("ja", "JPY", 150_000, "￥1,500", "2 分"),
         ("en", "JPY", 150, "¥1.50", "2 minutes"),
     ],
 )
@@ -104,6 +105,11 @@ def test_participant_and_researcher_read_the_same_amount(language, currency, cen
     assert 0 <= paid - cents < (100 if currency == "JPY" else 1)
     for text in (Lexicon(language).money(paid, currency), format_money(paid, currency)):
         assert re.sub(r"\D", "", text) == digits
+
+
+def test_yen_written_as_whole_units_are_queried():
+    [advice] = pay_advice(EXP4.revised(pay={"currency": "JPY", "base_cents": 550}))
+    assert "for ¥550, set pay.base_cents to 55000" in advice
 
 
 def test_language_and_words_are_part_of_the_version_and_are_stored():
@@ -129,6 +135,7 @@ def test_a_study_can_bring_a_whole_language():
         ({"words": {"place_round": "{n}"}}, r"words.place_round.*\{n\}.*round, rounds"),
         ({"words": {"submit": {"other": "Go"}}}, "words.submit.*no plural"),
         ({"words": {"digits": {"one": "one"}}}, "words.digits.*Give 'other'"),
+        ({"pay": {"base_cents": 150_000}}, "pay.base_cents is 150000. Use 100,000 or less"),
         ({"devices": ["laptop"]}, "devices.*desktop"),
     ],
 )

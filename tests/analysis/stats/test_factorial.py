@@ -161,7 +161,7 @@ def test_default_model_has_slopes_for_a_few_cells_and_says_when_it_has_not(desig
 
 @pytest.mark.parametrize("design", ["2 x 2 within", "2 between x 3 within", "10 conditions"])
 def test_false_alarms_stay_rare(design):
-    """A small version of benchmarks/factorial_calibration.py, on which intercepts alone fail."""
+    """A small version of benchmarks/factorial_calibration.py."""
     tests = pd.concat(p_values(DESIGNS[design], seed) for seed in range(25))
     assert tests["p"].notna().all()
     for _, p in tests.groupby("kind")["p"]:

@@ -129,7 +129,10 @@ export class QuestionScreen {
     const { target, isComposing } = event;
     const isOwn = isComposing || target.matches("textarea, a, button:not(.primary)");
     if (key === "Enter" && this.#layout.isQuestion && !isOwn) this.#submit(event);
-    else this.#layout.fieldFor(target)?.widget.key?.(key, event);
+    // Space presses the focused button, even after a typed number.
+    else if (key !== " " || !target.matches("button")) {
+      this.#layout.fieldFor(target)?.widget.key?.(key, event);
+    }
   }
 
   #submit({ timeStamp }) {

@@ -189,6 +189,12 @@ def fit_groups(
 ) -> dict[str, Fit]:
     """`fit_model` for each group of trials, with the same resampled participants in all."""
     known = {study.name: study for study in ([studies] if isinstance(studies, Study) else studies)}
+    for study in known.values():
+        if study.model is not None and model_of(study).reads_events:
+            raise HunchlabError(
+                f"The model of {study.name} is fitted to each participant, whose beliefs are their "
+                "own. Use `hunchlab fit`."
+            )
     parts = {name: _by_study(trials, known) for name, trials in groups.items()}
     people = {
         name: pd.Index(pd.concat([rows["participant"] for rows in found]).unique())

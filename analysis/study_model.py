@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from hunchlab.analysis.event_sets import event_queries
 from hunchlab.errors import StudyError
 from hunchlab.experiments import loading
 from hunchlab.experiments.diagnostics import explain
@@ -27,14 +28,14 @@ def load_study(study: Study | str | Path, workspace: str | Path = ".") -> Study:
         source = (
             loaded.name if isinstance(study, Study) else loading.find_study(study, Path(workspace))
         )
-        _validate(loaded.model, str(source))
+        validate_model(loaded.model, str(source))
     return loaded
 
 
 def model_of(study: Study) -> Model:
     if study.model is None:
         raise StudyError(f"{study.name} has no [model] section. Add one: see docs/model.md.")
-    return _validate(study.model, study.name)
+    return validate_model(study.model, study.name)
 
 
 def with_model(study: Study, **settings: Any) -> Study:
@@ -57,11 +58,17 @@ def full_settings(study: Study) -> dict[str, Any]:
 
 
 def stimuli_of(study: Study) -> list[Stimulus]:
-    """In the order of `study.timeline.cells`."""
-    main = study.main_factor or ""
+    """In the order of `study.timeline.cells`, with their events if the study's model reads them."""
+    main, cells = study.main_factor or "", study.timeline.cells
+    phrases = [cell.labels.get("event", "") for cell in cells]
+    events = {}
+    if study.model is not None and model_of(study).reads_events:
+        events = event_queries(
+            filter(None, phrases), lambda p: f"{study.name}, item {cells[phrases.index(p)].item!r}"
+        )
     return [
-        Stimulus(cell.item, cell.levels.get(main, ""), cell.levels, cell.fields)
-        for cell in study.timeline.cells
+        Stimulus(cell.item, cell.levels.get(main, ""), cell.levels, cell.fields, events.get(phrase))
+        for cell, phrase in zip(cells, phrases, strict=True)
     ]
 
 
@@ -117,7 +124,7 @@ def describe_values(model: Model, values: Mapping[str, float]) -> str:
     return " and ".join(clauses)
 
 
-def _validate(table: Mapping[str, Any], source: str) -> Model:
+def validate_model(table: Mapping[str, Any], source: str) -> Model:
     settings = dict(table)
     if (name := str(settings.pop("name", DEFAULT_MODEL))) not in MODELS:
         raise StudyError(f"{source}: model.name is {name!r}. {suggest(name, MODELS)}")
@@ -125,8 +132,12 @@ def _validate(table: Mapping[str, Any], source: str) -> Model:
     if unknown := [key for key in settings if key not in known]:
         found = f"{source}: model.{unknown[0]} is not a setting."
         raise StudyError(f"{found} {suggest(unknown[0], known)}")
+    return validated(MODELS[name], settings, source)
+
+
+def validated(kind: type[Model], settings: Mapping[str, Any], source: str) -> Model:
     try:
-        return _in_file(MODELS[name]).validate_python({"model": settings})["model"]
+        return _in_file(kind).validate_python({"model": settings})["model"]
     except ValidationError as error:
         raise StudyError(explain(error, source)) from error
 

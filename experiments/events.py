@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import compress, product
 
@@ -26,20 +26,22 @@ class Event:
     """The chance of the `focal` states among the `allowed` ones.
 
     States follow `propositions`, which are sorted, so `a and b` equals `b and a`. `mentioned` has
-    them in the order of the phrase.
+    them in the order of the phrase. `stated` has the states where the part before `given` holds.
     """
 
     propositions: tuple[str, ...]
     focal: frozenset[State]
     allowed: frozenset[State]
     mentioned: tuple[str, ...] = field(compare=False)
+    stated: frozenset[State] = field(compare=False)
 
     def renamed(self, names: Mapping[str, str]) -> "Event":
         """The same event about other propositions."""
         order = sorted(self.propositions, key=names.__getitem__)
         focal, allowed = (frozenset(compress(states(len(order)), m)) for m in self.masks(order))
         own, mentioned = (tuple(names[name] for name in each) for each in (order, self.mentioned))
-        return Event(own, focal, allowed, mentioned)
+        stated = compress(states(len(order)), replace(self, focal=self.stated).masks(order)[0])
+        return Event(own, focal, allowed, mentioned, frozenset(stated))
 
     def masks(self, propositions: Sequence[str]) -> tuple[list[bool], list[bool]]:
         """Which of the `states` of a set of propositions are focal, and which are allowed."""
@@ -76,13 +78,13 @@ def parse_event(phrase: str) -> Event:
                 allowed = {state for state in truths if _holds(condition, truths[state])}
             case event:
                 allowed = set(truths)
-        focal = {state for state in truths if _holds(event, truths[state])} & allowed
+        stated = frozenset(state for state in truths if _holds(event, truths[state]))
     except (SyntaxError, MemoryError):
         raise EventError(
             f"{phrase!r} is not an event. Join names with not, and, or, brackets and at most one "
             "given, as in: cold and not rainy."
         ) from None
-    return Event(tuple(order), frozenset(focal), frozenset(allowed), tuple(names))
+    return Event(tuple(order), stated & allowed, frozenset(allowed), tuple(names), stated)
 
 
 def _holds(node: ast.expr, truth: Mapping[str | None, bool]) -> bool:

@@ -1,14 +1,14 @@
 """What a cognitive model says about itself, for every command that uses one."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from hunchlab.model.arrays import Floats, Integers
+from hunchlab.model.arrays import Flags, Floats, Integers
 from hunchlab.model.errors import ModelError
 from hunchlab.progress import Progress, no_progress
 
@@ -17,6 +17,26 @@ GRID_POINTS, MAX_AXIS_POINTS = 2_500, 201
 
 # The values of each parameter that a fit tries.
 Axes = Mapping[str, Sequence[float]]
+# What a fit to one person matches: each answer, or their mean for each stimulus.
+Target = Literal["trials", "means"]
+
+
+class EventQuery(NamedTuple):
+    """The event that a stimulus asks about, within its set of `propositions`.
+
+    Bit s of `stated` says whether the event holds in state s, and bit s of `allowed` whether its
+    condition does. States run from all true to all false, and the last proposition changes fastest.
+    A compound is a conjunction or a disjunction without a condition.
+    """
+
+    propositions: tuple[str, ...]
+    stated: int
+    allowed: int
+    is_compound: bool
+
+    @property
+    def set(self) -> str:
+        return "-".join(self.propositions)
 
 
 class Stimulus(NamedTuple):
@@ -26,19 +46,50 @@ class Stimulus(NamedTuple):
     condition: str
     levels: Mapping[str, str]
     fields: Mapping[str, str]
+    event: EventQuery | None = None  # Given to a model that `reads_events`.
+
+
+class Answers(NamedTuple):
+    """One person's answers: `values[trial]` to `stimuli[asked[trial]]`."""
+
+    stimuli: Sequence[Stimulus]
+    asked: Integers
+    values: Floats
+
+    def means(self) -> tuple[Integers, Floats]:
+        """The stimuli that were answered, in order, and the mean answer to each."""
+        counts = np.bincount(self.asked)
+        asked = np.flatnonzero(counts)
+        return asked, np.bincount(self.asked, self.values)[asked] / counts[asked]
+
+    def only(self, trials: Flags) -> "Answers":
+        return Answers(self.stimuli, self.asked[trials], self.values[trials])
+
+
+class Optimum(NamedTuple):
+    """The least deviance or squared error that a search found, and the parameters there."""
+
+    loss: float
+    values: Mapping[str, float]
+
+
+# Takes the value at which to hold each parameter that counts, the best values so far if any, and
+# whether to search thoroughly or only from there. It searches the other parameters.
+Solver = Callable[[Mapping[str, float], Mapping[str, float] | None, bool], Optimum]
 
 
 class Parameter(NamedTuple):
     """The bounds of a setting that is fitted.
 
     One that `counts` something, named in the singular, is a whole number. `limit` is the setting
-    that raises `high`, if there is one.
+    that raises `high`, if there is one. `at_most` names another count that it cannot exceed.
     """
 
     low: float
     high: float
     counts: str = ""
     limit: str = ""
+    at_most: str = ""
 
 
 class Choice(NamedTuple):
@@ -67,6 +118,8 @@ class Model(BaseModel):
     scale: ClassVar[tuple[int, int] | None] = None
     # The parameter that a deadline or a load should lower, which fits are then compared on.
     effort: ClassVar[str | None] = None
+    # Whether it needs each stimulus's `event`. Such a model is fitted person by person.
+    reads_events: ClassVar[bool] = False
     # What a report calls a predicted effect of each sign, and each of `rivals`.
     effect_names: ClassVar[Mapping[int, str]] = {1: "an increase", -1: "a decrease"}
     titles: ClassVar[Mapping[str, str]] = {}
@@ -92,6 +145,17 @@ class Model(BaseModel):
         self, stimuli: Sequence[Stimulus], asked: Integers, answers: Floats
     ) -> Floats | None:
         """The log chance or density of each of `answers`, or None for a model without one."""
+        return None
+
+    def for_person(self, stimuli: Sequence[Stimulus], on: Target) -> "Model":
+        """The model whose `parameters` are those to fit to one person's answers to `stimuli`.
+
+        A parameter that belongs to one set of events is named as in `p_a[icy-frosty]`.
+        """
+        return self
+
+    def solver(self, answers: Answers, on: Target) -> Solver | None:
+        """Its own search, if that is faster than one over `log_likelihood` or `predict`."""
         return None
 
     def at(self, **settings: Any) -> Self:

@@ -374,3 +374,25 @@ def network_importance(
                 total += weight
                 taken += 1
             shares[judgment, stop] = inside / total
+
+
+@compiled
+def listed_chains(
+    shares: Floats, seeds: Words, stops: Integers, starts: Floats, moves: Floats, inside: Any
+) -> None:
+    """Chains over few states. The rows of `starts` and `moves` are cumulative chances."""
+    states = np.empty(len(starts), np.int64)
+    for judgment in range(len(seeds)):
+        state, hits, stop = seeds[judgment], 0, 0
+        for sample in range(stops[-1]):
+            chain = sample % len(starts)
+            row = starts[chain] if sample < len(starts) else moves[states[chain]]
+            state, bits = _next(state)
+            drawn, to = _fraction(bits) * row[-1], 0
+            while row[to] <= drawn:
+                to += 1
+            states[chain] = to
+            hits += inside[to]
+            if sample + 1 == stops[stop]:
+                shares[judgment, stop] = hits / (sample + 1)
+                stop += 1

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from hunchlab.analysis.simulation.simulator import simulate as simulate
     from hunchlab.analysis.study_model import load_study as load_study
     from hunchlab.analyzing import analyze as analyze
+    from hunchlab.analyzing import fit as fit
     from hunchlab.errors import HunchlabError as HunchlabError
     from hunchlab.freezing import freeze as freeze
 
 _HOMES = {
     "HunchlabError": "hunchlab.errors",
     "analyze": "hunchlab.analyzing",
+    "fit": "hunchlab.analyzing",
     "cases": "hunchlab.analysis.cases",
     "power": "hunchlab.analysis.power",
     "freeze": "hunchlab.freezing",

@@ -19,6 +19,8 @@ from hunchlab.model.registry import DEFAULT_MODEL, MODELS
 from hunchlab.webapp.data.study_files import write_study_file
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+# The models that read events are fitted person by person: see tests/model/events.
+GROUP_MODELS = [name for name, kind in MODELS.items() if not kind.reads_events]
 
 
 def study_of(name):
@@ -29,7 +31,7 @@ def study_of(name):
     pytest.fail(f"No study uses the model {name!r}. Write docs/examples/{name}.toml.")
 
 
-@pytest.fixture(scope="module", params=dict.fromkeys([*MODELS, "anchoring"]))
+@pytest.fixture(scope="module", params=dict.fromkeys([*GROUP_MODELS, "anchoring"]))
 def study(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(EXAMPLES)

@@ -106,6 +106,14 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    jobs = click.option(
+        "--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one per core]"
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    return jobs(scheduler(command))
+
+
 class WholeNumbers(click.ParamType[list[int]]):
     """Positive whole numbers, separated by commas."""
 

@@ -10,6 +10,7 @@ from hunchlab.cli.options import (
     out_folder_option,
     samples_option,
     seed_option,
+    worker_options,
     workspace_option,
 )
 from hunchlab.cli.progress import progress_bar
@@ -43,8 +44,7 @@ from hunchlab.cli.progress import progress_bar
 @hidden_option
 @samples_option
 @seed_option
-@click.option("--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one per core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@worker_options
 @workspace_option
 def power(
     study: str, workspace: Path, out: Path, participants: list[int] | None, **options: Any

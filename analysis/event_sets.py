@@ -1,0 +1,55 @@
+"""From phrases to the queries that an event model answers, each within its set of propositions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from hunchlab.experiments.events import MAX_PROPOSITIONS, Event, EventError, parse_event
+from hunchlab.model.interface import EventQuery
+
+
+def event_queries(phrases: Iterable[str], where: Callable[[str], str]) -> dict[str, EventQuery]:
+    """The query of each phrase. `where` names the row or the item of one that is refused."""
+    events: dict[str, Event] = {}
+    sets: dict[str, frozenset[str]] = {}
+    for phrase in dict.fromkeys(phrases):
+        try:
+            event = events[phrase] = parse_event(phrase)
+            joined = _joined(phrase, event, sets)
+        except EventError as error:
+            raise EventError(f"{where(phrase)}: {error}") from None
+        sets |= dict.fromkeys(joined, joined)
+    # A set's order is that of its plainest conjunction, whatever the order of the rows.
+    plainest = sorted(events.values(), key=_plainness)
+    mentioned = list(dict.fromkeys(name for event in plainest for name in event.mentioned))
+    rank = {name: place for place, name in enumerate(mentioned)}
+    return {
+        phrase: _query(event, sorted(sets[event.propositions[0]], key=rank.__getitem__))
+        for phrase, event in events.items()
+    }
+
+
+def _joined(phrase: str, event: Event, sets: dict[str, frozenset[str]]) -> frozenset[str]:
+    if not event.allowed:
+        raise EventError(f"The condition of {phrase!r} can never hold. Correct it.")
+    joined = frozenset().union(*(sets.get(name, {name}) for name in event.propositions))
+    if len(joined) > MAX_PROPOSITIONS:
+        raise EventError(
+            f"{phrase!r} makes a set of {len(joined)} propositions ({', '.join(sorted(joined))}), "
+            f"and the most is {MAX_PROPOSITIONS}. Check their spelling, or fit fewer with --where."
+        )
+    return joined
+
+
+def _plainness(event: Event) -> tuple[int, bool, int, tuple[str, ...]]:
+    n = len(event.propositions)
+    return -n, event.focal != {(True,) * n}, -len(event.allowed), event.mentioned
+
+
+def _query(event: Event, propositions: Sequence[str]) -> EventQuery:
+    stated, allowed = (
+        sum(inside << state for state, inside in enumerate(mask))
+        for mask in replace(event, focal=event.stated).masks(propositions)
+    )
+    is_conditional = len(event.allowed) < 2 ** len(event.propositions)
+    is_compound = len(event.propositions) > 1 and not is_conditional
+    return EventQuery(tuple(propositions), stated, allowed, is_compound)

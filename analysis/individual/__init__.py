@@ -1,0 +1,1 @@
+"""Fits of models to each participant, and their comparison."""

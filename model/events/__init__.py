@@ -1,0 +1,1 @@
+"""Models of judgments about events, such as `cold and not rainy`."""

@@ -1,0 +1,238 @@
+"""Fit any model to one person's answers, by maximum likelihood or by least squares on means."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hunchlab.model.arrays import Floats
+from hunchlab.model.errors import ModelError
+from hunchlab.model.interface import Answers, Model, Optimum, Parameter, Solver, Target
+
+Z = 1.959964
+# A value within this share of its range from an end is at that bound.
+NEAR_BOUND = 1e-4
+STARTS_PER_PARAMETER, N_DESCENTS = 16, 3
+# Every count is tried up to here. Beyond, each is this many times the last.
+EVERY_COUNT_TO, COUNT_RATIO = 6, 1.4
+# Larger counts are left untried once this many in a row fit worse than the best by this deviance.
+PATIENCE, FAR_WORSE = 3, 15.0
+# What an impossible answer costs a search, in log chance.
+LEAST_LOG_CHANCE = -700.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A parameter's best value and 95% interval. One that is not identified spans its bounds."""
+
+    value: float
+    low: float
+    high: float
+    at_bound: bool
+    is_identified: bool
+
+
+@dataclass(frozen=True)
+class PersonFit:
+    """`model` is at the best `values`. `tried` has the best fit at each of the counts tried."""
+
+    model: Model
+    values: dict[str, float]
+    answers: Answers
+    on: Target
+    tried: list[Optimum]
+
+    @property
+    def n_points(self) -> int:
+        return n_points(self.answers, self.on)
+
+    @property
+    def loss(self) -> float:
+        """The deviance, or the squared error of the means."""
+        return float(losses(self.model, self.answers, self.on).sum())
+
+    @property
+    def bic(self) -> float:
+        """On means, this takes their errors as normal, with one variance that is also counted."""
+        n, k = self.n_points, len(self.values)
+        if self.on == "trials":
+            return float(self.loss + k * np.log(n))
+        return float(n * np.log(max(self.loss, 1e-12) / n) + (k + 1) * np.log(n))
+
+    def estimates(self) -> dict[str, Estimate]:
+        """Profile intervals for counts, and Wald intervals that cover those counts' best fits."""
+        parameters, loss = self.model.parameters, self.loss
+        unit = 1.0 if self.on == "trials" else loss / max(self.n_points - len(parameters), 1)
+        limit = min(each.loss for each in self.tried) + Z**2 * unit
+        near = [each.values for each in self.tried if each.loss <= limit]
+        errors, found = self._standard_errors(), {}
+        for name, (least, most, counts, *_) in parameters.items():
+            value, margin = self.values[name], Z * errors.get(name, 0) * np.sqrt(unit)
+            low = max(min(value - margin, *(each[name] for each in near)), least)
+            high = min(max(value + margin, *(each[name] for each in near)), most)
+            if counts:  # Counts that were not tried are not ruled out.
+                tried = {each.values[name] for each in self.tried}
+                low = max((each + 1 for each in tried if each < low), default=least)
+                high = min((each - 1 for each in tried if each > high), default=most)
+            is_flat = errors.get(name, 0) > 100 * (most - least)
+            is_identified = least == most or not (is_flat or (low, high) == (least, most))
+            at_bound = min(value - least, most - value) <= NEAR_BOUND * (most - least)
+            low, high = (low, high) if is_identified else (least, most)
+            found[name] = Estimate(value, low, high, at_bound, is_identified)
+        return found
+
+    def _standard_errors(self) -> dict[str, float]:
+        """From the outer product of the slopes of each answer's log chance, or of each mean."""
+        free = _continuous(self.model.parameters)
+        if not free:
+            return {}
+        slopes = []
+        for name, (low, high, *_) in free.items():
+            value = self.values[name]
+            step = 1e-4 * max(min(value - low, high - value, abs(value) + 1), 1e-6 * (high - low))
+            ends = max(value - step, low), min(value + step, high)
+            below, above = (_terms(self.model.at(**{name: x}), self.answers, self.on) for x in ends)
+            slopes.append((above - below) * (high - low) / (ends[1] - ends[0]))
+        # The added rows give a direction without any slope a vast error, and not an infinite one.
+        stacked = np.vstack([np.transpose(slopes), 1e-4 * np.eye(len(free))])
+        _, sizes, directions = np.linalg.svd(stacked, full_matrices=False)
+        shares = np.linalg.norm(directions / sizes[:, None], axis=0)
+        return {
+            name: float(share * (each.high - each.low))
+            for (name, each), share in zip(free.items(), shares, strict=True)
+        }
+
+
+def fit_person(model: Model, answers: Answers, on: Target) -> PersonFit:
+    """The best fit. It uses no random numbers, so it is the same wherever it runs."""
+    model = model.for_person(answers.stimuli, on)
+    parameters = model.parameters
+    solve = model.solver(answers, on) or partial(_solve, model, answers, on)
+    tried = _search_counts(solve, parameters, 0 if on == "trials" else n_points(answers, on))
+    best = min(tried, key=lambda each: each.loss).values
+    values = {
+        name: int(best[name]) if each.counts else float(min(max(best[name], each.low), each.high))
+        for name, each in parameters.items()
+    }
+    return PersonFit(model.at(**values), values, answers, on, tried)
+
+
+def n_points(answers: Answers, on: Target) -> int:
+    """How many answers or means there are to fit."""
+    return len(answers.asked if on == "trials" else np.unique(answers.asked))
+
+
+def losses(model: Model, answers: Answers, on: Target) -> Floats:
+    """Each answer's deviance, or the squared error of each of `answers.means()`."""
+    terms = _terms(model, answers, on)
+    return -2 * terms if on == "trials" else terms**2
+
+
+def _terms(model: Model, answers: Answers, on: Target) -> Floats:
+    if on == "means":
+        asked, means = answers.means()
+        return np.asarray(model.predict(answers.stimuli)[asked] - means)
+    found = model.log_likelihood(answers.stimuli, answers.asked[None], answers.values[None])
+    if found is None:
+        raise ModelError("it gives single answers no likelihood. Fit it with --on means.")
+    return np.asarray(np.fmax(found[0], LEAST_LOG_CHANCE))
+
+
+def _continuous(parameters: Mapping[str, Parameter]) -> dict[str, Parameter]:
+    return {n: each for n, each in parameters.items() if not each.counts and each.low < each.high}
+
+
+def _search_counts(
+    solve: Solver, parameters: Mapping[str, Parameter], n_means: int
+) -> list[Optimum]:
+    """Vary each count in turn, widely and then around the best, until the best stays put."""
+    counts = {name: each for name, each in parameters.items() if each.counts}
+    if not counts:
+        return [solve({}, None, True)]
+    tried: dict[tuple[float, ...], Optimum] = {}
+
+    def best() -> Optimum:
+        return min(tried.values(), key=lambda each: each.loss)
+
+    def attempt(point: Mapping[str, float], thorough: bool = False) -> float:
+        held = {n: min(point[n], point.get(each.at_most, np.inf)) for n, each in counts.items()}
+        if (key := tuple(held.values())) not in tried or thorough:
+            tried[key] = solve(held, best().values if tried else None, thorough)
+        return tried[key].loss
+
+    # A count that another one limits starts by following it.
+    point = {name: each.high if each.at_most else _middle(each) for name, each in counts.items()}
+    settled = set()
+    while tuple(point.values()) not in settled:
+        settled.add(tuple(point.values()))
+        for name, each in counts.items():
+            n_far = 0
+            for count in _ladder(each):
+                loss, least = attempt(point | {name: count}), best().loss
+                excess = (
+                    n_means * np.log((loss + 1e-12) / (least + 1e-12)) if n_means else loss - least
+                )
+                n_far = n_far + 1 if excess > FAR_WORSE else 0
+                if n_far >= PATIENCE and count > 2 * EVERY_COUNT_TO:
+                    break
+            step = max(int(best().values[name] * (COUNT_RATIO - 1) / 2), 1)
+            while step:
+                point = {other: best().values[other] for other in counts}
+                for count in (point[name] - step, point[name] + step):
+                    attempt(point | {name: min(max(count, each.low), each.high)})
+                step //= 2 if best().values[name] == point[name] else 1
+            point = {other: best().values[other] for other in counts}
+    attempt(point, thorough=True)
+    return list(tried.values())
+
+
+def _middle(count: Parameter) -> int:
+    return round(np.sqrt(max(count.low, 1) * max(count.high, 1)))
+
+
+def _ladder(count: Parameter) -> Iterator[int]:
+    """Rising counts. Ten and twenty are among them, since their shares are round numbers."""
+    rungs, rung = {int(count.high), 10, 20}, int(count.low)
+    while rung < count.high:
+        rungs.add(rung)
+        rung = rung + 1 if rung < EVERY_COUNT_TO else round(rung * COUNT_RATIO)
+    return (rung for rung in sorted(rungs) if count.low <= rung <= count.high)
+
+
+def _solve(
+    model: Model,
+    answers: Answers,
+    on: Target,
+    counts: Mapping[str, float],
+    start: Mapping[str, float] | None,
+    thorough: bool,
+) -> Optimum:
+    """A `Solver` for any model: bounded descents from the best of evenly spread points."""
+    from scipy.optimize import minimize
+    from scipy.stats.qmc import Halton
+
+    free = _continuous(model.parameters)
+    held = {name: each.low for name, each in model.parameters.items()}
+    held |= {name: int(count) for name, count in counts.items()}
+    low, high = np.array([each[:2] for each in free.values()], dtype=float).reshape(-1, 2).T
+
+    def values(shares: Floats) -> dict[str, float]:
+        return held | dict(zip(free, (low + shares * (high - low)).tolist(), strict=True))
+
+    def loss(shares: Floats) -> float:
+        with np.errstate(all="ignore"):  # A bound may be a spread of 0, or the like.
+            total = losses(model.at(**values(shares)), answers, on).sum()
+        return float(np.fmin(total, 1e100))
+
+    if not free:
+        return Optimum(loss(low), held)
+    points = [] if start is None else [(np.array([start[n] for n in free]) - low) / (high - low)]
+    if thorough or start is None:
+        points += list(Halton(len(free), rng=0).random(STARTS_PER_PARAMETER * len(free)))
+    box = [(0, 1)] * len(free)
+    chosen = sorted(points, key=loss)[: N_DESCENTS if thorough else 1]
+    found = min((minimize(loss, x, bounds=box) for x in chosen), key=lambda each: each.fun)
+    if thorough:  # Slopes mislead at a kink or a step, where a simplex goes on.
+        found = minimize(loss, found.x, method="Nelder-Mead", bounds=box)
+    return Optimum(float(found.fun), values(found.x))

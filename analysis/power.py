@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.data.reading import Data
+from hunchlab.analysis.data.variables import variables_of
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.analysis.simulation.rejections import (
     KEYS,
@@ -177,7 +178,8 @@ def _with_source(
         return study.revised(simulation=estimate_simulation(study, pilot))
     study = choose_source(study, hidden=hidden, samples=samples)
     if study.model is None and not study.simulation.means:
-        means = ", ".join(f"{name} = 50" for name in study.condition_names or ["all"])
+        middle = 0.5 if variables_of(study).is_binary else 50
+        means = ", ".join(f"{name} = {middle}" for name in study.condition_names or ["all"])
         raise HunchlabError(
             f"{study.name} does not say what effect to expect. Give a pilot's trials, or add "
             f"[simulation] with means = {{ {means} }} and change those numbers."

@@ -63,7 +63,10 @@ def _alike(
     keys = responses.keys
     of_key = 2 * keys.which + keys.is_known if keys else 0
     n_kinds = 2 * len(keys.distinct) if keys else 1
-    if values is None:
+    if responses.aims:
+        aims = responses.aims[1]
+        yield question.columns(), (n_kinds * draw + of_key) * (aims.max() + 1) + aims
+    elif values is None:
         yield question.columns(), n_kinds * draw + of_key
     elif question.name in shown or question.is_correct(float(values[0]), shown) is not None:
         yield question.columns(), np.arange(len(draw))

@@ -1,5 +1,7 @@
 """Means and standard deviations for a simulation, estimated from a pilot's trials."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hunchlab.analysis.data.loading import read_datasets
@@ -12,6 +14,9 @@ from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import EVERY_TRIAL
 from hunchlab.experiments.schema.simulation import Simulation
 from hunchlab.experiments.study import Study
+
+# Of the normal distribution that is closest to the logistic one.
+LOGISTIC_SD = 1.7
 
 
 def estimate_simulation(study: Study, pilot: Data) -> Simulation:
@@ -48,6 +53,10 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
         )
         for cell in cells
     ]
+    if variables.is_binary:  # A simulation's SDs are then those of a latent variable.
+        fit = fit_mixed(answers, replace(fit.formula, logistic=True))
+        if fit.gaps:
+            raise _too_thin(" ".join(fit.notes))
     variances = fit.variances()
 
     def sd(group: str, *, slopes: bool = False) -> float:
@@ -69,7 +78,7 @@ def estimate_simulation(study: Study, pilot: Data) -> Simulation:
         participant_slope_sd=slope_sd("participant"),
         item_sd=sd("item"),
         item_slope_sd=slope_sd("item"),
-        residual_sd=sd("residual"),
+        residual_sd=LOGISTIC_SD if variables.is_binary else sd("residual"),
         same_items=True,
     )
 

@@ -91,7 +91,7 @@ def _outcomes(dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
         dataset = replace(dataset, plan=plan.model_copy(update={"tests": tests}))
     if tests and set(asked.tests) != {T_TEST}:
         run = run_tests(dataset)
-        fit = run.mixed
+        fit = run.of_means
         yield from _rows(T_TEST, run.ttests)
         yield from _model_outcomes(run, dataset, asked)
         for moderator in run.moderated:

@@ -9,9 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from hunchlab.analysis.data.measures import Measure
+from hunchlab.analysis.data.variables import outcome_question
 from hunchlab.analysis.modeling.predictions import simulate_answers
 from hunchlab.analysis.seeding import named_rng
+from hunchlab.analysis.simulation.aimed import aimed_answer, aimed_measure
 from hunchlab.errors import StudyError
 from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.responses.question import Question, Shown
@@ -44,13 +48,15 @@ class Responses:
     """The responses to one question of a block, whatever the deadline, by participant and trial.
 
     Only an outcome on a scale has `values`. Any other answer is simulated by the question's type,
-    as is an outcome with a key when the study has neither a model nor means.
+    as is an outcome with a key when the study has neither a model nor means. A proportion or a
+    rating with stated means has `aims`: its measure, and the value that each response is to give it.
     """
 
     question: Question
     rt_ms: Integers
     values: Floats | None
     keys: Keys | None
+    aims: tuple[Measure, Integers] | None = None
 
     def key(self, row: int) -> Any:
         return None if self.keys is None else self.keys.distinct[self.keys.which[row]]
@@ -61,6 +67,9 @@ class Responses:
             return Answer(timed_out=True)
         if self.values is not None:
             value = self.question.check(float(self.values[row]), shown)
+        elif self.aims:
+            measure, aim = self.aims[0], int(self.aims[1][row])
+            value = aimed_answer(self.question, measure, aim, self.key(row), shown, rng)
         elif self.keys and self.keys.is_known[row]:
             value = self.question.simulate_knowing(rng, self.key(row))
         else:
@@ -102,7 +111,9 @@ def draw_responses(
 
     Calls with the same `seed` share any item effects.
     """
-    outcomes = _draw_outcomes(study, cells, asked, rng, seed)
+    measure = aimed_measure(study)
+    aims = _draw_aims(study, measure, cells, asked, rng, seed) if measure else {}
+    outcomes = {} if measure else _draw_outcomes(study, cells, asked, rng, seed)
     keys = _draw_keys(study, cells, asked, rng)
     return {
         block: [
@@ -111,6 +122,7 @@ def draw_responses(
                 _response_times(question, cells, asked[block], rng).ravel(),
                 outcomes.get((block, question.name)),
                 keys.get((block, question.name)),
+                aims.get((block, question.name)),
             )
             for question in study.timeline.blocks[block].questions
             if question.is_answered
@@ -166,9 +178,7 @@ def _draw_outcomes(
     ends = {block: scale for block, scale in ends.items() if block in asked}
     if not ends:  # These participants' blocks do not ask it.
         return {}
-    positions = [i for i, cell in enumerate(cells) if cell.block.name in ends]
-    cells = [cells[i] for i in positions]
-    together = np.searchsorted(positions, np.hstack([asked[block] for block in ends]))
+    cells, together = _side_by_side(list(ends), cells, asked)
     widths = [asked[block].shape[1] for block in ends]
     low, high = np.repeat([each.usual_range for each in ends.values()], widths, axis=0).T
     if study.model is None or study.simulation.means:
@@ -183,6 +193,34 @@ def _draw_outcomes(
     }
 
 
+def _side_by_side(
+    blocks: Sequence[str], cells: Sequence[Cell], asked: Mapping[str, Integers]
+) -> tuple[list[Cell], Integers]:
+    """These blocks' cells, and each participant's positions among them."""
+    positions = [i for i, cell in enumerate(cells) if cell.block.name in blocks]
+    together = np.searchsorted(positions, np.hstack([asked[block] for block in blocks]))
+    return [cells[i] for i in positions], together
+
+
+def _draw_aims(
+    study: Study,
+    measure: Measure,
+    cells: Sequence[Cell],
+    asked: Mapping[str, Integers],
+    rng: np.random.Generator,
+    seed: int,
+) -> dict[tuple[str, str], tuple[Measure, Integers]]:
+    name = outcome_question(study).name
+    asking = (b for b in study.timeline.analysed if name in (q.name for q in b.questions))
+    if not (blocks := [block.name for block in asking if block.name in asked]):
+        return {}
+    own, together = _side_by_side(blocks, cells, asked)
+    values = _stated_values(study, own, together, rng, seed, latent=measure.is_binary)
+    aims = values > 0 if measure.is_binary else np.rint(values).clip(*measure.scale)
+    parts = np.hsplit(aims.astype(np.int64), np.cumsum([asked[b].shape[1] for b in blocks])[:-1])
+    return {(b, name): (measure, part.ravel()) for b, part in zip(blocks, parts, strict=True)}
+
+
 def _nearest(values: Floats, question: ScaleQuestion) -> Floats:
     origin, step = question.grid
     which, steps = pd.factorize(np.rint((values - origin) / step))
@@ -192,9 +230,18 @@ def _nearest(values: Floats, question: ScaleQuestion) -> Floats:
 
 
 def _stated_values(
-    study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator, seed: int
+    study: Study,
+    cells: Sequence[Cell],
+    asked: Integers,
+    rng: np.random.Generator,
+    seed: int,
+    *,
+    latent: bool = False,
 ) -> Floats:
-    """A mixed model with independent intercepts, and slopes against the baseline's stated cell."""
+    """A mixed model with independent intercepts, and slopes against the baseline's stated cell.
+
+    With `latent`, the stated means are the chances that a value is above 0.
+    """
     stated = study.simulation
     factors, by_levels = stated.cell_means(study.factor_levels)
     if not by_levels:
@@ -218,6 +265,12 @@ def _stated_values(
         return {item: effects(named_rng(f"item {item}", seed), 1, *sds)[0] for item in items}
 
     means = np.array(list(by_levels.values()))
+    if latent:
+        shared = stated.participant_sd**2 + stated.item_sd**2 + stated.residual_sd**2
+        spread = np.sqrt(
+            shared + sloped * (stated.participant_slope_sd**2 + stated.item_slope_sd**2)
+        )
+        means = special.ndtri(means.clip(1e-9, 1 - 1e-9)) * spread
     if stated.same_items:
         means = means - np.mean(list(of_items(study.timeline.cells).values()), axis=0)
     by_item = {item: means + own for item, own in of_items(cells).items()}

@@ -63,8 +63,9 @@ def pay_advice(study: Study) -> list[str]:
         return [f"{label} pays in {' or '.join(currencies)}, not {currency}. Set pay.currency."]
     if (cents := study.pay.base_cents) % unit_cents(currency):
         return [
-            f"Base pay of {format_money(cents, currency)} cannot be paid. Amounts are hundredths in "
-            f"every currency: for {format_money(100 * cents, currency)}, set pay.base_cents to {100 * cents}."
+            f"Base pay of {format_money(cents, currency)} cannot be paid. Amounts are hundredths "
+            f"in every currency: for {format_money(100 * cents, currency)}, set pay.base_cents "
+            f"to {100 * cents}."
         ]
     # A paid study with no recruiter yet is held to the one that it will most likely use.
     if service == "link" and study.pay.base_cents:

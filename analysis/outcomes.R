@@ -1,12 +1,16 @@
 # Logistic models, the tests of a question's options, and the reliability of scales.
 
-# lme4's default tolerance leaves enough noise in the deviance to blur the standard errors.
+# lme4's default tolerance leaves the deviance a little off. On a singular fit it also skips the
+# Hessian and takes the variances as known, which shrinks the standard errors.
 fit_logistic <- function(rows, formula) {
   if (!grepl("|", formula, fixed = TRUE)) {
     return(glm(as.formula(formula), binomial, rows, control = list(epsilon = 1e-12)))
   }
-  control <- glmerControl("bobyqa", tolPwrss = 1e-12, calc.derivs = TRUE, optCtrl = list(maxfun = 1e5))
-  glmer(as.formula(formula), rows, binomial, control = control)
+  control <- glmerControl("bobyqa", tolPwrss = 1e-12, calc.derivs = FALSE, optCtrl = list(maxfun = 1e5))
+  model <- glmer(as.formula(formula), rows, binomial, control = control)
+  deviance <- glmer(as.formula(formula), rows, binomial, control = control, devFunOnly = TRUE)
+  model@optinfo$derivs <- list(Hessian = optimHess(c(getME(model, "theta"), fixef(model)), deviance))
+  model
 }
 
 # Type III: each term's coefficients under sum-to-zero contrasts. F is chi-squared over its df.

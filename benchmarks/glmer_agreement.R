@@ -1,15 +1,16 @@
-# Usage: Rscript glmer_agreement.R FOLDER. Each of its folders holds trials.csv and formula.txt, and
-# gets glmer's fits: with every default, and with only a tighter tolerance for the random effects.
+# Usage: Rscript glmer_agreement.R FOLDER OUTCOMES.R. Each of FOLDER's folders holds trials.csv and
+# formula.txt, and gets glmer's fits: with every default, and as the report's script makes them.
 suppressPackageStartupMessages(library(lme4))
+source(commandArgs(TRUE)[2])
 
 for (folder in list.dirs(commandArgs(TRUE)[1], recursive = FALSE)) {
   trials <- read.csv(file.path(folder, "trials.csv"), stringsAsFactors = TRUE)
-  formula <- as.formula(readLines(file.path(folder, "formula.txt")))
-  fitted <- function(control) {
-    model <- glmer(formula, trials, binomial, control = control)
-    data.frame(estimate = fixef(model), se = sqrt(diag(as.matrix(vcov(model)))),
-               deviance = -2 * as.numeric(logLik(model)))
+  formula <- readLines(file.path(folder, "formula.txt"))
+  save <- function(model, name) {
+    write.csv(data.frame(estimate = fixef(model), se = sqrt(diag(as.matrix(vcov(model)))),
+                         deviance = -2 * as.numeric(logLik(model)), singular = isSingular(model)),
+              file.path(folder, name))
   }
-  write.csv(fitted(glmerControl()), file.path(folder, "default.csv"))
-  write.csv(fitted(glmerControl(tolPwrss = 1e-12, calc.derivs = TRUE)), file.path(folder, "tight.csv"))
+  save(glmer(as.formula(formula), trials, binomial), "default.csv")
+  save(fit_logistic(trials, formula), "script.csv")
 }

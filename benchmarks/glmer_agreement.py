@@ -7,14 +7,16 @@ random designs of one to three factors with a fifth of the trials missing: 40 (s
 intercepts for participants and items, and the first 4 with the default model.
 
 By default, `glmer` ends its inner search for the random effects early (`tolPwrss = 1e-7`), so its
-deviance is a little off, and the standard errors that come from its curvature more so. Each fit is
-therefore also compared with `tolPwrss = 1e-12`. The detail gives each fit that is over 1% apart,
-with our deviance and R's, of which less is better.
+deviance is a little off, and the standard errors that come from its curvature more so. On a
+singular fit it takes the variances as known instead. Each fit is therefore also compared with that
+of `analysis.R`, which tightens the tolerance and always uses the curvature. The detail gives each
+fit that is over 1% apart, with our deviance and R's, of which less is better.
 """
 
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,8 @@ from hunchlab.analysis.stats.mixed import MixedFit
 MOST_APART = 1
 INTERCEPTS = "(1 | participant) + (1 | item)"
 SPICER = {"participant": "Pt", "item": "QID", "condition": "Boundary", "judgment": "Accuracy"}
-SETTINGS = {"default": "every default", "tight": "tolPwrss = 1e-12"}
+FITTER = files("hunchlab.analysis") / "outcomes.R"
+SETTINGS = {"default": "every default", "script": "as in analysis.R"}
 
 
 def fitted(data: Any, **options: Any) -> MixedFit:
@@ -60,7 +63,8 @@ def difference(fit: MixedFit, file: Path) -> tuple[float, str]:
     ours, theirs = fit.optimum, pd.read_csv(file)
     estimates = (ours.estimates - theirs["estimate"]) / theirs["se"]
     apart = 100 * pd.concat([estimates, ours.standard_errors / theirs["se"] - 1]).abs().max()
-    return apart, f"{apart:.1f}% ({ours.deviance:.4f}, {theirs['deviance'][0]:.4f})"
+    deviances = f"{ours.deviance:.4f}, {theirs['deviance'][0]:.4f}"
+    return apart, f"{apart:.1f}% ({deviances}{', singular' * bool(theirs['singular'][0])})"
 
 
 def compare(title: str, cases: Mapping[str, MixedFit]) -> Iterator[Row]:
@@ -69,7 +73,7 @@ def compare(title: str, cases: Mapping[str, MixedFit]) -> Iterator[Row]:
         for name, fit in fits.items():
             write(fit, Path(folder, name))
         script = Path(__file__).with_suffix(".R")
-        subprocess.run(["Rscript", script, folder], check=True, capture_output=True)
+        subprocess.run(["Rscript", script, folder, FITTER], check=True, capture_output=True)
         for file, setting in SETTINGS.items():
             found = {n: difference(fit, Path(folder, n, f"{file}.csv")) for n, fit in fits.items()}
             over = [

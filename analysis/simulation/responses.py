@@ -49,7 +49,7 @@ class Responses:
 
     Only an outcome on a scale has `values`. Any other answer is simulated by the question's type,
     as is an outcome with a key when the study has neither a model nor means. A proportion or a
-    rating with stated means has `aims`: its measure, and the value that each response is to give it.
+    rating with stated means has `aims`: its measure, and the value that each response gives it.
     """
 
     question: Question

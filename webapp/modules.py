@@ -1,13 +1,14 @@
-"""The ES modules that a study's page needs, and the words that those use."""
+"""The ES modules and styles that a study's page needs, and the words that those use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from urllib.parse import urljoin
 
 _PAGE_SCRIPT = "runtime/main.js"
 _MEDIA_SCRIPT = "media/main.js"
+PAGE_STYLES = ("css/page.css", "css/trial.css")
 _IMPORT = re.compile(r'^(?:import|export|}).* "(\.[^"]+)";$', re.MULTILINE)
 _WORD = re.compile(r'\bword\(\s*"(\w+)"')
 
@@ -15,22 +16,33 @@ _WORD = re.compile(r'\bword\(\s*"(\w+)"')
 def page_modules(types: Sequence[str], *, has_media: bool) -> list[str]:
     """The modules of a study with these response types, and all that they import."""
     paths = [_PAGE_SCRIPT, *(f"responses/{name}.js" for name in types)]
-    paths += [_MEDIA_SCRIPT] if has_media else []
+    return with_imports(paths + [_MEDIA_SCRIPT] * has_media)
+
+
+def with_imports(modules: Iterable[str]) -> list[str]:
+    paths = list(modules)
     for path in paths:
         paths += [other for other in _imports(path) if other not in paths]
     return paths
 
 
+def renamed_imports(path: str, name_of: Callable[[str], str]) -> str:
+    """A module's source, in which each import has the name that `name_of` gives its path."""
+    return _IMPORT.sub(
+        lambda line: line[0].replace(line[1], name_of(urljoin(path, line[1]))), source_of(path)
+    )
+
+
 def words_in(modules: Sequence[str]) -> list[str]:
     """The keys that they ask `word` for."""
-    return list(dict.fromkeys(key for path in modules for key in _WORD.findall(_source(path))))
+    return list(dict.fromkeys(key for path in modules for key in _WORD.findall(source_of(path))))
 
 
 @cache
 def _imports(path: str) -> list[str]:
-    return [urljoin(path, relative) for relative in _IMPORT.findall(_source(path))]
+    return [urljoin(path, relative) for relative in _IMPORT.findall(source_of(path))]
 
 
 @cache
-def _source(path: str) -> str:
+def source_of(path: str) -> str:
     return (files("hunchlab") / "static" / path).read_text(encoding="utf-8")

@@ -198,7 +198,6 @@ class StudyView(BaseModel):
     check_attempts: int
     types: list[str]  # The response types that it uses.
     has_media: bool  # Whether it needs `static/media`, for Markdown, pictures or a stimulus.
-    n_trials: int  # The most that anyone gets.
     currency: str
     money: str  # Where its sign goes, as in "{amount} €".
     has_cents: bool

@@ -8,4 +8,5 @@ class Link(Service):
     full_name = "A link from the researcher"
     way_out = "way_out_link"
     id_parameter = "id"
+    needs_id = False
     recruiter = "hunchlab.webapp.recruiters.link:LinkRecruiter"

@@ -20,6 +20,7 @@ class Service(Section):
     listing_parameter: ClassVar[str] = ""
     # What the service fills in, unless it adds its parameters itself. It is not percent-encoded.
     link_query: ClassVar[str] = ""
+    needs_id: ClassVar[bool] = True  # Otherwise a link without one admits a new person each time.
     # Whether its IDs are so long and random that a link is a credential.
     has_private_links: ClassVar[bool] = False
     # The refusals that only its links can meet.

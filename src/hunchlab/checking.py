@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hunchlab.errors import StudyError
+from hunchlab.experiments.accounts import listed
 from hunchlab.experiments.cost import hourly_cents, pay_advice
 from hunchlab.experiments.hypotheses import HypothesisError, distinct
 from hunchlab.experiments.presentation import Presenter
@@ -11,7 +12,7 @@ from hunchlab.experiments.scoring import max_bonus_cents
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.wording import format_count, format_money
-from hunchlab.walkthrough import design_advice, listed
+from hunchlab.walkthrough import design_advice
 
 _ASSIGNMENTS = {
     "between": "between participants",

@@ -32,9 +32,12 @@ export async function ready(...parts) {
   const decoded = Promise.all(images.map(decode)).then(() => true);
   const isReady = (other) => Promise.race([decoded, other.then(() => false)]);
   if ((await isReady(sleep(NOTICE_MS))) || (await isReady(nextFrame()))) return;
-  const text = word("pictures_text");
-  draw(message("pictures", "busy", word("pictures_title"), text));
+  draw(waitingScreen());
   await decoded;
+}
+
+export function waitingScreen() {
+  return message("pictures", "busy", word("pictures_title"), word("pictures_text"));
 }
 
 function* addresses(value) {

@@ -1,7 +1,8 @@
 // The page's entry: find out who this is, start their session, and explain any stop.
 
-import { actions, button, el, halt, message } from "../screens/dom.js";
-import { askConsent, askIfReturning } from "../screens/intro.js";
+import { halt } from "../screens/dom.js";
+import { stoppedScreen, tooOld, wrongDevice } from "../screens/ending.js";
+import { askConsent, choose, returningScreen } from "../screens/intro.js";
 import { showKind } from "../screens/status.js";
 import { stopOfferingWithdrawal } from "../screens/withdrawal.js";
 import { Refusal, request } from "./api.js";
@@ -10,22 +11,15 @@ import { sendLeftovers } from "./outbox.js";
 import { loadMedia, loadMissingTypes, loadTypes } from "./responses.js";
 import { Session } from "./session.js";
 import { Visit } from "./visit.js";
-import { boot, useLanguageOf, word } from "./words.js";
+import { boot, useLanguageOf } from "./words.js";
 
 const TABLET_PX = 600;
-const FINAL_REFUSALS = ["took_part", "full", "gone", "too_old", "wrong_device"];
 
 const tab = crypto.getRandomValues(new Uint32Array(4)).join("-").slice(0, 40);
 const visit = new Visit(boot, sendLeftovers());
 
 async function main() {
-  if (!window.HTMLDialogElement) {
-    throw new Refusal({
-      error: "too_old",
-      title: word("too_old_title"),
-      message: word("too_old_text"),
-    });
-  }
+  if (!window.HTMLDialogElement) throw new Refusal(tooOld());
   await Promise.all([loadTypes(boot.study.types), loadMedia(boot.study)]);
   const run = (await resume()) ?? (await enrol());
   const study = run.study ?? boot.study;
@@ -52,8 +46,8 @@ async function resume() {
   }
 }
 
-function isTheirs() {
-  return boot.kind === "person" && askIfReturning();
+async function isTheirs() {
+  return boot.kind === "person" && (await choose(returningScreen())) === 1;
 }
 
 async function enrol() {
@@ -80,12 +74,11 @@ async function enrol() {
 }
 
 /** A tablet may give its name as a computer's, so go by the pointer and the screen. */
-function requireDevice({ devices, device_names }) {
+function requireDevice(study) {
   const handheld = Math.min(screen.width, screen.height) < TABLET_PX ? "mobile" : "tablet";
   const kind = matchMedia("(pointer: coarse)").matches ? handheld : "desktop";
-  if (devices.length === 0 || devices.includes(kind)) return;
-  const message = word("wrong_device_text", { devices: device_names });
-  throw new Refusal({ error: "wrong_device", title: word("wrong_device_title"), message });
+  const { devices } = study;
+  if (devices.length > 0 && !devices.includes(kind)) throw new Refusal(wrongDevice(study));
 }
 
 async function retract(ticket, consenter) {
@@ -96,19 +89,8 @@ async function retract(ticket, consenter) {
 function stop(error) {
   const expected = error instanceof Refusal;
   if (!expected) console.error(error);
-  const again = button(error.code === "stale_tab" ? word("continue_here") : word("reload"));
-  again.onclick = () => location.reload();
   stopOfferingWithdrawal();
-  halt(
-    message(
-      "stopped",
-      "info",
-      error.title ?? word("stopped_title"),
-      expected ? error.message : word("stopped_text"),
-      !FINAL_REFUSALS.includes(error.code) && actions(again),
-      el("p", { class: "quiet" }, word("contact", boot.study)),
-    ),
-  );
+  halt(stoppedScreen(expected ? error : {}, boot.study));
 }
 
 // A page brought back by the Back button was frozen mid-step: treat it as any other reload.

@@ -1,7 +1,7 @@
 // An enrolled participant's session: the check, the timeline and the end, or a withdrawal.
 
-import { halt, message, show } from "../screens/dom.js";
-import { endScreen, savingScreen } from "../screens/ending.js";
+import { halt, show } from "../screens/dom.js";
+import { displaced, endScreen, savingScreen, withdrawingScreen } from "../screens/ending.js";
 import { askCheck, showInstructions } from "../screens/intro.js";
 import { showBonus, showPlace } from "../screens/status.js";
 import { clearButton, offerWithdrawal, stopOfferingWithdrawal } from "../screens/withdrawal.js";
@@ -116,7 +116,7 @@ export class Session {
     this.#journal.erase();
     this.#journal.write({ withdrawing: true, token });
     stopOfferingWithdrawal();
-    halt(message("withdrawing", "busy", word("withdrawing_title"), word("withdrawing_text")));
+    halt(withdrawingScreen());
     try {
       await this.#ask("withdraw", { token });
       halt(this.#lastScreen());
@@ -133,8 +133,7 @@ export class Session {
 
   #displaced() {
     if (!["check", "trials"].includes(this.#run.stage)) return;
-    const [title, message] = [word("stale_tab_title"), word("displaced")];
-    this.#fail(new Refusal({ error: "stale_tab", title, message }));
+    this.#fail(new Refusal(displaced()));
   }
 
   #fail(error) {

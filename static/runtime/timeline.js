@@ -2,11 +2,12 @@
 
 import { media } from "../screens/dom.js";
 import {
-  announceFeedback,
-  announcePractice,
-  announceSkip,
-  announceTrials,
+  choose,
+  feedbackScreen,
+  practiceScreen,
+  readyScreen,
   showInstructions,
+  skippedScreen,
 } from "../screens/intro.js";
 import { showPlace } from "../screens/status.js";
 import { request } from "./api.js";
@@ -29,7 +30,7 @@ export async function runTimeline(run, journal, outbox, instruct) {
     const isAhead = reached <= passed;
     const once = (step, action) => isAhead && journal.once(`${step} ${block.name}`, action);
     if (block.instructions.length) {
-      await once("read", () => showInstructions(block, block.title ?? undefined, round / rounds));
+      await once("read", () => showInstructions(block, block.title, round / rounds));
     }
     if (block.practice) {
       const lines = await once("practised", () => practise(block, round / rounds, run, outbox));
@@ -37,7 +38,7 @@ export async function runTimeline(run, journal, outbox, instruct) {
       continue;
     }
     if (isAhead && (feedback || block === counted[0])) {
-      await announceTrials(rounds - round, feedback ?? []);
+      await choose(readyScreen(rounds - round, feedback ?? []));
     }
     feedback = null;
     const isLast = block === run.blocks.at(-1);
@@ -52,7 +53,7 @@ export async function runTimeline(run, journal, outbox, instruct) {
       reloaded = false;
     }
   }
-  if (feedback?.length) await announceTrials(0, feedback);
+  if (feedback?.length) await choose(readyScreen(0, feedback));
 
   async function respond(trial, block, isLast) {
     const stored = journal.entries.progress;
@@ -62,7 +63,7 @@ export async function runTimeline(run, journal, outbox, instruct) {
     const record = () => journal.write({ progress });
     const send = () => outbox.add(response, progress);
     // It was seen in another browser, which alone knows how much of its time is left.
-    if (run.begun === trial.trial && !progress.begun) await announceSkip();
+    if (run.begun === trial.trial && !progress.begun) await choose(skippedScreen());
     else await runTrial(trial, block, progress, { record, send, isLast });
     return response;
   }
@@ -83,7 +84,7 @@ function findPlace({ stored, begun }, journal, outbox) {
 /** A line on each trial that had no feedback of its own. Nothing is stored. */
 async function practise(block, share, run, outbox) {
   showPlace(word("place_practice"), share);
-  await announcePractice(block.trials.length, share === 0);
+  await choose(practiceScreen(block.trials.length, share === 0));
   const lines = [];
   let number = 0;
   for (const trial of block.trials) {
@@ -92,7 +93,7 @@ async function practise(block, share, run, outbox) {
     const { answers } = progress.response;
     const said = screens.flatMap((screen) => screen.feedback(answers)).join(" ");
     const body = { token: run.token, block: block.name, trial: ++number, answers };
-    if (block.has_feedback) await announceFeedback(said, await askFeedback(body, outbox));
+    if (block.has_feedback) await choose(feedbackScreen(said, await askFeedback(body, outbox)));
     else lines.push(said);
   }
   return lines.filter(Boolean);

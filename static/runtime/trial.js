@@ -3,11 +3,11 @@
 // Its progress is recorded as it goes, so a reload continues where it stopped. A screen whose
 // questions are in the answers is over, and the next keeps its clock and what was entered.
 
-import { media, message, show } from "../screens/dom.js";
+import { media, show } from "../screens/dom.js";
+import { tooLateScreen } from "../screens/ending.js";
 import { QuestionScreen } from "../screens/questions.js";
 import { Flags } from "./flags.js";
 import { frameMs, holdFor, nextFrame, roundMs } from "./frames.js";
-import { word } from "./words.js";
 
 // Long enough to read, and to absorb an answer that comes just too late.
 const TOO_LATE_MS = 1200;
@@ -91,8 +91,6 @@ export async function runTrial(trial, block, progress, { record, send, isLast })
 }
 
 async function sayTooLate(stimulus) {
-  const section = message("too-late", "late", word("late_title"), word("late_text"));
-  section.classList.add("trial", "timed");
-  await show(section, stimulus);
+  await show(tooLateScreen(), stimulus);
   await holdFor(TOO_LATE_MS, await nextFrame());
 }

@@ -1,7 +1,9 @@
-// The screens after the trials: saving, and each way that a run can end.
+// Saving, and each way that a run can be interrupted or end.
 
 import { money, word } from "../runtime/words.js";
 import { actions, button, el, message, prose } from "./dom.js";
+
+const FINAL_REFUSALS = ["took_part", "full", "gone", "too_old", "wrong_device"];
 
 export function savingScreen() {
   const text = word("saving_text");
@@ -78,4 +80,43 @@ function wayBack({ url, form, recruiter }) {
   );
   const submit = el("button", { type: "submit", class: "primary" }, label);
   return el("form", { class: "actions", method: "post", action: url }, fields, submit);
+}
+
+/** For a `Refusal`, or with `{}` for an unexpected fault. */
+export function stoppedScreen({ code, title, message: text }, study) {
+  const again = button(code === "stale_tab" ? word("continue_here") : word("reload"));
+  again.onclick = () => location.reload();
+  return message(
+    "stopped",
+    "info",
+    title ?? word("stopped_title"),
+    text ?? word("stopped_text"),
+    !FINAL_REFUSALS.includes(code) && actions(again),
+    el("p", { class: "quiet" }, word("contact", study)),
+  );
+}
+
+export function tooLateScreen() {
+  const section = message("too-late", "late", word("late_title"), word("late_text"));
+  section.classList.add("trial", "timed");
+  return section;
+}
+
+export function withdrawingScreen() {
+  return message("withdrawing", "busy", word("withdrawing_title"), word("withdrawing_text"));
+}
+
+// What the page itself refuses, in the form of the server's refusals.
+
+export function tooOld() {
+  return { error: "too_old", title: word("too_old_title"), message: word("too_old_text") };
+}
+
+export function wrongDevice({ device_names }) {
+  const message = word("wrong_device_text", { devices: device_names });
+  return { error: "wrong_device", title: word("wrong_device_title"), message };
+}
+
+export function displaced() {
+  return { error: "stale_tab", title: word("stale_tab_title"), message: word("displaced") };
 }

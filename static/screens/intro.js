@@ -16,28 +16,27 @@ import {
 import { unpaidParts } from "./ending.js";
 import { showPlace } from "./status.js";
 
-/** Whether the visitor says that the run begun in this browser is theirs. */
-export async function askIfReturning() {
-  const [fresh, same] = [
-    button(word("returning_new")),
-    button(word("returning_same"), "secondary"),
-  ];
+/** Show a screen, and return the place of the button that is pressed. */
+export async function choose(section) {
+  const buttons = [...section.querySelectorAll("button")];
+  await show(section);
+  return buttons.indexOf((await clicked(...buttons)).target);
+}
+
+/** Its second button says that the run begun in this browser is the visitor's. */
+export function returningScreen() {
+  const choices = [button(word("returning_new")), button(word("returning_same"), "secondary")];
   const text = word("returning_text");
-  await show(message("returning", "info", word("returning_title"), text, actions(fresh, same)));
-  return (await clicked(fresh, same)).target === same;
+  return message("returning", "info", word("returning_title"), text, actions(...choices));
 }
 
 /** What `onAgree` returns. Until it does, the participant may change their mind either way. */
 export async function askConsent(study, exit, { onAgree, onDecline }) {
   showPlace(word("place_consent"), 0);
   for (;;) {
-    const [agree, decline] = [button(word("agree")), button(word("decline"), "secondary")];
-    const parts = [
-      heading(word("consent_title")),
-      ...prose(study.consent),
-      actions(agree, decline),
-    ];
-    await show(screen("consent", "reading", parts));
+    const section = consentScreen(study);
+    const [agree, decline] = section.querySelectorAll("button");
+    await show(section);
     let isWanted = true;
     const agreed = clicked(agree).then(() => {
       markBusy(agree);
@@ -47,39 +46,41 @@ export async function askConsent(study, exit, { onAgree, onDecline }) {
     if (run) return run;
     isWanted = false;
     onDecline();
-    const back = button(word("declined_back"), "link");
-    const text = word("declined_text");
-    await show(
-      message("declined", "info", word("declined_title"), text, unpaidParts(exit, study), back),
-    );
-    await clicked(back);
+    const declined = declinedScreen(exit, study);
+    await show(declined);
+    await clicked(declined.lastChild);
   }
 }
 
-export async function showInstructions(
-  { instructions },
-  title = word("instructions_title"),
-  share = 0,
-) {
-  showPlace(word("place_instructions"), share);
-  const next = button(word("continue"));
-  const parts = [heading(title), ...prose(instructions), actions(next)];
-  await show(screen("instructions", "reading", parts));
-  await clicked(next);
+export function consentScreen({ consent }) {
+  const choices = actions(button(word("agree")), button(word("decline"), "secondary"));
+  return screen("consent", "reading", [heading(word("consent_title")), ...prose(consent), choices]);
 }
 
-/** The index of the option chosen for each question. The instructions stay within reach. */
+export function declinedScreen(exit, study) {
+  const back = button(word("declined_back"), "link");
+  const text = word("declined_text");
+  return message("declined", "info", word("declined_title"), text, unpaidParts(exit, study), back);
+}
+
+export function showInstructions(owner, title, share = 0) {
+  showPlace(word("place_instructions"), share);
+  return choose(instructionsScreen(owner, title));
+}
+
+/** Those of a study or of a block. */
+export function instructionsScreen({ instructions }, title) {
+  const parts = [heading(title ?? word("instructions_title")), ...prose(instructions)];
+  return screen("instructions", "reading", [...parts, actions(button(word("continue")))]);
+}
+
+/** The index of the option chosen for each question. */
 export async function askCheck(study, attemptsUsed) {
   showPlace(word("place_instructions"), 0);
-  const groups = study.check.map(optionGroup);
-  const submit = button(word("continue"));
-  const hint = el("p", { class: "hint", role: "status" });
-  const title = heading(word("check_title"));
-  title.setAttribute("aria-describedby", "attempts");
-  const again = el("summary", {}, word("check_again"));
-  const details = el("details", {}, again, prose(study.instructions));
-  const note = attemptsNote(attemptsUsed, study.check_attempts);
-  await show(screen("check", "reading", title, note, details, groups, actions(submit), hint));
+  const section = checkScreen(study, attemptsUsed);
+  const groups = [...section.querySelectorAll("fieldset")];
+  const [submit, hint] = section.querySelectorAll("button, .hint");
+  await show(section);
   for (;;) {
     await clicked(submit);
     const open = groups.find((group) => !group.querySelector(":checked"));
@@ -89,6 +90,19 @@ export async function askCheck(study, attemptsUsed) {
   }
   markBusy(submit);
   return groups.map((group) => Number(group.querySelector(":checked").value));
+}
+
+/** The instructions stay within reach. */
+export function checkScreen(study, attemptsUsed) {
+  const groups = study.check.map(optionGroup);
+  const submit = button(word("continue"));
+  const hint = el("p", { class: "hint", role: "status" });
+  const title = heading(word("check_title"));
+  title.setAttribute("aria-describedby", "attempts");
+  const again = el("summary", {}, word("check_again"));
+  const details = el("details", {}, again, prose(study.instructions));
+  const note = attemptsNote(attemptsUsed, study.check_attempts);
+  return screen("check", "reading", title, note, details, groups, actions(submit), hint);
 }
 
 function attemptsNote(used, allowed) {
@@ -106,30 +120,28 @@ function optionGroup({ question, options }, number) {
   return el("fieldset", {}, el("legend", {}, question), labels);
 }
 
-export function announcePractice(count, isFirst) {
+export function practiceScreen(count, isFirst) {
   const text = word("practice_text");
   const title = isFirst ? word("practice_first", { count }) : word("practice_later", { count });
-  return announce("practice", "info", title, [text], word("practice_start"));
+  return announcement("practice", "info", title, [text], word("practice_start"));
 }
 
-export function announceTrials(count, feedback) {
+export function readyScreen(count, feedback) {
   const lines = [...feedback, count ? word("ready_rounds", { count }) : word("ready_text")];
-  return announce("ready", "done", word("ready_title"), lines, word("start"));
+  return announcement("ready", "done", word("ready_title"), lines, word("start"));
 }
 
 /** `lines` is null if the server could not be asked. */
-export function announceFeedback(said, lines) {
+export function feedbackScreen(said, lines) {
   const text = [said, ...(lines ?? [word("feedback_unreachable")])].filter(Boolean);
-  return announce("feedback", "info", word("feedback_title"), text, word("continue"));
+  return announcement("feedback", "info", word("feedback_title"), text, word("continue"));
 }
 
-export function announceSkip() {
+export function skippedScreen() {
   const text = word("skipped_text");
-  return announce("skipped", "info", word("skipped_title"), [text], word("continue"));
+  return announcement("skipped", "info", word("skipped_title"), [text], word("continue"));
 }
 
-async function announce(name, emblem, title, lines, label) {
-  const start = button(label);
-  await show(message(name, emblem, title, lines, actions(start)));
-  await clicked(start);
+function announcement(name, emblem, title, lines, label) {
+  return message(name, emblem, title, lines, actions(button(label)));
 }

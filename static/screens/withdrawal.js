@@ -4,22 +4,19 @@ import { word } from "../runtime/words.js";
 import { actions, button, el } from "./dom.js";
 
 /** Offered below every untimed screen. `withdraw` runs once the participant confirms. */
-export function offerWithdrawal(withdraw, { receipt, exit, may_withdraw }, { contact }) {
+export function offerWithdrawal(withdraw, run, study) {
   const link = document.getElementById("withdraw");
+  link.hidden = false;
+  link.onclick = () => open(withdrawalDialog(withdraw, run, study));
+}
+
+export function withdrawalDialog(withdraw, { receipt, exit, may_withdraw }, { contact }) {
   const title = word("withdraw_title");
   const pay = receipt ? word("withdraw_paid") : word("withdraw_unpaid");
   const how = exit ? word("withdraw_by_code") : word("withdraw_at_end");
-  link.hidden = false;
-  link.onclick = () =>
-    may_withdraw
-      ? ask(
-          title,
-          word("withdraw_text", { pay }),
-          word("withdraw_stay"),
-          word("withdraw"),
-          withdraw,
-        )
-      : ask(title, word("withdraw_elsewhere", { contact, how }), word("close"));
+  if (!may_withdraw) return ask(title, word("withdraw_elsewhere", { contact, how }), word("close"));
+  const text = word("withdraw_text", { pay });
+  return ask(title, text, word("withdraw_stay"), word("withdraw"), withdraw);
 }
 
 export function stopOfferingWithdrawal() {
@@ -30,9 +27,12 @@ export function stopOfferingWithdrawal() {
 /** `clear` runs once the participant confirms. */
 export function clearButton(clear) {
   const link = button(word("clear_link"), "link");
-  const text = word("clear_text");
-  link.onclick = () => ask(word("clear_title"), text, word("clear_keep"), word("clear"), clear);
+  link.onclick = () => open(clearDialog(clear));
   return link;
+}
+
+export function clearDialog(clear) {
+  return ask(word("clear_title"), word("clear_text"), word("clear_keep"), word("clear"), clear);
 }
 
 function ask(title, text, stayLabel, leaveLabel, onLeave) {
@@ -48,6 +48,10 @@ function ask(title, text, stayLabel, leaveLabel, onLeave) {
   dialog.onclose = () => dialog.remove();
   // A double-click on the link must not confirm by itself.
   leave.onclick = ({ detail }) => detail > 1 || onLeave();
+  return dialog;
+}
+
+function open(dialog) {
   document.body.append(dialog);
   dialog.showModal();
 }

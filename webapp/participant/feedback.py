@@ -1,6 +1,6 @@
 """What a participant is told of their answers in practice: the one way that a key reaches them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from hunchlab.experiments.keys import key_of
 from hunchlab.experiments.markup import words
 from hunchlab.experiments.responses.question import Question
-from hunchlab.experiments.scoring import score
+from hunchlab.experiments.scoring import Answer, score
 from hunchlab.experiments.timeline import Cell, Trial
 from hunchlab.webapp.errors import Refusal
 from hunchlab.webapp.protocol import Feedback, Practising
@@ -23,7 +23,7 @@ def give_feedback(
     """A line for each keyed question that was answered, or whose time ran out."""
     trial = _reached_trial(db, served, participant, body)
     try:
-        return Feedback(lines=list(_lines(served, trial, body)))
+        return Feedback(lines=list(feedback_lines(served, trial, body.answers)))
     except ValueError:
         raise Refusal("malformed", "This is an answer that its question cannot give.") from None
 
@@ -43,12 +43,14 @@ def _reached_trial(
     return practice[body.trial - 1]
 
 
-def _lines(served: StudyVersion, trial: Trial, body: Practising) -> Iterator[str]:
+def feedback_lines(
+    served: StudyVersion, trial: Trial, answers: Mapping[str, Answer]
+) -> Iterator[str]:
     cell = served.study.timeline.cell(trial)
     n_asked = sum(question.is_answered for question in cell.block.questions)
-    for question in (q for q in cell.block.keyed if q.name in body.answers):
+    for question in (q for q in cell.block.keyed if q.name in answers):
         key = key_of(question, cell)
-        marked = score(question, body.answers[question.name], trial.shown, key)
+        marked = score(question, answers[question.name], trial.shown, key)
         if "value" in marked or "timed_out" in marked:
             verdict = _verdict(served, question, marked, _key_text(served, question, key, cell))
             asked = words(served.presenter.text(question.text, cell.fields))

@@ -1,7 +1,10 @@
 """What a participant earned, and how the bonus came about. It names no key."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection, bindparam, select
 
+from hunchlab.experiments.incentives import Answered
 from hunchlab.experiments.study import Study
 from hunchlab.webapp.protocol import Receipt
 from hunchlab.webapp.store.participants import Participant
@@ -19,18 +22,23 @@ def read_receipt(db: Connection, participant: Participant, study: Study) -> Rece
     """None before the finish. A withdrawal deletes the trials, and leaves only the amounts."""
     if participant.finished_at is None:
         return None
-    base, bonus = participant.base_cents, participant.bonus_cents
-    is_keyed = any(block.paid_by_key for block in study.timeline.blocks.values())
-    notes = _explain(db, participant, study) if is_keyed else []
+    blocks = study.timeline.blocks
+    is_keyed = any(block.paid_by_key for block in blocks.values())
+    rows = fetch(db, _RUN, {"row": participant.id}) if is_keyed else []
+    run = [(blocks[name], answers) for name, answers in rows]
+    return receipt_of(study, run, participant.base_cents, participant.bonus_cents)
+
+
+def receipt_of(study: Study, run: Sequence[Answered], base: int, bonus: int) -> Receipt:
+    notes = _explain(study, run, bonus)
     return Receipt(base_cents=base, bonus_cents=bonus, total_cents=base + bonus, notes=notes)
 
 
-def _explain(db: Connection, participant: Participant, study: Study) -> list[str]:
+def _explain(study: Study, run: Sequence[Answered], bonus_cents: int) -> list[str]:
     """Amounts are given in sums, since each answer's own would tell its key."""
     drawn: dict[int, int] = {}
     undrawn, rules, round_ = [], set(), 0
-    for name, answers in fetch(db, _RUN, {"row": participant.id}):
-        block = study.timeline.blocks[name]
+    for block, answers in run:
         round_ += bool(block.items)
         paid = [answer["key_cents"] for answer in answers.values() if "key_cents" in answer]
         rules |= {question.rule for question in block.paid_by_key}
@@ -50,6 +58,6 @@ def _explain(db: Connection, participant: Participant, study: Study) -> list[str
         notes.append(note(key, sum(drawn.values()), rounds=rounds))
     if undrawn:
         notes.append(note("receipt_other_answers" if drawn else "receipt_answers", sum(undrawn)))
-    if notes and (rest := participant.bonus_cents - sum(drawn.values()) - sum(undrawn)):
+    if notes and (rest := bonus_cents - sum(drawn.values()) - sum(undrawn)):
         notes.append(note("receipt_rest", rest))
     return notes + [word("receipt_lottery")] * ("binarised" in rules)

@@ -12,11 +12,10 @@ from pathlib import PurePath
 import brotli
 from flask import Flask, Response, abort, request
 
-from hunchlab.webapp.modules import page_modules
+from hunchlab.webapp.modules import PAGE_STYLES, page_modules
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_PAGE_STYLES = ("css/page.css", "css/trial.css")
 # Indentation and comments that start a line, which cannot be inside an ordinary string or pattern.
 _UNNEEDED = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)|^ +", re.MULTILINE | re.DOTALL)
 
@@ -49,7 +48,7 @@ def add_static_files(app: Flask) -> None:
     def styles() -> Response:
         """The page's styles and those of the named response types, which weigh less as one file."""
         own = {f"responses/{name}.css" for name in request.args.get("types", "").split(",")}
-        return joined(*_PAGE_STYLES, *sorted(own & assets.keys())).response()
+        return joined(*PAGE_STYLES, *sorted(own & assets.keys())).response()
 
     @lru_cache(maxsize=64)
     def joined(*paths: str) -> Asset:

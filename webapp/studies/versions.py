@@ -74,18 +74,21 @@ class StudyVersion:
                 numbered = [(0, trial) for trial in self.practice_trials(block, slot)]
             else:
                 numbered = [each for each in enumerate(stored, 1) if each[1].block == block.name]
-            views.append(
-                BlockView(
-                    name=block.name,
-                    title=block.title,
-                    instructions=self._instructions(block, route.levels),
-                    practice=block.practice,
-                    has_feedback=block.practice and bool(block.keyed),
-                    has_items=bool(block.items),
-                    trials=[self._show(*each, slot if reveal else None) for each in numbered],
-                )
-            )
+            views.append(self.show_block(block, route.levels, numbered, slot if reveal else None))
         return views
+
+    def show_block(
+        self, block: Block, between: Levels, numbered: list[tuple[int, Trial]], slot: int | None
+    ) -> BlockView:
+        return BlockView(
+            name=block.name,
+            title=block.title,
+            instructions=self._instructions(block, between),
+            practice=block.practice,
+            has_feedback=block.practice and bool(block.keyed),
+            has_items=bool(block.items),
+            trials=[self._show(*each, slot) for each in numbered],
+        )
 
     def _instructions(self, block: Block, between: Levels) -> list[Node]:
         if block.instructions is None:
@@ -130,7 +133,6 @@ class StudyVersion:
             check_attempts=study.comprehension.attempts,
             types=types,
             has_media=presenter.needs_media,
-            n_trials=study.timeline.n_trials,
             currency=study.pay.currency,
             money=money_pattern(study.pay.currency, lexicon.locale),
             has_cents=unit_cents(study.pay.currency) < 100,

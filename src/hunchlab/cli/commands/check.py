@@ -19,7 +19,8 @@ def check(study: str, slot: int, is_whole: bool, workspace: Path) -> None:
     """Validate a study, and show its design, duration, pay and one person's sequence."""
     from hunchlab.analysis.study_model import load_study
     from hunchlab.checking import advice, describe
-    from hunchlab.walkthrough import block_accounts, sequence
+    from hunchlab.experiments.accounts import block_account
+    from hunchlab.walkthrough import sequence
 
     loaded = load_study(study, workspace)
     notes = advice(loaded)
@@ -27,7 +28,8 @@ def check(study: str, slot: int, is_whole: bool, workspace: Path) -> None:
     for label, value in describe(loaded).items():
         click.echo(f"  {label:<12} {value}")
     click.echo("\nWhat each person gets:")
-    for account in block_accounts(loaded.timeline):
+    for name, block in loaded.timeline.blocks.items():
+        account = f"{name}: {block_account(loaded.timeline, block, hints=True)}"
         click.echo(click.wrap_text(account, initial_indent="  ", subsequent_indent=" " * 6))
     click.echo("\n".join(["", *sequence(loaded, slot, is_whole=is_whole)]))
     if notes:

@@ -1,6 +1,6 @@
 // The participant's own ways out: withdrawing, and clearing a shared computer.
 
-import { word } from "../runtime/words.js";
+import { boot, word } from "../runtime/words.js";
 import { actions, button, el } from "./dom.js";
 
 /** Offered below every untimed screen. `withdraw` runs once the participant confirms. */
@@ -15,7 +15,9 @@ export function withdrawalDialog(withdraw, { receipt, exit, may_withdraw }, { co
   const pay = receipt ? word("withdraw_paid") : word("withdraw_unpaid");
   const how = exit ? word("withdraw_by_code") : word("withdraw_at_end");
   if (!may_withdraw) return ask(title, word("withdraw_elsewhere", { contact, how }), word("close"));
-  const text = word("withdraw_text", { pay });
+  const text = boot.anonymous
+    ? word("withdraw_anonymous", { pay })
+    : word("withdraw_text", { pay });
   return ask(title, text, word("withdraw_stay"), word("withdraw"), withdraw);
 }
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import Data, Source
-from hunchlab.analysis.individual.candidates import Models, candidates, default_target
+from hunchlab.analysis.individual.candidates import Models, candidates, default_target, loaded
 from hunchlab.analysis.individual.fitting import fit_units, fittable
 from hunchlab.analysis.individual.people import SET, Unit, units_of
 from hunchlab.analysis.individual.results import FILES, ModelFits, StudyFits
@@ -56,6 +56,7 @@ def fit(
         raise HunchlabError(f"folds is {folds}. Use 2 to {MAX_FOLDS}, or 0 to hold nothing out.")
     by = list(dict.fromkeys(map(fold, as_texts(by))))
     changes = {**(settings or {}), **_answer_settings(rounding, lapse)}
+    models = loaded(models)  # Before the study files, which may name them.
     options = ReadingOptions(**reading)
     roles = {fold(header): role for role, header in (options.columns or {}).items()}
     further = [name for name in by if roles.get(name, name) not in (SET, "item", "condition")]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hunchlab.analysis.data.predicted import Unit, predicted_scale, unit_of
 from hunchlab.analysis.modeling.cells import Cells, observe, search_grid
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.study_model import describe_values, model_of, with_model
@@ -38,6 +39,7 @@ class Fit:
     axes: Axes
     loss: Floats
     points: Integers
+    unit: Unit
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or hasattr(Fit, name) or name not in (row := self.row()):
@@ -250,7 +252,7 @@ def _by_study(trials: pd.DataFrame, studies: Mapping[str, Study]) -> dict[str, p
     for name, rows in parts.items():
         if name not in studies:
             raise HunchlabError(f"The trials of {name!r} cannot be fitted without its study file.")
-        low, high = studies[name].outcome.scale or (-np.inf, np.inf)
+        low, high = predicted_scale(studies[name])
         if not rows["judgment"].between(low, high).all():
             raise HunchlabError(f"Each judgment of {name} must be from {low} to {high}.")
     return {name: parts[name] for name in studies if name in parts}
@@ -289,4 +291,5 @@ def _fit(parts: Sequence[_Resampled], held: Mapping[str, Any]) -> Fit:
         axes=axes,
         loss=np.sqrt(errors).reshape([len(values) for values in axes.values()]),
         points=points,
+        unit=unit_of(cells[0].study),
     )

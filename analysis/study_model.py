@@ -10,26 +10,88 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from hunchlab.analysis.event_sets import event_queries
-from hunchlab.errors import StudyError
+from hunchlab.errors import HunchlabError, StudyError
 from hunchlab.experiments import loading
 from hunchlab.experiments.diagnostics import explain
+from hunchlab.experiments.responses.allocate import Allocate
+from hunchlab.experiments.responses.choice import Choice
+from hunchlab.experiments.responses.options import OptionsQuestion
+from hunchlab.experiments.responses.scale import ScaleQuestion
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
+from hunchlab.experiments.timeline import Cell
 from hunchlab.experiments.wording import format_count
 from hunchlab.model.errors import ModelError
 from hunchlab.model.interface import Model, Stimulus
-from hunchlab.model.registry import DEFAULT_MODEL, MODELS
+from hunchlab.model.registry import DEFAULT_MODEL, MODELS, find_model, load_model, model_names
+
+# The question that each kind of model answers.
+_QUESTIONS = {
+    "number": (ScaleQuestion, "a number"),
+    "log": (ScaleQuestion, "a number"),
+    "allocation": (Allocate, "an allocation"),
+    "choice": (Choice, "one choice"),
+}
 
 
-def load_study(study: Study | str | Path, workspace: str | Path = ".") -> Study:
-    """The validated study of that name or file, its `[model]` included."""
+def load_study(
+    study: Study | str | Path, workspace: str | Path = ".", *, model: str | Path | None = None
+) -> Study:
+    """The validated study of that name or file, its `[model]` included.
+
+    `model`, a name or a Python file, takes the place of any other model and of stated means.
+    """
     loaded = loading.load_study(study, workspace)
+    if model is not None:
+        loaded = _with_chosen(loaded, chosen_name(model))
     if loaded.model is not None:
         source = (
             loaded.name if isinstance(study, Study) else loading.find_study(study, Path(workspace))
         )
-        validate_model(loaded.model, str(source))
+        _check_transform(loaded, validate_model(loaded.model, str(source)), str(source))
     return loaded
+
+
+def load_recorded(study: str | Path, workspace: str | Path = ".") -> Study:
+    """`load_study` for the study behind some data, which can be analysed without its model."""
+    loaded = loading.load_study(study, workspace)
+    if loaded.model is not None and not missing_model(loaded):
+        validate_model(loaded.model, str(loading.find_study(study, Path(workspace))))
+    return loaded
+
+
+def chosen_name(model: str | Path) -> str:
+    """The name of a model that the user gave by name or as a file, which is then run."""
+    try:
+        name = load_model(model)
+    except ModelError as error:
+        raise HunchlabError(str(error)) from error
+    if name not in model_names():
+        raise HunchlabError(
+            f"{name!r} is not a model or a .py file. {suggest(name, model_names())}"
+        )
+    return name
+
+
+def missing_model(study: Study) -> str | None:
+    """The name under `[model]`, if no model of that name is built in, installed or loaded."""
+    name = str((study.model or {}).get("name", DEFAULT_MODEL))
+    return None if name in MODELS or name in model_names() else name
+
+
+def _with_chosen(study: Study, name: str) -> Study:
+    is_named = study.model is not None and study.model.get("name", DEFAULT_MODEL) == name
+    simulation = study.simulation.model_dump(exclude={"means"})
+    return study.revised(model=study.model if is_named else {"name": name}, simulation=simulation)
+
+
+def _check_transform(study: Study, model: Model, source: str) -> None:
+    plan, wanted = study.analysis, "log" if model.answers == "log" else "none"
+    if plan.outcome in (None, study.outcome.name) and (found := plan.transform or "none") != wanted:
+        raise StudyError(
+            f'{source}: analysis.transform is "{found}", and [model] predicts on another scale. '
+            f'Set it to "{wanted}", or remove [model].'
+        )
 
 
 def model_of(study: Study) -> Model:
@@ -57,17 +119,32 @@ def full_settings(study: Study) -> dict[str, Any]:
     return settings if name == DEFAULT_MODEL else {"name": name} | settings
 
 
+def model_cells(study: Study) -> list[Cell]:
+    """The cells that ask the outcome's question."""
+    name, blocks = study.outcome.name, study.timeline.analysed
+    asking = {block.name for block in blocks if name in (q.name for q in block.questions)}
+    return [cell for cell in study.timeline.cells if cell.block.name in asking]
+
+
 def stimuli_of(study: Study) -> list[Stimulus]:
-    """In the order of `study.timeline.cells`, with their events if the study's model reads them."""
-    main, cells = study.main_factor or "", study.timeline.cells
+    """In the order of `model_cells`, with their events if the study's model reads them."""
+    main, cells = study.main_factor or "", model_cells(study)
     phrases = [cell.labels.get("event", "") for cell in cells]
     events = {}
     if study.model is not None and model_of(study).reads_events:
         events = event_queries(
             filter(None, phrases), lambda p: f"{study.name}, item {cells[phrases.index(p)].item!r}"
         )
+    options = tuple(study.outcome.names) if isinstance(study.outcome, OptionsQuestion) else ()
     return [
-        Stimulus(cell.item, cell.levels.get(main, ""), cell.levels, cell.fields, events.get(phrase))
+        Stimulus(
+            cell.item,
+            cell.levels.get(main, ""),
+            cell.levels,
+            cell.fields,
+            events.get(phrase),
+            options,
+        )
         for cell, phrase in zip(cells, phrases, strict=True)
     ]
 
@@ -88,7 +165,13 @@ def cell_keys(study: Study) -> list[str]:
 @contextmanager
 def modelling(study: Study) -> Iterator[tuple[Model, list[Stimulus]]]:
     """The study's model and stimuli. What the model refuses is a fault of that study."""
-    model = model_of(study)
+    model, question = model_of(study), study.outcome
+    kind, answer = _QUESTIONS[model.answers]
+    if not isinstance(question, kind) or getattr(question, "multiple", False):
+        raise StudyError(
+            f"{study.name}: the model answers with {answer}, and the question {question.name!r} "
+            "does not take that. Change the question, or remove [model]."
+        )
     if model.scale and model.scale != study.outcome.scale:
         raise StudyError(
             f"{study.name}: the model answers from {model.scale[0]} to {model.scale[1]}, and the "
@@ -109,8 +192,12 @@ def model_notes(study: Study) -> list[str]:
 
 
 def describe_model(study: Study) -> str:
-    """Its parameters as the study states them."""
-    model = model_of(study)
+    """Its parameters as the study states them, or all its numbers if its class is not at hand."""
+    try:
+        model = model_of(study)
+    except StudyError:
+        stated = (study.model or {}).items()
+        return " and ".join(f"{k} = {v:.3g}" for k, v in stated if isinstance(v, int | float))
     return describe_values(model, {name: getattr(model, name) for name in model.parameters})
 
 
@@ -126,13 +213,20 @@ def describe_values(model: Model, values: Mapping[str, float]) -> str:
 
 def validate_model(table: Mapping[str, Any], source: str) -> Model:
     settings = dict(table)
-    if (name := str(settings.pop("name", DEFAULT_MODEL))) not in MODELS:
-        raise StudyError(f"{source}: model.name is {name!r}. {suggest(name, MODELS)}")
-    known = ["name", *MODELS[name].model_fields]
+    try:
+        kind = find_model(name := str(settings.pop("name", DEFAULT_MODEL)))
+    except ModelError as error:
+        raise StudyError(str(error)) from error
+    if kind is None:
+        raise StudyError(
+            f"{source}: model.name is {name!r}. {suggest(name, model_names())} "
+            "For a model of your own, name its file with --model."
+        )
+    known = ["name", *kind.model_fields]
     if unknown := [key for key in settings if key not in known]:
         found = f"{source}: model.{unknown[0]} is not a setting."
         raise StudyError(f"{found} {suggest(unknown[0], known)}")
-    return validated(MODELS[name], settings, source)
+    return validated(kind, settings, source)
 
 
 def validated(kind: type[Model], settings: Mapping[str, Any], source: str) -> Model:

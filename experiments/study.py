@@ -185,9 +185,6 @@ class Study(Outline):
                 raise Problem(f"analysis.{key}", f"{fault} {suggest(name, columns)}")
         if plan.transform in (None, "none") or plan.outcome not in (None, self.outcome.name):
             return
-        if self.model is not None:
-            fault = "changes the scale on which [model] predicts. Remove one of the two."
-            raise Problem("analysis.transform", fault)
         low = self.outcome.scale[0] if self.outcome.scale else math.inf
         if low + (plan.transform == "log1p") <= 0:
             fix = 'Raise its min, or use "log1p".' if low == 0 else "Raise its min, or remove this."

@@ -47,6 +47,7 @@ class Stimulus(NamedTuple):
     levels: Mapping[str, str]
     fields: Mapping[str, str]
     event: EventQuery | None = None  # Given to a model that `reads_events`.
+    options: tuple[str, ...] = ()  # Given to one that `answers` with an allocation or a choice.
 
 
 class Answers(NamedTuple):
@@ -83,6 +84,7 @@ class Parameter(NamedTuple):
 
     One that `counts` something, named in the singular, is a whole number. `limit` is the setting
     that raises `high`, if there is one. `at_most` names another count that it cannot exceed.
+    One that `is_noise` leaves the expected answers alone, so a fit to means leaves it out.
     """
 
     low: float
@@ -90,6 +92,7 @@ class Parameter(NamedTuple):
     counts: str = ""
     limit: str = ""
     at_most: str = ""
+    is_noise: bool = False
 
 
 class Choice(NamedTuple):
@@ -114,6 +117,9 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
     choices: ClassVar[Mapping[str, Choice]] = {"fit_on": FIT_ON}
+    # A "log" model gives the logarithm of a number. An "allocation" or a "choice" gives each option
+    # a share of 1, on a further axis after that of the stimuli or trials.
+    answers: ClassVar[Literal["number", "log", "allocation", "choice"]] = "number"
     # The ends of the only scale that it can answer on, if there is such a scale.
     scale: ClassVar[tuple[int, int] | None] = None
     # The parameter that a deadline or a load should lower, which fits are then compared on.
@@ -165,12 +171,13 @@ class Model(BaseModel):
     @property
     def axes(self) -> dict[str, Sequence[float]]:
         """The grid of a fit to means: every whole number, and even steps otherwise."""
-        n_steps = min(round(GRID_POINTS ** (1 / max(len(self.parameters), 1))), MAX_AXIS_POINTS)
+        varied = {name: each for name, each in self.parameters.items() if not each.is_noise}
+        n_steps = min(round(GRID_POINTS ** (1 / max(len(varied), 1))), MAX_AXIS_POINTS)
         return {
             name: range(int(each.low), int(each.high) + 1)
             if each.counts
             else tuple(np.linspace(each.low, each.high, n_steps).tolist())
-            for name, each in self.parameters.items()
+            for name, each in varied.items()
         }
 
     def predict_grid(
@@ -180,7 +187,7 @@ class Model(BaseModel):
         points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
         grid = np.stack([self.at(**point).predict(stimuli) for point in points], axis=-1)
         progress(len(stimuli), len(stimuli))
-        return grid.reshape(len(stimuli), *map(len, axes.values()))
+        return grid.reshape(*grid.shape[:-1], *map(len, axes.values()))
 
     def is_exact(self, stimuli: Sequence[Stimulus]) -> bool:
         """Whether predictions are computed, and not sampled."""

@@ -13,6 +13,7 @@ from hunchlab.analysis.data.formula import GROUPS, Formula, bad_formula, indicat
 from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.measures import option_measures
 from hunchlab.analysis.data.options import ReadingOptions
+from hunchlab.analysis.data.predicted import is_predictable, predicted_measure
 from hunchlab.analysis.data.questions import read_answers
 from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
 from hunchlab.analysis.data.validation import (
@@ -28,7 +29,7 @@ from hunchlab.analysis.data.variables import (
     outcome_question,
     variables_of,
 )
-from hunchlab.analysis.study_model import cell_keys
+from hunchlab.analysis.study_model import cell_keys, load_study, missing_model, model_of
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.scores import score_column
@@ -196,6 +197,10 @@ def _dataset(
 ) -> Dataset:
     by_use = rows["version"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     study = next(filter(None, map(versions.get, by_use.index)), None)
+    if study and options.model:
+        study = load_study(study, model=options.model)
+    elif options.model:
+        raise HunchlabError(f"The model needs the stimuli of {name}. Name its file with --study.")
     if study and len(versions) > 1:
         notes.append(f"The plan and the model's items are those of version {study.version}.")
     for each in filter(None, versions.values()):
@@ -217,7 +222,7 @@ def _dataset(
     notes += check_rule_columns(rows, inputs, plan.exclude, versions, people)
     notes += likely_slips(rows, study, plan)
     variables = variables_of(study, plan)
-    study = _for_outcome(study, plan, variables, notes)
+    study = _for_outcome(study, variables, notes)
     rows = _with_variables(rows, variables)
     for factor in variables.others:
         header = variables.spelled(factor)
@@ -293,9 +298,7 @@ def _refuse_as_factor(header: str, variables: Variables, columns: Mapping[str, s
             raise HunchlabError(f"{header} is the {role}, so it cannot be another factor as well.")
 
 
-def _for_outcome(
-    study: Study | None, plan: Plan, variables: Variables, notes: list[str]
-) -> Study | None:
+def _for_outcome(study: Study | None, variables: Variables, notes: list[str]) -> Study | None:
     """The study, without a model that predicts something other than this outcome."""
     if variables.transform:
         notes.append(
@@ -304,9 +307,19 @@ def _for_outcome(
         )
     if study is None or study.model is None:
         return study
-    if not variables.transform and fold(plan.outcome or "") in ("", fold(study.outcome.name)):
-        return study
-    notes.append(f"The model predicts {study.outcome.name}, so it is not fitted to this outcome.")
+    if missing := missing_model(study):
+        notes.append(f"The model {missing!r} is not fitted. Name its file with --model.")
+        return study.revised(model=None)
+    is_log, measure = model_of(study).answers == "log", variables.measure
+    planned = predicted_measure(study)
+    if variables.transform == ("log" if is_log else None):
+        if measure == planned:
+            return study
+        is_column = measure and measure.name in [each.name for each in study.codebook.trials]
+        if measure and is_column and is_predictable(study.outcome, measure):
+            return study.revised(analysis=study.analysis.model_dump() | {"outcome": measure.name})
+    predicted = f"log({planned.name})" if is_log else planned.name
+    notes.append(f"The model predicts {predicted}, so it is not fitted to this outcome.")
     return study.revised(model=None)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from hunchlab.analysis.data.variables import is_asked_once, other_factors
-from hunchlab.analysis.study_model import load_study
+from hunchlab.analysis.study_model import load_recorded, load_study
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import as_texts
 from hunchlab.experiments.loading import built_in_studies, workspace_studies
@@ -26,10 +26,12 @@ class ReadingOptions:
 
     `columns` maps roles such as `judgment` to the table's own headers. `plan` names frozen plans
     for data that do not carry their own. `outcome`, `scale`, `transform` and `where` are as in a
-    study's `[analysis]`. `wide` is a glob for the columns that each hold one condition.
+    study's `[analysis]`. `wide` is a glob for the columns that each hold one condition. `model`
+    takes the place of each study's own.
     """
 
     study: Study | str | Path | None = None
+    model: str | Path | None = None
     columns: Mapping[str, str] | None = None
     outcome: str | None = None
     scale: Sequence[float] | str | None = None
@@ -46,7 +48,9 @@ class ReadingOptions:
 
     @cached_property
     def given_study(self) -> Study | None:
-        return None if self.study is None else load_study(self.study, Path(self.workspace))
+        if self.study is None:
+            return None
+        return load_study(self.study, Path(self.workspace), model=self.model)
 
     def under_given_plan(self, ran: Study) -> Study:
         """The study that participants saw, with the given study's plan and model."""
@@ -87,7 +91,7 @@ class ReadingOptions:
     def study_named(self, name: str) -> Study | None:
         """Today's file of a built-in study, or of one in the workspace."""
         known = built_in_studies() | workspace_studies(Path(self.workspace))
-        return load_study(name, Path(self.workspace)) if name in known else None
+        return load_recorded(name, Path(self.workspace)) if name in known else None
 
 
 def _checked_scale(scale: Sequence[float] | str) -> list[float] | str:

@@ -25,7 +25,7 @@ from hunchlab.analysis.data.variables import (
     outcome_blocks,
     outcome_measure,
 )
-from hunchlab.analysis.study_model import load_study
+from hunchlab.analysis.study_model import load_recorded
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.columns import UNCHECKED_FILE
 from hunchlab.experiments.schema.analysis import Plan
@@ -89,7 +89,7 @@ def study_beside(folders: Iterable[Path], version: str) -> Study | None:
     if not re.fullmatch("[0-9a-f]+", version):
         return None
     paths = (folder / f"study-{version}.toml" for folder in folders)
-    return next((load_study(path) for path in paths if path.is_file()), None)
+    return next((load_recorded(path) for path in paths if path.is_file()), None)
 
 
 def as_paths(files: str | Path | Iterable[str | Path]) -> list[Path]:

@@ -1,20 +1,26 @@
 """Which models `fit` fits to a dataset, and with what settings."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.study_model import model_of, validate_model, validated
+from hunchlab.analysis.study_model import chosen_name, model_of, validate_model, validated
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.hypotheses import as_texts
-from hunchlab.experiments.section import suggest
 from hunchlab.model.interface import Answers, Model, Target
 from hunchlab.model.registry import DEFAULT_MODEL, MODELS
 
-# Names, or models under the names to give them.
-Models: TypeAlias = str | Iterable[str] | Mapping[str, Model]
+# Names or Python files, or else models under the names to give them.
+Models: TypeAlias = str | Path | Iterable[str | Path] | Mapping[str, Model]
+
+
+def loaded(asked: Models) -> list[str] | Mapping[str, Model]:
+    """With each file run, and replaced by its model's name."""
+    if isinstance(asked, Mapping):
+        return asked
+    return [chosen_name(each) for each in ([asked] if isinstance(asked, str | Path) else asked)]
 
 
 def candidates(dataset: Dataset, asked: Models, settings: Mapping[str, Any]) -> dict[str, Model]:
@@ -23,7 +29,13 @@ def candidates(dataset: Dataset, asked: Models, settings: Mapping[str, Any]) -> 
     Each takes those of `settings` that it has. An event model also takes the open choices of a
     study that names one, so that all are held to the same account of the answers.
     """
-    models = dict(asked) if isinstance(asked, Mapping) else _named(dataset, as_texts(asked))
+    asked = loaded(asked)
+    models = dict(asked) if isinstance(asked, Mapping) else _named(dataset, asked)
+    for name, model in models.items():
+        if model.answers in ("allocation", "choice"):
+            raise HunchlabError(
+                f"{name} answers with options, and fit takes numbers. Use analyze or robustness."
+            )
     for key in settings:
         if not any(key in type(model).model_fields for model in models.values()):
             raise HunchlabError(f"{key} is not a setting of {' or '.join(models)}. Leave it out.")
@@ -54,9 +66,6 @@ def _named(dataset: Dataset, names: list[str]) -> dict[str, Model]:
             f"{dataset.name} has no model and no events. Name the column that holds phrases such "
             "as 'cold and not rainy' with --column event=NAME, or name a model with --model."
         )
-    for name in names:
-        if name not in MODELS and name not in own:
-            raise HunchlabError(f"{name!r} is not a model. {suggest(name, MODELS)}")
     return {n: own.get(n) or _with(validate_model({"name": n}, n), shared) for n in names} or own
 
 

@@ -18,7 +18,7 @@ from hunchlab.model.interface import Axes
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Observed cells. `places` are their positions in `study.timeline.cells`."""
+    """Observed cells. `places` are their positions in `model_cells(study)`."""
 
     study: Study
     places: Integers
@@ -74,7 +74,7 @@ def observe(
 
 
 def cell_places(study: Study, answers: pd.DataFrame) -> Integers:
-    """Each answer's position in `study.timeline.cells`."""
+    """Each answer's position in `model_cells(study)`."""
     cells = cell_labels(study)[cell_keys(study)].fillna("")
     ours, theirs = np.zeros(len(cells), np.int64), np.zeros(len(answers), np.int64)
     unfit = f"The model cannot be fitted: {study.name} has no"

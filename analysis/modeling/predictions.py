@@ -1,7 +1,7 @@
 """The answers that a study's model expects for its cells, and simulated ones."""
 
 from collections.abc import Hashable, Sequence
-from math import prod
+from math import log, prod
 from pathlib import Path
 from threading import Lock
 
@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
+from hunchlab.analysis.data.predicted import option_values
 from hunchlab.analysis.data.variables import EVERYONE
-from hunchlab.analysis.study_model import cell_keys, load_study, modelling, with_model
+from hunchlab.analysis.study_model import cell_keys, load_study, model_cells, modelling, with_model
 from hunchlab.errors import StudyError
+from hunchlab.experiments.responses.scale import LARGEST
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Cell
 from hunchlab.model.arrays import Floats, Integers
@@ -28,17 +30,28 @@ def predict(
     hidden: int | None = None,
     samples: int | None = None,
     *,
+    model: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """The expected answer as `item, condition, prediction`, with any other `cell_keys`.
+    """The expected outcome as `item, condition, prediction`, with any other `cell_keys`.
 
     `hidden` and `samples` default to the study's own. Options with no exact form are simulated.
     """
-    study = with_model(load_study(study), hidden=hidden, samples=samples)
-    with modelling(study) as (model, stimuli):
-        stated = {name: [getattr(model, name)] for name in model.parameters}
-        predictions = model.predict_grid(stimuli, stated, progress).ravel()
+    study = with_model(load_study(study, model=model), hidden=hidden, samples=samples)
+    with modelling(study) as (own, stimuli):
+        stated = {name: [getattr(own, name)] for name in own.axes}
+        predictions = as_outcome(
+            study, stimuli, own.predict_grid(stimuli, stated, progress)
+        ).ravel()
     return cell_labels(study)[cell_keys(study)].assign(prediction=predictions)
+
+
+def as_outcome(study: Study, stimuli: Sequence[Stimulus], predictions: Floats) -> Floats:
+    """Shares as [cell, option, ...] become the outcome's means. Numbers stay as they are."""
+    if not (options := stimuli[0].options):
+        return predictions
+    values = option_values(study, model_cells(study), options)
+    return np.asarray(np.einsum("co,co...->c...", values, predictions))
 
 
 def predictions_by_item(study: Study) -> dict[str, dict[str, float]]:
@@ -52,14 +65,15 @@ def predictions_by_item(study: Study) -> dict[str, dict[str, float]]:
 def simulate_answers(
     study: Study, cells: Sequence[Cell], asked: Integers, rng: np.random.Generator
 ) -> Floats:
-    """The model's unrounded answers to `cells[asked[participant, trial]]`."""
-    place = {cell: place for place, cell in enumerate(study.timeline.cells)}
+    """The model's unrounded answers to `cells[asked[participant, trial]]`, or its shares."""
+    place = {cell: place for place, cell in enumerate(model_cells(study))}
     with modelling(study) as (model, stimuli):
-        return model.simulate(stimuli, np.array([place[cell] for cell in cells])[asked], rng)
+        answers = model.simulate(stimuli, np.array([place[cell] for cell in cells])[asked], rng)
+    return np.exp(answers.clip(max=log(LARGEST) - 1)) if model.answers == "log" else answers
 
 
 def prediction_grid(study: Study, axes: Axes | None = None) -> Floats:
-    """Expected answers as a read-only array [cell, *axes]. The axes default to the model's own."""
+    """The expected outcome as [cell, *axes]. The axes default to the model's own."""
     with modelling(study) as (model, stimuli):
         axes = model.axes if axes is None else axes
         if (size := len(stimuli) * prod(map(len, axes.values()))) > MAX_GRID_SIZE:
@@ -68,13 +82,13 @@ def prediction_grid(study: Study, axes: Axes | None = None) -> Floats:
                 f"{study.name}: the grid would hold {size:,} predictions, and the most is "
                 f"{MAX_GRID_SIZE:,}. Lower {' or '.join(limits) or 'the number of items'}."
             )
-        return _grid(model, stimuli, axes)
+        return as_outcome(study, stimuli, _grid(model, stimuli, axes))
 
 
 def cell_labels(study: Study) -> pd.DataFrame:
     """Each cell's block, item and levels, with the main factor as `condition`."""
     table = pd.DataFrame(
-        [{"block": c.block.name, "item": c.item, **c.levels} for c in study.timeline.cells]
+        [{"block": c.block.name, "item": c.item, **c.levels} for c in model_cells(study)]
     )
     return table.assign(condition=table.pop(study.main_factor) if study.main_factor else EVERYONE)
 
@@ -84,7 +98,10 @@ def _grid_key(model: Model, stimuli: Sequence[Stimulus], axes: Axes) -> Hashable
         type(model),
         model.model_dump_json(exclude={"fit_on", *axes}),
         *model.hashes().values(),
-        *((each.item, *each.levels.items(), *each.fields.items()) for each in stimuli),
+        *(
+            (each.item, each.options, *each.levels.items(), *each.fields.items())
+            for each in stimuli
+        ),
         *((name, *values) for name, values in axes.items()),
     )
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.modeling.cells import Cells
+from hunchlab.analysis.modeling.predictions import as_outcome
 from hunchlab.analysis.overlay import Fit, samples_difference
 from hunchlab.analysis.study_model import modelling
 from hunchlab.experiments.study import Study
 from hunchlab.model.arrays import Floats
 from hunchlab.model.interface import Model
 
-# One step of the scale. A smaller predicted effect does not count as an effect.
-LEAST_EFFECT = 1.0
+NO_EFFECT = "no effect"
 SUMMARY_COLUMNS = [
     *("study", "conclusion", "contrast", "specifications", "holding", "share", "holds_in_own"),
     *("reversed_by", "simulated"),
@@ -26,7 +26,8 @@ SUMMARY_COLUMNS = [
 class Effect:
     """One condition minus the reference, as `weights` on the observed cells.
 
-    `sign` is the theory's direction: that of the model under its default choices.
+    `sign` is the theory's direction: that of the model under its default choices. It is 0
+    where the model does not tell the two conditions apart.
     """
 
     contrast: str
@@ -46,13 +47,23 @@ def condition_effects(cells: Cells) -> Iterator[Effect]:
     with modelling(cells.study) as (model, stimuli):
         fields = type(model).model_fields
         defaults = {name: fields[name].default for name, c in model.choices.items() if c.levels}
-        expected = model.at(**defaults).predict(stimuli)[cells.places]
+        expected = as_outcome(cells.study, stimuli, model.at(**defaults).predict(stimuli))
     for condition in cells.study.condition_names:
         if n_items := (ours := conditions[treated] == condition).sum():
             weights = np.zeros(len(conditions))
             weights[treated[ours]], weights[reference[ours]] = 1 / n_items, -1 / n_items
             contrast = f"{condition} - {conditions[reference[0]]}"
-            yield Effect(contrast, weights, cells, 1 if weights @ expected > 0 else -1)
+            sign = int(np.sign(round(weights @ expected[cells.places], 9)))
+            yield Effect(contrast, weights, cells, sign)
+
+
+def shows(effect: float, sign: int, least: float) -> bool:
+    """Whether an effect reaches `least` in that direction or, for a sign of 0, in neither."""
+    return sign * effect >= least if sign else abs(effect) < least
+
+
+def conclusion_names(model: Model) -> dict[int, str]:
+    return {**model.effect_names, 0: NO_EFFECT}
 
 
 def effect_row(effect: Effect, study: Study, fit: Fit) -> dict[str, Any]:
@@ -62,13 +73,13 @@ def effect_row(effect: Effect, study: Study, fit: Fit) -> dict[str, Any]:
     )
     low, high = np.quantile(draws, [0.025, 0.975]) if draws else (np.nan, np.nan)
     return {
-        "conclusion": fit.model.effect_names[effect.sign],
+        "conclusion": conclusion_names(fit.model)[effect.sign],
         "contrast": effect.contrast,
         "observed": effect.observed,
         "estimate": estimate,
         "low": low,
         "high": high,
-        "holds": effect.sign * estimate >= LEAST_EFFECT,
+        "holds": shows(estimate, effect.sign, fit.unit.least),
     }
 
 

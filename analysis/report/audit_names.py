@@ -4,7 +4,7 @@ import pandas as pd
 
 from hunchlab.analysis.modeling.candidates import CONDITION_MEANS, GRAND_MEAN
 from hunchlab.analysis.modeling.cross_validation import CEILING
-from hunchlab.model.registry import MODELS
+from hunchlab.model.registry import loaded_models
 
 SCORES = {"judgments": "judgments", "effects": "condition effects"}
 _BASELINES = {
@@ -16,7 +16,7 @@ _BASELINES = {
 
 def candidate_name(model: str) -> str:
     """A value of the comparison's `model` column, as part of a sentence."""
-    titles = {name: title for kind in MODELS.values() for name, title in kind.titles.items()}
+    titles = {name: title for kind in loaded_models() for name, title in kind.titles.items()}
     return (titles | _BASELINES).get(model, model)
 
 

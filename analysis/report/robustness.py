@@ -7,7 +7,6 @@ import pandas as pd
 
 from hunchlab.analysis.audit import FILES, Audit
 from hunchlab.analysis.multiverse.conclusions import (
-    LEAST_EFFECT,
     alternatives,
     by_conclusion,
     pressure_conclusion,
@@ -85,13 +84,13 @@ def _curves(audit: Audit, subject: Subject, illustrate: Illustrate) -> Iterator[
     model = subject.fit.model
     spans = "".join(
         f"the {subject.fit.label(name)} ran from {table[name].min():,g} to {table[name].max():,g}, "
-        for name in model.parameters
+        for name in subject.fit.values
     )
     yield (
         f"Under its own choices, the model fitted best with {fit_clause(subject.fit)}. Across "
         f"specifications, {spans}and the fit’s error from {apa.number(table['rmse'].min())} "
-        f"to {apa.number(table['rmse'].max())} points. The fit lay on the edge of the grid in "
-        f"{table['specification'][table['at_edge']].nunique()} of them."
+        f"to {apa.number(table['rmse'].max())}{subject.fit.unit.suffix}. The fit lay on the edge "
+        f"of the grid in {table['specification'][table['at_edge']].nunique()} of them."
     )
     conclusions = [rows for _, rows in by_conclusion(table)]
     pressure = pressure_conclusion(model)
@@ -99,7 +98,7 @@ def _curves(audit: Audit, subject: Subject, illustrate: Illustrate) -> Iterator[
         alike = [c for c in conclusions if (c["conclusion"].iloc[0] == pressure) == on_effort]
         for start in range(0, len(alike), 2):
             yield illustrate(
-                plot_curves(alike[start : start + 2], model),
+                plot_curves(alike[start : start + 2], subject.fit),
                 "pressure-curve" if on_effort else "specification-curve",
                 "Each column is one refit: its estimate with a 95% interval over participants, "
                 "its root mean squared error on the item-by-condition means, and its choices.",
@@ -138,7 +137,8 @@ def _transfer(audit: Audit) -> Iterator[Block]:
 
 
 def _method(audit: Audit) -> Iterator[Block]:
-    model = audit.model
+    model, unit = audit.model, audit.subjects[0].fit.unit
+    least = f"{unit.least:g}{unit.suffix.removesuffix('s') if unit.least == 1 else unit.suffix}"
     forms = audit.specifications.drop_duplicates("specification")["form"].value_counts()
     if len(forms):
         yield f"The specifications ({apa.series(f'{n} {form}' for form, n in forms.items())}) vary:"
@@ -149,7 +149,7 @@ def _method(audit: Audit) -> Iterator[Block]:
     )
     yield (
         f"{' or '.join(model.effect_names.values()).capitalize()} holds if the refitted model "
-        f"predicts an effect of at least {LEAST_EFFECT:g} point in that direction, averaged over "
+        f"predicts an effect of at least {least} in that direction, averaged over "
         f"items. {pressure if model.effort else ''}A share counts every specification alike, "
         "whether or not it fits well: it is no probability."
     )

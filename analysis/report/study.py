@@ -152,7 +152,7 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
 
 def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     if found.fit or found.fit_gap:
-        yield Heading("Sampling model")
+        yield Heading("Cognitive model")
     if found.fit_gap:
         yield Note(found.fit_gap)
     if found.fit is None or found.items is None:
@@ -160,7 +160,7 @@ def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
     yield statements.fit_sentence(found.fit)
     yield from map(Note, found.fit.notes)
     yield illustrate(
-        study_figures.plot_items(found.items),
+        study_figures.plot_items(found.items, found.dataset.variables),
         "items",
         "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
         "the diagonal, the two agree.",

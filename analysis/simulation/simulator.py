@@ -35,16 +35,17 @@ def simulate(
     participants: int,
     *,
     seed: int = 0,
+    model: str | Path | None = None,
     hidden: int | None = None,
     samples: int | None = None,
 ) -> pd.DataFrame:
     """Trials of simulated participants, assigned and scored as the server would.
 
     The outcome comes from `[simulation]` if it states means or the study has no `[model]`, and
-    otherwise from the sampler. Giving `hidden` or `samples` always selects the sampler. In a study
-    with `[[blocks]]`, the answers that a participant gives once are repeated on each of their rows.
+    otherwise from the model. Giving `model`, `hidden` or `samples` always selects the model. With
+    `[[blocks]]`, the answers that a participant gives once are repeated on each of their rows.
     """
-    study = choose_source(load_study(study), hidden=hidden, samples=samples)
+    study = choose_source(load_study(study, model=model), hidden=hidden, samples=samples)
     timeline, rng = study.timeline, named_rng(study.name, seed)
     most = MAX_TRIALS // timeline.n_trials
     if not 1 <= participants <= most:

@@ -6,18 +6,24 @@ convolution, and no sampling is needed.
 """
 
 import math
-from dataclasses import astuple, dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, fields
+from functools import lru_cache
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy import fft, optimize, special
 
-from hunchlab.model.arrays import Floats
+from hunchlab.model.arrays import Floats, Integers
 from hunchlab.model.errors import ModelError
+from hunchlab.model.interface import FIT_ON, Choice, Model, Parameter, Stimulus, numbers
 
 # The log of a seen value over the true one is binned at this width, this many bins each way.
 STEP = 0.002
 REACH = 8_000
+_N_SUMS = 8 * REACH + 1
+_PADDED = fft.next_fast_len(_N_SUMS, real=True)
 
 
 @dataclass(frozen=True)
@@ -45,17 +51,7 @@ def chance_wrong(beam: Beam, *, distance_sd: float, weight_sd: float) -> float:
         raise ModelError("distance_sd and weight_sd must be 0 or more.")
     if beam.log_torque_ratio == 0:
         raise ModelError(f"{beam} balances, so neither way is wrong.")
-    terms = [
-        _log_error(beam.left_distance, distance_sd),
-        _log_error(beam.left_weight, weight_sd),
-        _log_error(beam.right_distance, distance_sd)[::-1],
-        _log_error(beam.right_weight, weight_sd)[::-1],
-    ]
-    size = 8 * REACH + 1
-    padded = fft.next_fast_len(size, real=True)
-    mass = fft.irfft(fft.rfft(terms, padded).prod(axis=0), padded)[:size]
-    upper_edges = STEP * (np.arange(size) - 4 * REACH + 0.5)
-    tips_right = np.interp(-beam.log_torque_ratio, upper_edges, mass.cumsum())
+    (tips_right,) = _chances_below([0], beam, distance_sd, weight_sd)
     wrong = tips_right if beam.log_torque_ratio > 0 else 1 - tips_right
     # Below this, the figure would be the transform's rounding error.
     return round(min(max(float(wrong), 0), 1), 12)
@@ -82,6 +78,96 @@ def flip_noise(beam: Beam, noisy: Literal["distance", "weight"], *, other_sd: fl
             return float(optimize.brentq(excess, low, high, rtol=1e-6))
         low = high
     return math.nan
+
+
+class BalanceBeam(Model):
+    """A choice among `left`, `right` and perhaps `neither`. docs/cases.md explains each setting."""
+
+    answers = "choice"
+    titles: ClassVar[Mapping[str, str]] = {
+        "noisy_both": "noise on both cues",
+        "noisy_distance": "noise on distance",
+        "noisy_weight": "noise on weight",
+    }
+    choices: ClassVar[Mapping[str, Choice]] = {
+        "noisy": Choice(
+            ("both", "distance", "weight"), "noise blurs the distances, the weights or both."
+        ),
+        "decision": Choice(
+            ("sample", "maximise"),
+            "the answer is the result of one simulation, or the likeliest result (maximise).",
+        ),
+        "fit_on": FIT_ON,
+    }
+
+    noise: float = Field(0.1, ge=0, le=2)
+    lapse: float = Field(0, ge=0, le=0.5)
+    tolerance: float = Field(0.05, ge=0.01, le=1)
+    noisy: Literal["both", "distance", "weight"] = "both"
+    decision: Literal["sample", "maximise"] = "sample"
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return {"lapse": Parameter(0, 0.5), "noise": Parameter(0, 2)}
+
+    @property
+    def axes(self) -> dict[str, Sequence[float]]:
+        return {"lapse": [n / 40 for n in range(21)], "noise": [n / 20 for n in range(41)]}
+
+    def predict(self, stimuli: Sequence[Stimulus]) -> Floats:
+        options = stimuli[0].options
+        if not {"left", "right"} <= set(options) <= set(_RESULTS):
+            raise ModelError("[model] needs options named left, right and, if you like, neither.")
+        sds = [self.noise * (self.noisy != other) for other in ("weight", "distance")]
+        tolerance = self.tolerance * ("neither" in options)
+        beams = np.column_stack([numbers(stimuli, field.name) for field in fields(Beam)]).tolist()
+        chances = np.array([_results(tolerance, *sds, *beam) for beam in beams])
+        chances = chances[:, [_RESULTS.index(option) for option in options]]
+        if self.decision == "maximise":
+            chances = np.isclose(chances, chances.max(axis=1, keepdims=True))
+        chances = chances / chances.sum(axis=1, keepdims=True)
+        return np.asarray((1 - self.lapse) * chances + self.lapse / len(options))
+
+    def simulate(
+        self, stimuli: Sequence[Stimulus], asked: Integers, rng: np.random.Generator
+    ) -> Floats:
+        return rng.multinomial(1, self.predict(stimuli)[asked]).astype(float)
+
+    def rivals(self) -> dict[str, dict[str, Any]]:
+        return {f"noisy_{n}": {"noisy": n} for n in (self.noisy, *self.choices["noisy"].levels)}
+
+
+_RESULTS = ("right", "neither", "left")
+
+
+@lru_cache(maxsize=50_000)
+def _results(tolerance: float, distance_sd: float, weight_sd: float, *beam: float) -> Floats:
+    """The chance of each of `_RESULTS`. A log ratio within `tolerance` of 0 looks level."""
+    mirrored = beam[1], beam[0], beam[3], beam[2]
+    if mirrored < beam:
+        return _results(tolerance, distance_sd, weight_sd, *mirrored)[::-1]
+    below = _chances_below([-tolerance, tolerance], Beam(*beam), distance_sd, weight_sd)
+    return np.diff(below, prepend=0, append=1).round(12).clip(min=0)
+
+
+def _chances_below(
+    bounds: Sequence[float], beam: Beam, distance_sd: float, weight_sd: float
+) -> Floats:
+    """The distribution function of the seen log ratio of the left torque to the right."""
+    product = (
+        _transform(beam.left_distance, distance_sd, 1)
+        * _transform(beam.left_weight, weight_sd, 1)
+        * _transform(beam.right_distance, distance_sd, -1)
+        * _transform(beam.right_weight, weight_sd, -1)
+    )
+    mass = fft.irfft(product, _PADDED)[:_N_SUMS]
+    upper_edges = STEP * (np.arange(_N_SUMS) - 4 * REACH + 0.5)
+    return np.interp(np.subtract(bounds, beam.log_torque_ratio), upper_edges, mass.cumsum())
+
+
+@lru_cache(maxsize=32)
+def _transform(true: float, sd: float, sign: int) -> Any:
+    return fft.rfft(_log_error(true, sd)[::sign], _PADDED)
 
 
 def _log_error(true: float, sd: float) -> Floats:

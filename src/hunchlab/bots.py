@@ -10,6 +10,7 @@ import httpx
 
 from hunchlab.analysis.simulation.responses import respond
 from hunchlab.analysis.simulation.simulator import simulate
+from hunchlab.analysis.study_model import missing_model
 from hunchlab.client import Refused, Tab
 from hunchlab.errors import HunchlabError, StudyError
 from hunchlab.experiments.loading import load_study, parse_study
@@ -47,6 +48,7 @@ def run_bots(
         if boot.study_file is None:
             raise HunchlabError(f"{url} redirects to a link for people. Give its final address.")
         study = _with_keys(parse_study(boot.study_file), boot, workspace)
+        study = study.revised(model=None) if missing_model(study) else study
         simulate(study, 1)  # If it cannot be simulated, fail before any bot has enrolled.
 
         def run_one(_: int) -> None:

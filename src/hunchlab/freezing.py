@@ -61,7 +61,11 @@ class Frozen:
 
 
 def freeze(
-    study: Study | str | Path, out: str | Path | None = None, *, workspace: str | Path = "."
+    study: Study | str | Path,
+    out: str | Path | None = None,
+    *,
+    model: str | Path | None = None,
+    workspace: str | Path = ".",
 ) -> Frozen:
     """Write the study's design, exclusions, tests, model options and predictions under one hash.
 
@@ -70,7 +74,7 @@ def freeze(
     Freezing an unchanged study keeps its hash.
     """
     folder, copy = Path(workspace), None if out is None else Path(out)
-    loaded = load_study(study, folder)
+    loaded = load_study(study, folder, model=model)
     slips = list(plan_advice(loaded))  # Fixing one once there are data would be a deviation.
     contents = _contents(loaded)
     for path in [] if copy is None else [copy, _prose_path(copy)]:

@@ -1,20 +1,22 @@
 """What every model must do. A new one is tested here once it is in the registry.
 
-It needs a study to run on: `docs/examples/NAME.toml`, or a built-in one that names it.
+It needs a study to run on: `docs/examples/NAME.toml`, or a template that names it. The manual's
+examples are loaded from their files, as a researcher's own models are.
 """
 
 import re
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 
 import hunchlab
+from hunchlab.analysis.modeling.predictions import as_outcome
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.study_model import model_of, stimuli_of, with_model
 from hunchlab.errors import StudyError
-from hunchlab.experiments.loading import built_in_studies, dump_study, load_study
+from hunchlab.experiments.loading import dump_study, load_study
+from hunchlab.experiments.scaffolding import study_templates
 from hunchlab.model.registry import DEFAULT_MODEL, MODELS
 from hunchlab.webapp.data.study_files import write_study_file
 
@@ -24,19 +26,22 @@ GROUP_MODELS = [name for name, kind in MODELS.items() if not kind.reads_events]
 
 
 def study_of(name):
-    for path in (*EXAMPLES.glob(f"{name}.toml"), *built_in_studies().values()):
+    for path in (*EXAMPLES.glob(f"{name}.toml"), *study_templates().values()):
         study = load_study(path)
         if study.model is not None and study.model.get("name", DEFAULT_MODEL) == name:
-            return study.revised(analysis={"tests": []})
+            return study
     pytest.fail(f"No study uses the model {name!r}. Write docs/examples/{name}.toml.")
+
+
+def planning(study, tests):
+    kept = study.analysis.model_dump(include={"outcome", "transform"})
+    return study.revised(analysis=kept | {"tests": tests})
 
 
 @pytest.fixture(scope="module", params=dict.fromkeys([*GROUP_MODELS, "anchoring"]))
 def study(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(EXAMPLES)
-        patch.setitem(MODELS, "anchoring", resolve_name("anchoring:Anchoring"))
-        yield study_of(request.param)
+    own = None if request.param in MODELS else EXAMPLES / f"{request.param}.py"
+    return planning(hunchlab.load_study(study_of(request.param), model=own), [])
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +92,12 @@ def test_a_bad_setting_is_refused_by_name_wherever_the_file_is_read(cli, study, 
 def test_its_grid_holds_its_predictions(study, model):
     stimuli = stimuli_of(study)
     axes = {name: [values[0], getattr(model, name)] for name, values in model.axes.items()}
-    grid = model.predict_grid(stimuli, axes).reshape(len(stimuli), -1)
+    grid = as_outcome(study, stimuli, model.predict_grid(stimuli, axes)).reshape(len(stimuli), -1)
     np.testing.assert_allclose(grid[:, -1], hunchlab.predict(study)["prediction"], atol=1e-8)
     lowest = model.at(**{name: values[0] for name, values in axes.items()})
-    np.testing.assert_allclose(grid[:, 0], lowest.predict(stimuli), atol=1e-8)
+    np.testing.assert_allclose(
+        grid[:, 0], as_outcome(study, stimuli, lowest.predict(stimuli)), atol=1e-8
+    )
 
 
 def test_simulated_answers_average_to_the_predictions(study, model):
@@ -115,7 +122,7 @@ def test_a_fit_to_its_predictions_gives_back_its_parameters(study, model):
 
 def test_analyze_fits_it_and_holds_it_to_its_frozen_plan(study, model, trials, tmp_path):
     frozen = hunchlab.freeze(study, tmp_path / "plan.toml", workspace=tmp_path)
-    assert len(frozen.predictions) == len(study.timeline.cells)
+    assert len(frozen.predictions) == len(stimuli_of(study))
     write_study_file(tmp_path, study.version, study)
     exported = tmp_path / f"study-{study.version}.toml"
     results = hunchlab.analyze(trials, tmp_path / "out", study=exported, plan=frozen.path)
@@ -141,7 +148,7 @@ def test_a_changed_choice_is_a_deviation_and_a_changed_parameter_is_harmless(
 
 
 def test_power_simulates_from_it(study):
-    table = hunchlab.power(study.revised(analysis={"tests": ["contrasts"]}), [30], simulations=20)
+    table = hunchlab.power(planning(study, ["contrasts"]), [30], simulations=20)
     assert table["power"].max() > 0.5
 
 

@@ -10,11 +10,10 @@ from hunchlab.analysis.overlay import Fit
 from hunchlab.analysis.report.plots.style import COLORS, INK, new_figure, styled
 from hunchlab.model.arrays import Floats
 
-# The colours span this many scale points above the best fit; anything worse is the palest.
+# The colours span this many of the least effect above the best fit; anything worse is the palest.
 SPAN = 12
 N_COLUMNS = 150
 SMALLEST_SHOWN = 10
-ERROR = "RMSE (points)"
 
 
 @styled
@@ -24,6 +23,7 @@ def draw_loss(fit: Fit) -> Figure:
     The bar is the interval of the last parameter.
     """
     figure, (axes,) = new_figure(height=2.6, width=4.8)
+    error, worst = fit.unit.label("RMSE"), fit.rmse + SPAN * fit.unit.least
     *others, name = fit.axes
     loss = np.atleast_2d(fit.loss.min(axis=tuple(range(fit.loss.ndim - 2))))
     x, (low, high) = np.array(fit.axes[name]), fit.interval(name)
@@ -37,12 +37,12 @@ def draw_loss(fit: Fit) -> Figure:
         axes.xaxis.set_minor_locator(NullLocator())
     if others:
         best, counts = fit.values[others[-1]], fit.model.parameters[others[-1]].counts
-        colors: dict[str, Any] = {"cmap": "Blues_r", "vmin": fit.rmse, "vmax": fit.rmse + SPAN}
+        colors: dict[str, Any] = {"cmap": "Blues_r", "vmin": fit.rmse, "vmax": worst}
         y = np.array(fit.axes[others[-1]])
         mesh = axes.pcolormesh(
             _edges(x[shown]), _edges(y), loss[:, shown], rasterized=True, **colors
         )
-        figure.colorbar(mesh, ax=axes, label=ERROR, extend="max")
+        figure.colorbar(mesh, ax=axes, label=error, extend="max")
         axes.yaxis.set_major_locator(MaxNLocator(integer=bool(counts)))
     else:
         best = fit.rmse
@@ -50,7 +50,7 @@ def draw_loss(fit: Fit) -> Figure:
     if low is not None and high is not None:
         axes.plot([low, high], [best] * 2, "|-", color=COLORS[4])
     axes.plot(fit.values[name], best, "o", color=COLORS[4], markeredgecolor=INK, clip_on=False)
-    ylabel = fit.label(others[-1]).capitalize() if others else ERROR
+    ylabel = fit.label(others[-1]).capitalize() if others else error
     axes.set(xlabel=fit.label(name).capitalize(), ylabel=ylabel)
     return figure
 

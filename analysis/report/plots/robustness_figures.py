@@ -12,6 +12,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from hunchlab.analysis.modeling.cross_validation import CEILING
+from hunchlab.analysis.overlay import Fit
 from hunchlab.analysis.report.audit_names import SCORES, conclusion_title, row_name
 from hunchlab.analysis.report.plots.style import (
     COLORS,
@@ -23,7 +24,6 @@ from hunchlab.analysis.report.plots.style import (
     new_figure,
     styled,
 )
-from hunchlab.model.interface import Model
 
 _OUTCOMES: dict[bool, dict[str, Any]] = {
     True: {"color": COLORS[0], "marker": "o", "linestyle": "", "label": "Holds"},
@@ -34,12 +34,12 @@ _OBSERVED: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 
 
 @styled
-def plot_curves(conclusions: Sequence[pd.DataFrame], model: Model) -> Figure:
+def plot_curves(conclusions: Sequence[pd.DataFrame], fit: Fit) -> Figure:
     """Specification curves (Simonsohn, Simmons and Nelson, 2020), side by side.
 
     Each sorts one conclusion's specifications by their estimate, over their error and choices.
     """
-    every = pd.concat(conclusions)
+    every, model = pd.concat(conclusions), fit.model
     varied = [choice for choice in model.choices if every[choice].nunique() > 1]
     levels = [(choice, level) for choice in varied for level in every[choice].unique()]
     heights = [1.7, 0.7, 0.16 * len(levels)]
@@ -49,10 +49,9 @@ def plot_curves(conclusions: Sequence[pd.DataFrame], model: Model) -> Figure:
     axes = figure.subplots(3, len(conclusions), sharex="col", squeeze=False, height_ratios=heights)
     for (top, middle, bottom), rows in zip(axes.T, conclusions, strict=True):
         _draw_curve(top, middle, bottom, rows.sort_values("estimate", kind="stable"), levels)
-    in_effort = every["conclusion"].iloc[0] not in model.effect_names.values()
-    axes[0, 0].set_ylabel(
-        f"Difference in {model.effort}" if in_effort else "Predicted effect (points)"
-    )
+    in_effort = every["observed"].isna().all()
+    effect = fit.unit.label("Predicted effect")
+    axes[0, 0].set_ylabel(f"Difference in {model.effort}" if in_effort else effect)
     axes[1, 0].set_ylabel("Error")
     labels = [textwrap.shorten(f"{c}: {level}", 44, placeholder="…") for c, level in levels]
     axes[2, 0].set_yticks(range(len(levels)), labels, fontsize=7.5)
@@ -89,7 +88,7 @@ def _draw_curve(
     if rows["observed"].notna().all():
         top.axhline(rows["observed"].iloc[0], **_OBSERVED)
     top.set_title(conclusion_title(rows).replace(" (", "\n(", 1), fontsize=9)
-    middle.set_ylim(0, max(1.15 * rows["rmse"].max(), 1))
+    middle.set_ylim(0, 1.15 * rows["rmse"].max() or 1)
     for place in range(1, len(levels)):
         if levels[place][0] != levels[place - 1][0]:
             bottom.axhline(place - 0.5, color=RULE, linewidth=0.7)
@@ -103,20 +102,21 @@ def plot_errors(table: pd.DataFrame) -> Figure:
     """Each candidate's held-out error as a bar, against the noise ceiling."""
     tests = list(table.groupby(["held_out", "score"], sort=False))
     figure, axes = new_figure(len(tests), columns=2, height=1.55, sharex=True, sharey=True)
+    digits = "%.1f" if table["rmse"].max() > 2 else "%.3f"
     for panel, ((held_out, score), rows) in zip(axes, tests, strict=True):
         candidates = rows[rows["model"] != CEILING]
         colors = [COLORS[0], *["#aab3bc"] * (len(candidates) - 1)]
         bars = panel.barh(candidates["model"].map(row_name), candidates["rmse"], 0.66, color=colors)
         panel.bar_label(
-            bars, fmt="%.1f", padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5}
+            bars, fmt=digits, padding=3, fontsize=8, bbox={"color": "white", "pad": 0.5}
         )
         ceiling = panel.axvline(rows["rmse"][rows["model"] == CEILING].iloc[0], **_OBSERVED)
         panel.set_title(f"{SCORES[score].capitalize()}, held-out {held_out}", fontsize=8.5)
         panel.tick_params(axis="y", length=0)
     axes[0].invert_yaxis()
-    axes[0].set_xlim(0, max(1.12 * table["rmse"].max(), 1))
+    axes[0].set_xlim(0, 1.15 * table["rmse"].max() or 1)
     for panel in axes[-2:]:
-        panel.set_xlabel("Root mean squared error (points)")
+        panel.set_xlabel("Root mean squared error")
     labels = ["The study’s model", "Noise ceiling"]
     figure.legend([bars[0], ceiling], labels, loc="outside lower center", ncols=2)
     return figure
@@ -132,7 +132,7 @@ def plot_frozen(cells: pd.DataFrame) -> Figure:
     margin = (values.max() - values.min()) / 20 or 1
     limits = values.min() - margin, values.max() + margin
     for panel, (name, title) in zip(axes, titles.items(), strict=True):
-        panel.axline((0, 0), slope=1, color=RULE, linewidth=1, zorder=0)
+        panel.axline((limits[0], limits[0]), slope=1, color=RULE, linewidth=1, zorder=0)
         lines, conditions = [], []
         for index, (condition, rows) in enumerate(cells.groupby("condition", observed=True)):
             marker, color = MARKERS[index % len(MARKERS)], COLORS[index % len(COLORS)]

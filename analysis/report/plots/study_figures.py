@@ -116,19 +116,22 @@ def _draw_means(panel: Axes, means: pd.DataFrame, *, inches: float) -> None:
 
 
 @styled
-def plot_items(items: pd.DataFrame) -> Figure:
+def plot_items(items: pd.DataFrame, variables: Variables) -> Figure:
     """Each item's mean judgment in each condition, against the model's prediction."""
     figure, (panel,) = new_figure(height=3.5, width=4.7)
-    panel.axline((0, 0), slope=1, color=RULE, linewidth=1, zorder=0)
+    panel.axline((items["mean"].mean(),) * 2, slope=1, color=RULE, linewidth=1, zorder=0)
     for index, (condition, cells) in enumerate(items.groupby("condition", observed=False)):
         x, y, color = cells["prediction"], cells["mean"], _color(index)
         panel.vlines(x, y - cells["se"], y + cells["se"], color=color, linewidth=0.8, alpha=0.6)
         panel.plot(
             x, y, MARKERS[index % len(MARKERS)], color=color, markersize=4.5, label=condition
         )
-    ticks, limits = range(0, 101, 25), (-3, 103)
-    panel.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
-    panel.set(xlabel="Predicted by the model", ylabel="Mean judgment")
+    ends = *panel.get_xlim(), *panel.get_ylim()
+    limits = (-3, 103) if variables.scale == PERCENT else (min(ends), max(ends))
+    if variables.scale == PERCENT:
+        panel.set(xticks=range(0, 101, 25), yticks=range(0, 101, 25))
+    panel.set(xlim=limits, ylim=limits)
+    panel.set(xlabel="Predicted by the model", ylabel=f"Mean {variables.outcome_label}")
     _legend_beside(panel)
     return figure
 

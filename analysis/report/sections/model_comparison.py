@@ -26,7 +26,7 @@ def brief_comparison(validation: CrossValidation) -> Iterator[Block]:
         return
     yield Table(
         _by_test(validation.table, validation.table["rmse"]),
-        "Root mean squared error on held-out item-by-condition means, in points.",
+        "Root mean squared error on held-out item-by-condition means, on the outcome’s scale.",
         note=f"{_READING} “hunchlab robustness” adds intervals and any sampled rivals, and refits "
         "across the model’s open choices.",
     )
@@ -65,8 +65,8 @@ def transfer_table(table: pd.DataFrame, score: str) -> Table:
             | {"The study’s model": outcome}
         )
     frame = pd.DataFrame(shown)
-    caption = f"Root mean squared error on another study’s {SCORES[score]}, in points."
-    return Table(frame, caption, dict.fromkeys(frame.select_dtypes("number"), _one_decimal))
+    caption = f"Root mean squared error on another study’s {SCORES[score]}."
+    return Table(frame, caption)
 
 
 def _verdict(validation: CrossValidation) -> Block:
@@ -85,7 +85,3 @@ def _r2(row: pd.Series) -> str:
     if row.model in (GRAND_MEAN, CEILING) or pd.isna(row.r2):
         return apa.number(row.r2)
     return f"{apa.number(row.r2)} {apa.interval(row.r2_low, row.r2_high)}"
-
-
-def _one_decimal(value: float) -> str:
-    return apa.number(value, 1)

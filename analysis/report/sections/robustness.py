@@ -6,12 +6,14 @@ import pandas as pd
 
 from hunchlab.analysis.modeling.cross_validation import CrossValidation
 from hunchlab.analysis.multiverse.conclusions import (
-    LEAST_EFFECT,
     Alternative,
     alternatives,
     by_conclusion,
+    conclusion_names,
+    shows,
 )
 from hunchlab.analysis.multiverse.refits import Subject
+from hunchlab.analysis.overlay import Fit
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.audit_names import SCORES, candidate_name, conclusion_title
 from hunchlab.model.interface import Model
@@ -22,17 +24,16 @@ def audit_sentences(
 ) -> Iterator[str]:
     """One study's conclusions, then the verdict on its model."""
     for _, rows in by_conclusion(table[table["study"] == subject.dataset.name]):
-        yield conclusion_sentence(rows, subject.fit.model)
+        yield conclusion_sentence(rows, subject.fit)
     yield verdict(validation)
 
 
-def conclusion_sentence(rows: pd.DataFrame, model: Model) -> str:
+def conclusion_sentence(rows: pd.DataFrame, fit: Fit) -> str:
     """How often one conclusion holds, and which choice decides that."""
     holding, total = rows["holds"].sum(), len(rows)
     text = f"{conclusion_title(rows)} holds in {holding} of {total} specifications"
-    return (
-        f"{text} ({holding / total:.0%}).{_dependence(rows, model)}{_against_the_data(rows, model)}"
-    )
+    text += f" ({holding / total:.0%}).{_dependence(rows, fit.model)}"
+    return f"{text}{_against_the_data(rows, fit)}"
 
 
 def _dependence(rows: pd.DataFrame, model: Model) -> str:
@@ -57,13 +58,12 @@ def _with_count(alternative: Alternative) -> str:
     return f"{alternative.name} (holds in {alternative.holding} of {alternative.specifications})"
 
 
-def _against_the_data(rows: pd.DataFrame, model: Model) -> str:
+def _against_the_data(rows: pd.DataFrame, fit: Fit) -> str:
     conclusion, observed = rows[["conclusion", "observed"]].iloc[0]
-    signs = [sign for sign, name in model.effect_names.items() if name == conclusion]
-    if any(sign * observed < LEAST_EFFECT for sign in signs):
-        return (
-            f" The data themselves do not show it: their effect is {apa.number(observed)} points."
-        )
+    signs = [sign for sign, name in conclusion_names(fit.model).items() if name == conclusion]
+    if not all(shows(observed, sign, fit.unit.least) for sign in signs):
+        effect = apa.number(observed) + fit.unit.suffix
+        return f" The data themselves do not show it: their effect is {effect}."
     return ""
 
 

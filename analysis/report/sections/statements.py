@@ -131,7 +131,7 @@ def fit_clause(fit: Fit) -> str:
 def fit_sentence(fit: Fit) -> Markup:
     cells = len(fit.predictions)
     text = Markup("The model fitted best with {}. ").format(fit_clause(fit))
-    text += f"Its root mean squared error was {apa.number(fit.rmse)} points"
+    text += f"Its root mean squared error was {apa.number(fit.rmse)}{fit.unit.suffix}"
     if fit.r is None:
         return text + "."
     return text + Markup(

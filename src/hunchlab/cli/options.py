@@ -30,6 +30,9 @@ hypothesis_option = click.option(
     metavar="H",
     help='A sum of cell means against a value, as in "a - b > 0" or "a = 50 +/- 5".',
 )
+model_option = click.option(
+    "--model", metavar="NAME|FILE.py", help="This model, in place of the study's. A file is run."
+)
 hidden_option = click.option(
     "--hidden", type=int, metavar="K", help="Hidden objects per scene.  [default: the study's]"
 )

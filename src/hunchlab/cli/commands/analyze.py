@@ -8,6 +8,7 @@ import click
 from hunchlab.cli.options import (
     EXISTING_FILE,
     hypothesis_option,
+    model_option,
     out_folder_option,
     reading_options,
     seed_option,
@@ -17,6 +18,7 @@ from hunchlab.cli.options import (
 @click.command()
 @out_folder_option
 @reading_options
+@model_option
 @hypothesis_option
 @click.option(
     "--factor", "factors", multiple=True, metavar="COLUMN", help="Another factor beside condition."

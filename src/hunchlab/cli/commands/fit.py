@@ -17,7 +17,7 @@ SHOWN = ["model", "held_out", "held_out_se", "best_held_out", "bic_behind", "bes
     "--model",
     "models",
     multiple=True,
-    metavar="NAME",
+    metavar="NAME|FILE.py",
     help="A model to fit. Repeat it, or use commas.  [default: every event model, or the study's]",
 )
 @click.option(

@@ -7,6 +7,7 @@ from hunchlab.cli.options import (
     WholeNumbers,
     hidden_option,
     hypothesis_option,
+    model_option,
     out_folder_option,
     samples_option,
     seed_option,
@@ -41,6 +42,7 @@ from hunchlab.cli.progress import progress_bar
     type=click.Path(exists=True, path_type=Path),
     help="Trials from which to estimate the means and variances.",
 )
+@model_option
 @hidden_option
 @samples_option
 @seed_option

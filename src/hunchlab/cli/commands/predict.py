@@ -4,21 +4,24 @@ from pathlib import Path
 
 import click
 
-from hunchlab.cli.options import hidden_option, samples_option, workspace_option
+from hunchlab.cli.options import hidden_option, model_option, samples_option, workspace_option
 
 
 @click.command()
 @click.argument("study")
+@model_option
 @hidden_option
 @samples_option
 @workspace_option
-def predict(study: str, hidden: int | None, samples: int | None, workspace: Path) -> None:
-    """Print the model's expected judgment (0-100) for each question of STUDY, as CSV."""
+def predict(
+    study: str, model: str | None, hidden: int | None, samples: int | None, workspace: Path
+) -> None:
+    """Print the model's expected outcome for each item and condition of STUDY, as CSV."""
     from hunchlab.analysis.modeling import predictions
     from hunchlab.analysis.study_model import load_study
     from hunchlab.cli.progress import progress_bar
 
-    loaded = load_study(study, workspace)
+    loaded = load_study(study, workspace, model=model)
     with progress_bar("Predicting") as progress:
         table = predictions.predict(loaded, hidden, samples, progress=progress)
     click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)

@@ -8,6 +8,7 @@ import click
 from hunchlab.cli.options import (
     EXISTING_FILE,
     WholeNumbers,
+    model_option,
     out_folder_option,
     reading_options,
     seed_option,
@@ -17,6 +18,7 @@ from hunchlab.cli.options import (
 @click.command()
 @reading_options
 @out_folder_option
+@model_option
 @click.option(
     "--corpus", type=EXISTING_FILE, help="Refit to this corpus, to vary topics and stop list."
 )

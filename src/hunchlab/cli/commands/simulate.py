@@ -7,6 +7,7 @@ import click
 from hunchlab.cli.options import (
     NEW_FILE,
     hidden_option,
+    model_option,
     samples_option,
     seed_option,
     workspace_option,
@@ -19,6 +20,7 @@ from hunchlab.cli.options import (
     "--participants", type=click.IntRange(min=1), required=True, help="How many to simulate."
 )
 @seed_option
+@model_option
 @hidden_option
 @samples_option
 @click.option("--out", type=NEW_FILE, required=True, help="The CSV file to write.")
@@ -27,6 +29,7 @@ def simulate(
     study: str,
     participants: int,
     seed: int,
+    model: str | None,
     hidden: int | None,
     samples: int | None,
     out: Path,
@@ -36,7 +39,7 @@ def simulate(
     from hunchlab.analysis.simulation import simulator
     from hunchlab.analysis.study_model import load_study
 
-    loaded = load_study(study, workspace)
+    loaded = load_study(study, workspace, model=model)
     trials = simulator.simulate(loaded, participants, seed=seed, hidden=hidden, samples=samples)
     simulator.write_trials(trials, out)
     click.echo(f"Wrote {len(trials):,} simulated trials to {out}.")

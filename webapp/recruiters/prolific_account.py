@@ -199,7 +199,7 @@ class ProlificAccount:
     def _describe(self, offer: Offer, draft: dict[str, Any]) -> dict[str, Any]:
         # An audience that was chosen on Prolific's site stays, unless the study file has its own.
         devices = (
-            self._settings.devices or list(offer.devices) or draft.get("device_compatibility") or []
+            list(self._settings.devices or offer.devices) or draft.get("device_compatibility") or []
         )
         paragraphs = offer.description.split("\n\n")
         body = {

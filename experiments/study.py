@@ -193,7 +193,9 @@ class Study(Outline):
 
     def _worded(self, block: Block) -> Block:
         questions = [self.lexicon.with_defaults(question) for question in block.questions]
-        return Block.model_construct(**dict(block) | {"questions": questions})
+        # Not `model_copy`, which would keep what the block has derived from its questions.
+        settings: dict[str, Any] = dict(block, questions=questions)
+        return Block.model_construct(**settings)
 
     def _refuse_short_form(self) -> None:
         given = self.model_dump(include=set(ShortForm.model_fields), exclude_defaults=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.experiments.services.registry import SERVICES
 from hunchlab.webapp.errors import faulty_link
 from hunchlab.webapp.recruiters.interface import is_placeholder
@@ -53,5 +54,5 @@ def _one_value(name: str, values: list[str]) -> str:
     """A site may add the real value and leave the placeholder where it was."""
     filled = [value for value in values if value and not is_placeholder(value)]
     if name in _ID_NAMES and len({value.casefold() for value in filled}) > 1:
-        raise faulty_link(f"The link gives two different values for {_ID_NAMES[name]}.")
+        raise faulty_link(Phrase("id_twice", id=_ID_NAMES[name]))
     return (filled or values)[0]

@@ -14,7 +14,7 @@ from tests.support.webdriver import launch_firefox, launch_webkit
 def studies(lab):
     folder = lab.server.workspace.studies_folder
     write_study(folder)
-    write_study(folder, "every-timed", deadline_ms=2000)
+    write_study(folder, "every-timed", deadline_ms=500)
     write_study(folder, "every-optional", optional=True)
 
 
@@ -31,7 +31,7 @@ def check_export(lab, person, hands):
 
 
 def begin(enter, study="every", **options):
-    person = enter(study, **{"hz": None} | options)
+    person = enter(study, hz=None, **options)
     hands = hands_of(person)
     hands.begin()
     return person, hands
@@ -102,12 +102,16 @@ def test_in_other_browsers(lab, launch):
 
 
 def test_an_answer_that_stood_unsubmitted_at_the_deadline_is_not_stored_as_one(lab, enter):
-    person, hands = begin(enter, "every-timed", hz=60, hands="keyboard")
+    person = enter("every-timed", hands="keyboard")
+    hands = hands_of(person)
+    person.consent()
+    person.press("Continue")
+    person.wait_for("ready")
+    person.press("Start")
     for asked in IN_TURN:
         person.wait_for("question")
         hands.answer(asked)
         person.wait_for("too-late")
-    person.wait_for("survey")
     person.wait_for("debrief")
     rows, records = lab.rows(person), lab.rows(person, "participants.csv")
     assert rows[0]["lean_at_timeout"] == "1.5"

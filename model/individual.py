@@ -18,6 +18,8 @@ STARTS_PER_PARAMETER, N_DESCENTS = 16, 3
 EVERY_COUNT_TO, COUNT_RATIO = 6, 1.4
 # Larger counts are left untried once this many in a row fit worse than the best by this deviance.
 PATIENCE, FAR_WORSE = 3, 15.0
+# Counts are not told apart once both neighbours are within this deviance.
+NO_WORSE = 0.02
 # What an impossible answer costs a search, in log chance.
 LEAST_LOG_CHANCE = -700.0
 
@@ -109,7 +111,9 @@ def fit_person(model: Model, answers: Answers, on: Target) -> PersonFit:
     model = model.for_person(answers.stimuli, on)
     parameters = model.parameters
     solve = model.solver(answers, on) or partial(_solve, model, answers, on)
-    tried = _search_counts(solve, parameters, 0 if on == "trials" else n_points(answers, on))
+    counts = {name: each for name, each in parameters.items() if each.counts}
+    n_means = n_points(answers, on) if on == "means" else 0
+    tried = _CountSearch(solve, counts, n_means).run() if counts else [solve({}, None, True)]
     best = min(tried, key=lambda each: each.loss).values
     values = {
         name: int(best[name]) if each.counts else float(min(max(best[name], each.low), each.high))
@@ -143,48 +147,56 @@ def _continuous(parameters: Mapping[str, Parameter]) -> dict[str, Parameter]:
     return {n: each for n, each in parameters.items() if not each.counts and each.low < each.high}
 
 
-def _search_counts(
-    solve: Solver, parameters: Mapping[str, Parameter], n_means: int
-) -> list[Optimum]:
-    """Vary each count in turn, widely and then around the best, until the best stays put."""
-    counts = {name: each for name, each in parameters.items() if each.counts}
-    if not counts:
-        return [solve({}, None, True)]
-    tried: dict[tuple[float, ...], Optimum] = {}
+class _CountSearch:
+    """Varies each count in turn, widely and then around the best, until the best stays put."""
 
-    def best() -> Optimum:
-        return min(tried.values(), key=lambda each: each.loss)
+    def __init__(self, solve: Solver, counts: Mapping[str, Parameter], n_means: int) -> None:
+        self.solve, self.counts, self.n_means = solve, counts, n_means
+        self.tried: dict[tuple[float, ...], Optimum] = {}
 
-    def attempt(point: Mapping[str, float], thorough: bool = False) -> float:
-        held = {n: min(point[n], point.get(each.at_most, np.inf)) for n, each in counts.items()}
-        if (key := tuple(held.values())) not in tried or thorough:
-            tried[key] = solve(held, best().values if tried else None, thorough)
-        return tried[key].loss
+    @property
+    def best(self) -> Optimum:
+        return min(self.tried.values(), key=lambda each: each.loss)
 
-    # A count that another one limits starts by following it.
-    point = {name: each.high if each.at_most else _middle(each) for name, each in counts.items()}
-    settled = set()
-    while tuple(point.values()) not in settled:
-        settled.add(tuple(point.values()))
-        for name, each in counts.items():
-            n_far = 0
-            for count in _ladder(each):
-                loss, least = attempt(point | {name: count}), best().loss
-                excess = (
-                    n_means * np.log((loss + 1e-12) / (least + 1e-12)) if n_means else loss - least
-                )
-                n_far = n_far + 1 if excess > FAR_WORSE else 0
-                if n_far >= PATIENCE and count > 2 * EVERY_COUNT_TO:
-                    break
-            step = max(int(best().values[name] * (COUNT_RATIO - 1) / 2), 1)
-            while step:
-                point = {other: best().values[other] for other in counts}
-                for count in (point[name] - step, point[name] + step):
-                    attempt(point | {name: min(max(count, each.low), each.high)})
-                step //= 2 if best().values[name] == point[name] else 1
-            point = {other: best().values[other] for other in counts}
-    attempt(point, thorough=True)
-    return list(tried.values())
+    def run(self) -> list[Optimum]:
+        # A count that another one limits starts by following it.
+        point: Mapping[str, float] = {
+            name: each.high if each.at_most else _middle(each) for name, each in self.counts.items()
+        }
+        settled = set()
+        while (key := tuple(point[name] for name in self.counts)) not in settled:
+            settled.add(key)
+            for name in self.counts:
+                self._climb(point, name)
+                self._narrow(name)
+                point = self.best.values
+        self._excess(point, thorough=True)
+        return list(self.tried.values())
+
+    def _climb(self, point: Mapping[str, float], name: str) -> None:
+        n_far = 0
+        for count in _ladder(self.counts[name]):
+            n_far = n_far + 1 if self._excess({**point, name: count}) > FAR_WORSE else 0
+            if n_far >= PATIENCE and count > 2 * EVERY_COUNT_TO:
+                return
+
+    def _narrow(self, name: str) -> None:
+        low, high, *_ = self.counts[name]
+        step = max(int(self.best.values[name] * (COUNT_RATIO - 1) / 2), 1)
+        while step:
+            point = self.best.values
+            beside = (min(max(point[name] + move, low), high) for move in (-step, step))
+            if max(self._excess({**point, name: count}) for count in beside) < NO_WORSE:
+                return
+            step //= 2 if self.best.values[name] == point[name] else 1
+
+    def _excess(self, point: Mapping[str, float], thorough: bool = False) -> float:
+        """How much more deviance these counts leave than the best so far."""
+        held = {n: min(point[n], point.get(c.at_most, np.inf)) for n, c in self.counts.items()}
+        if (key := tuple(held.values())) not in self.tried or thorough:
+            self.tried[key] = self.solve(held, self.best.values if self.tried else None, thorough)
+        loss, least = self.tried[key].loss + 1e-12, self.best.loss + 1e-12
+        return float(self.n_means * np.log(loss / least) if self.n_means else loss - least)
 
 
 def _middle(count: Parameter) -> int:

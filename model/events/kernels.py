@@ -66,6 +66,12 @@ def _mass(weights: Floats, n_states: int, mask: int) -> float:
 
 
 @inlined
+def _true_value(weights: Floats, n_states: int, query: Integers) -> float:
+    focal = _mass(weights, n_states, query[STATED] & query[ALLOWED])
+    return focal / _mass(weights, n_states, query[ALLOWED])
+
+
+@inlined
 def _misread(weights: Floats, n_states: int, query: Integers, d: float) -> float:
     """The chance that a sample is read as focal (Costello and Watts, 2016)."""
     a, b = _mass(weights, n_states, query[STATED]), _mass(weights, n_states, query[ALLOWED])
@@ -105,38 +111,48 @@ def _dot(first: Floats, second: Floats, n: int) -> float:
     return total
 
 
+@vectorised
+def _mix(target: Floats, sources: Floats, weights: Floats, n: int) -> None:
+    """Set `target` to a weighted sum of rows, four at a time, which is far faster than singly."""
+    for row in range(0, len(weights), 4):
+        w0, w1, w2, w3 = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+        s0, s1, s2, s3 = sources[row], sources[row + 1], sources[row + 2], sources[row + 3]
+        for i in range(n):
+            target[i] = (
+                (target[i] if row else 0) + w0 * s0[i] + w1 * s1[i] + w2 * s2[i] + w3 * s3[i]
+            )
+
+
 @inlined
 def _chain_counts(
     weights: Floats, n_states: int, query: Integers, n: int, work: Floats, out: Floats
 ) -> None:
-    """The chance of each focal count, by recursion over [state, count so far]."""
-    allowed, focal = query[ALLOWED], query[STATED] & query[ALLOWED]
+    """The chance of each focal count, by recursion over [allowed state, count so far]."""
+    n_allowed = focal = 0
+    for state in range(n_states):
+        if query[ALLOWED] >> state & 1:
+            weights[n_allowed] = weights[state]
+            focal |= (query[STATED] >> state & 1) << n_allowed
+            n_allowed += 1
     out[: n + 1] = 0
     if not focal:
         out[0] = 1
         return
-    now, then, moves = work[0], work[1], work[2]
-    n_allowed, inside = 0, _mass(weights, n_states, focal)
-    for i in range(n_states):
-        n_allowed += allowed >> i & 1
-    for i in range(n_states):
-        moves[i, i] = 1
-        for j in range(n_states):
+    now, then, into, n_rows = work[0], work[1], work[2], -(-n_allowed // 4) * 4
+    for i in range(n_rows):
+        now[i, : n + 2] = then[i, : n + 2] = into[i, :n_rows] = 0
+    for i in range(n_allowed):
+        now[i, 1], into[i, i] = (focal >> i & 1) * weights[i] / _mass(weights, n_allowed, focal), 1
+        for j in range(n_allowed):
             if j != i:
-                moves[i, j] = (allowed >> j & 1) * min(1, weights[j] / weights[i]) / n_allowed
-                moves[i, i] -= moves[i, j]
-        now[i, 0], now[i, 1] = 0, (focal >> i & 1) * weights[i] / inside
+                into[j, i] = min(1, weights[j] / weights[i]) / n_allowed
+                into[i, i] -= into[j, i]
     for drawn in range(1, n):
-        for j in range(n_states):
-            if allowed >> j & 1:
-                then[j, : drawn + 2] = 0
-                for i in range(n_states):
-                    if allowed >> i & 1 and moves[i, j] > 1e-20:
-                        _add(then[j, focal >> j & 1 :], now[i], moves[i, j], drawn + 1)
+        for j in range(n_allowed):
+            _mix(then[j, focal >> j & 1 :], now, into[j, :n_rows], drawn + 1)
         now, then = then, now
-    for i in range(n_states):
-        if allowed >> i & 1:
-            _add(out, now[i], 1.0, n + 1)
+    for i in range(n_allowed):
+        _add(out, now[i], 1.0, n + 1)
 
 
 @inlined
@@ -161,11 +177,16 @@ def _walk_step(now: Floats, then: Floats, up: float, weight: float, out: Floats)
 
 
 @inlined
-def _walk(theta: Floats, p: float, tail: float, work: Floats, out: Floats) -> None:
-    """Uniformisation: the number of jumps is Poisson, as the total rate is the same everywhere."""
-    now, then, start = work[0, 0], work[1, 0], work[2, 0]
+def _jumps(theta: Floats, p: float) -> tuple[float, float]:
+    """The walk's total rate, and the chance that a jump is upwards."""
     rate = 2 + theta[A] + abs(theta[C])
-    up, weight = (1 + theta[A] * p + max(theta[C], 0)) / rate, math.exp(-rate)
+    return rate, (1 + theta[A] * p + max(theta[C], 0)) / rate
+
+
+@inlined
+def _walk(rate: float, up: float, tail: float, work: Floats, out: Floats) -> None:
+    """Uniformisation: the number of jumps is Poisson, as the total rate is the same everywhere."""
+    now, then, start, weight = work[0, 0], work[1, 0], work[2, 0], math.exp(-rate)
     for i in range(N_POINTS):
         now[i + 1], out[i] = start[i], weight * start[i]
     jumps = 0
@@ -185,10 +206,10 @@ def judge(kind: int, theta: Floats, queries: Integers, tail: float, out: Floats)
     for q in range(len(queries)):
         query = queries[q]
         n_states, n = state_weights(theta, query, weights), int(theta[SAMPLES + query[COMPOUND]])
-        p = _mass(weights, n_states, query[STATED] & query[ALLOWED])
-        p /= _mass(weights, n_states, query[ALLOWED])
+        p = _true_value(weights, n_states, query)
         if kind == WALK:
-            _walk(theta, p, tail, work, out[q])
+            rate, up = _jumps(theta, p)
+            _walk(rate, up, tail, work, out[q])
         elif kind == MCMC:
             _chain_counts(weights, n_states, query, n, work, out[q])
         elif kind == NOISE:
@@ -196,6 +217,37 @@ def judge(kind: int, theta: Floats, queries: Integers, tail: float, out: Floats)
             _binomial(n, _misread(weights, n_states, query, d), out[q])
         else:
             _binomial(n, p, out[q])
+
+
+@compiled
+def _walk_slopes(theta: Floats, queries: Integers, tail: float, at: Floats, out: Floats) -> None:
+    """Fill `out[query, rate or up, place]` with the slopes of the walk's chances `at` theta.
+
+    The spare last place gets the rate, or the chance of up, itself. All settings but b act only
+    through those two, and the slope in the rate is that of one more jump.
+    """
+    weights, work = np.empty(16), np.empty((3, 1, N_POINTS + 2))
+    _walk_start(theta[B], work[2, 0])
+    for q in range(len(queries)):
+        p = _true_value(weights, state_weights(theta, queries[q], weights), queries[q])
+        rate, up = out[q, 0, N_POINTS], out[q, 1, N_POINTS] = _jumps(theta, p)
+        _walk(rate, up + STEP, tail, work, out[q, 1])
+        for i in range(N_POINTS):
+            out[q, 1, i] = (out[q, 1, i] - at[q, i]) / STEP
+            work[0, 0, i + 1], out[q, 0, i] = at[q, i], -at[q, i]
+        _walk_step(work[0, 0], work[1, 0], up, 1.0, out[q, 0])
+
+
+@compiled
+def _walk_nearby(theta: Floats, queries: Integers, at: Floats, slopes: Floats, out: Floats) -> None:
+    """`judge` from `_walk_slopes`, for settings a small step away."""
+    weights = np.empty(16)
+    for q in range(len(queries)):
+        p = _true_value(weights, state_weights(theta, queries[q], weights), queries[q])
+        rate, up = _jumps(theta, p)
+        rate, up = rate - slopes[q, 0, N_POINTS], up - slopes[q, 1, N_POINTS]
+        for i in range(N_POINTS):
+            out[q, i] = at[q, i] + rate * slopes[q, 0, i] + up * slopes[q, 1, i]
 
 
 @inlined
@@ -314,7 +366,7 @@ def descend(
     terms, slopes = np.empty((2, n_cells)), np.zeros((n, n_cells))
     curvature, work, history = np.empty((n, n)), np.empty((n, n)), np.zeros((2, MEMORY, n))
     slope, usable, move, tried = np.zeros(n), np.empty(n), np.empty(n), x.copy()
-    roots = np.ones(n_cells)
+    roots, walk_slopes = np.ones(n_cells), np.empty((len(queries), 2, N_POINTS + 1))
     for i in range(n_cells if len(edges) else 0):
         roots[i] = math.sqrt(observed[i])
 
@@ -323,6 +375,8 @@ def descend(
     respond(kind, theta, edges, reported[0])
     loss, damping, n_small = score(kind, theta, data, judged[0], reported[0], terms[0]), 1.0, 0
     for step in range(max_steps):
+        if kind == WALK:
+            _walk_slopes(theta, queries, tail, judged[0], walk_slopes)
         for turn in range(free[n - 1, 2] + 1):
             at = 0
             for i in range(n):
@@ -333,7 +387,9 @@ def descend(
             _settings(tried, theta)
             in_report = at == RESPONSE_SD or (at in (D, EXTRA_D) and kind != NOISE)
             in_judgment = not in_report and at != LAPSE
-            if in_judgment:
+            if in_judgment and kind == WALK and at != B:
+                _walk_nearby(theta, queries, judged[0], walk_slopes, judged[1])
+            elif in_judgment:
                 judge(kind, theta, queries, tail, judged[1])
             if in_report:
                 respond(kind, theta, edges, reported[1])

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
-from typing import Protocol
+from operator import itemgetter
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,21 +12,32 @@ from hunchlab.model.events import layout
 from hunchlab.model.events.layout import BELIEFS, Bins, Design, stretched
 from hunchlab.model.interface import Answers, Optimum, Parameter, Target
 
-N_STARTS = 24
-# Each round takes so many steps from so many of the best points so far.
-ROUNDS = ((N_STARTS, 3), (8, 6), (3, 100))
-TOLERANCE, ROUGH_TOLERANCE, ROUGH_STEPS = 1e-4, 0.05, 20
-# Nearer to 0 or 1 than these log odds, a belief has too little slope to start from.
-START_LOG_ODDS = 3.5
-# Other starts have settings between these.
+
+class Plan(NamedTuple):
+    """A few steps from each start; then, in each round, so many of the best take so many more."""
+
+    n_starts: int
+    first_steps: int
+    rounds: tuple[tuple[int, int], ...]
+    tolerance: float
+
+
+ROUGH = Plan(1, 3, ((1, 20),), 0.05)
+FROM_START = Plan(8, 3, ((3, 6), (2, 100)), 1e-4)
+FROM_NOTHING = Plan(20, 3, ((7, 6), (3, 100)), 5e-4)
+# The first steps keep beliefs within these log odds, and the walk's drift above this. Beyond, the
+# beliefs have too little slope to leave a poor start.
+START_LOG_ODDS, START_DRIFT = 3.5, 3.0
+# So many starts take the beliefs that the means suggest. All have settings between these.
+N_SUGGESTED = 4
 START_RANGES = {
     layout.D: (0.01, 0.3),
     layout.EXTRA_D: (0, 0.1),
     layout.RESPONSE_SD: (2, 25),
     layout.LAPSE: (0.01, 0.2),
-    layout.A: (5, 100),
-    layout.B: (0.5, 10),
-    layout.C: (1, 20),
+    layout.A: (4, 40),
+    layout.B: (0, 8),
+    layout.C: (0.5, 10),
 }
 
 
@@ -60,7 +72,7 @@ class Search:
         self.ends = lowest, {name: each.high for name, each in self.parameters.items()}
         # Jumps of the walk that are rarer than this change no chance by much.
         lapse = model.theta(self.design, lowest)[layout.LAPSE] if on == "trials" else 1
-        self.tail = 1e-6 * lapse + 1e-18
+        self.tail = 1e-6 * lapse + 1e-14
 
     def __call__(
         self, counts: Mapping[str, float], start: Mapping[str, float] | None, thorough: bool
@@ -69,21 +81,25 @@ class Search:
         box = stretched(ends)
         free = self._free(box)
         starts = [] if start is None else [stretched(self.model.theta(self.design, start))]
-        if thorough:
-            points = [(0.0, x) for x in [*starts, *self._starts(N_STARTS - len(starts))]]
-            rounds, tolerance = ROUNDS, TOLERANCE
-        else:
-            for x in starts:
-                x[BELIEFS:] = x[BELIEFS:].clip(-START_LOG_ODDS, START_LOG_ODDS)
-            points = [(0.0, x) for x in [*starts, *self._starts(1)]]
-            rounds, tolerance = ((2, 3), (1, ROUGH_STEPS)), ROUGH_TOLERANCE
-        theta = ends[0].copy()
-        for n_kept, n_steps in rounds:
-            points = [
-                self._descend(theta, x, box, free, tolerance, n_steps) for _, x in points[:n_kept]
-            ]
-            points.sort(key=lambda point: point[0])
-        loss, _ = self._descend(theta, points[0][1], box, free, tolerance, 0)
+        plan = ROUGH if not thorough else FROM_START if starts else FROM_NOTHING
+        theta, inner = ends[0].copy(), _inner(box)
+
+        def descend(x: Floats, box: Floats, n_steps: int) -> tuple[float, Floats]:
+            return self._descend(theta, x, box, free, plan.tolerance, n_steps)
+
+        others = self._starts(plan.n_starts)
+        points = [descend(x, inner, plan.first_steps) for x in others]
+        points += [descend(x, box if thorough else inner, plan.first_steps) for x in starts]
+        for n_kept, n_steps in plan.rounds:
+            points.sort(key=itemgetter(0))
+            points = [descend(x, box, n_steps) for _, x in points[:n_kept]]
+        loss, x = min(points, key=itemgetter(0))
+        if thorough and self.model.kind == layout.WALK:  # Each side of c = 0 has a minimum.
+            mirrored = x.copy()
+            mirrored[layout.C] *= -1
+            loss, x = min((loss, x), descend(mirrored, box, n_steps), key=itemgetter(0))
+        if thorough:  # This leaves `theta` at the best point.
+            descend(x, box, 0)
         return Optimum(loss, self.model.values(self.design, theta.clip(*ends)))
 
     def _descend(
@@ -109,13 +125,15 @@ class Search:
         return np.array(sorted(rows, key=lambda row: row[2]), dtype=np.int64)
 
     def _starts(self, count: int) -> Iterator[Floats]:
-        """The beliefs that the means suggest, and then ever more distant ones."""
+        """The beliefs that the means suggest, and then extreme ones."""
         for number, shares in enumerate(_spread(len(self._suggested))[:count]):
             x = self._suggested.copy()
             for at, (low, high) in _START_BOX.items():
                 x[at] = low + shares[at] * (high - low)
             x[layout.C] *= (-1) ** number
-            x[BELIEFS:] += (2 * shares[BELIEFS:] - 1) * 6 * (number // 2) / (N_STARTS // 2)
+            if number >= N_SUGGESTED:  # Each pair of starts is in another corner.
+                signs = number // 2 >> np.arange(len(x) - BELIEFS) % 3 & 1
+                x[BELIEFS:] = (2 * signs - 1) * (1 + 2 * shares[BELIEFS:])
             yield x
 
     @cached_property
@@ -129,7 +147,7 @@ class Search:
         box[:, BELIEFS:] = [[-START_LOG_ODDS], [START_LOG_ODDS]]
         box[1, layout.D] = np.log1p(0.3)
         x = box.mean(axis=0)
-        descend(layout.BAYESIAN, theta, x, box, self._free(box), self.means, 0.0, 1.0, ROUGH_STEPS)
+        descend(layout.BAYESIAN, theta, x, box, self._free(box), self.means, 0.0, 1.0, 20)
         return np.asarray(x)
 
 
@@ -139,6 +157,13 @@ _START_BOX = {at: np.log1p(ends) for at, ends in START_RANGES.items()}
 @cache
 def _spread(n_dimensions: int) -> Floats:
     """Points in the unit cube, of which the first two are its centre."""
-    points = np.random.default_rng(0).random((N_STARTS, n_dimensions))
+    points = np.random.default_rng(0).random((FROM_NOTHING.n_starts, n_dimensions))
     points[:2] = 0.5
     return points
+
+
+def _inner(box: Floats) -> Floats:
+    inner = box.copy()
+    inner[:, BELIEFS:] = box[:, BELIEFS:].clip(-START_LOG_ODDS, START_LOG_ODDS)
+    inner[0, layout.A] = min(np.log1p(START_DRIFT), box[1, layout.A])
+    return inner

@@ -1,7 +1,6 @@
 """`power`: how often each planned test rejects, over simulations of the study's real design."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import joblib
@@ -21,6 +20,7 @@ from hunchlab.analysis.simulation.rejections import (
 from hunchlab.analysis.simulation.sample_size import smallest_size
 from hunchlab.analysis.simulation.simulator import choose_source
 from hunchlab.analysis.study_model import describe_model, load_study
+from hunchlab.analysis.workers import workers
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import as_texts, distinct
 from hunchlab.experiments.section import suggest
@@ -33,7 +33,6 @@ MAX_SIMULATIONS = 100_000
 BATCH = 10
 # A process takes about as long to start as this many simulations take to run.
 SIMULATIONS_PER_PROCESS = 50
-SCHEDULER_WAIT_S = 10
 # Enough people to meet every cell of a design.
 PROBE_PER_GROUP = 20
 # A search's default ceiling, and about how many sizes it tries.
@@ -77,7 +76,7 @@ def power(
     asked = _asked(study, added, as_texts(terms), as_texts(tests), searching=target is not None)
     asked = narrowed(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
     n_sizes = len(sizes) if target is None else USUAL_SEARCH
-    with _workers(jobs, scheduler, total=n_sizes * simulations) as run:
+    with workers(jobs, scheduler, useful=n_sizes * simulations // SIMULATIONS_PER_PROCESS) as run:
         done = 0
 
         def outcomes(sizes: Sequence[int], numbers: range) -> pd.DataFrame:
@@ -185,24 +184,6 @@ def _with_source(
             f"[simulation] with means = {{ {means} }} and change those numbers."
         )
     return study
-
-
-@contextmanager
-def _workers(jobs: int | None, scheduler: str | None, *, total: int) -> Iterator[joblib.Parallel]:
-    if scheduler is None:
-        useful = max(1, min(joblib.cpu_count(), total // SIMULATIONS_PER_PROCESS))
-        yield joblib.Parallel(jobs or useful, return_as="generator")
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise HunchlabError("A scheduler needs Dask. Install Hunchlab's [cluster] extra.") from None
-    try:
-        client = Client(scheduler, timeout=SCHEDULER_WAIT_S)
-    except (OSError, ValueError) as error:
-        raise HunchlabError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    with client, joblib.parallel_config(backend="dask"):
-        yield joblib.Parallel(jobs or -1, return_as="generator")
 
 
 def _search(

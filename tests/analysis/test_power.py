@@ -7,20 +7,11 @@ import pytest
 from scipy import stats
 
 import hunchlab
+from harness.cluster import ON_A_CLUSTER
 from hunchlab import HunchlabError, load_study
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.study import Study
-
-ON_A_CLUSTER = """
-import sys
-from distributed import LocalCluster
-from hunchlab.cli import main
-
-options = dict(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None)
-with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
-    main([*sys.argv[1:], "--scheduler", cluster.scheduler_address], standalone_mode=False)
-"""
 
 
 def stated(tests=("contrasts",), typical=56, **sds):

@@ -20,7 +20,13 @@ def studies(lab):
 
 def hands_of(person):
     page = person.page
-    press = {"mouse": page.mouse.click, "touch": page.touchscreen.tap}.get(person.hands)
+
+    def tap(x, y):
+        # A finger lands on what was last painted.
+        page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
+        page.touchscreen.tap(x, y)
+
+    press = {"mouse": page.mouse.click, "touch": tap}.get(person.hands)
     keyboard = page.keyboard
     return Hands(evaluate=page.evaluate, type=keyboard.type, key=keyboard.press, press=press)
 

@@ -1,6 +1,8 @@
 """What the page costs to load and to run."""
 
+import re
 from importlib.resources import files
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from harness.browser import first_page_bytes
@@ -42,3 +44,8 @@ def test_a_run_makes_one_request_a_trial_and_none_to_another_host(lab, enter):
     assert set(actions[2:-1]) == {"save"}
     # The questionnaire is one more trial.
     assert len(actions) <= 3 + person.study.timeline.n_trials + 1
+
+
+def test_no_template_literal_holds_another_which_minifying_would_spoil():
+    for script in Path(str(files("hunchlab") / "static")).resolve().rglob("*.js"):
+        assert not re.search(r"\$\{[^}]*`", script.read_text(encoding="utf-8")), script

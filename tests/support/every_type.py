@@ -125,10 +125,12 @@ def write_study(folder, name="every", *, top=(), **for_each):
 
 
 _FIND = "document.evaluate(path, document, null, 9, null).singleNodeValue"
-# Where a press would reach the element, or null while something covers it.
+# Where a press would reach the element, or null while it is covered or moving.
 _POINT = f"""([path, share]) => {{
   const element = {_FIND};
+  const before = scrollY;
   element.scrollIntoView({{ block: "center" }});
+  if (scrollY !== before) return null;
   const box = element.getBoundingClientRect();
   const point = [box.x + share * box.width, box.y + box.height / 2].map(Math.round);
   return element.contains(document.elementFromPoint(...point)) ? point : null;

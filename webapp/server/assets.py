@@ -10,21 +10,22 @@ from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 import brotli
+import rjsmin
 from flask import Flask, Response, abort, request
 
 from hunchlab.webapp.modules import PAGE_STYLES, page_modules
 
 # Python's own table comes from the registry on Windows, where scripts can be "text/plain".
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-# Indentation and comments that start a line, which cannot be inside an ordinary string or pattern.
-_UNNEEDED = re.compile(rb"^ *(//[^\n]*|/\*.*?\*/)|^ +", re.MULTILINE | re.DOTALL)
+# Indentation and comments that start a line, which cannot be inside a string.
+_UNNEEDED = re.compile(rb"^ *(/\*.*?\*/)?", re.MULTILINE | re.DOTALL)
 
 
 class Asset:
     def __init__(self, plain: bytes, suffix: str) -> None:
         self.plain, self.compress = plain, cache(partial(_compress, plain, 11))
         self.media_type = _MEDIA_TYPES[suffix]
-        self.etag = hashlib.sha256(plain).hexdigest()[:16]
+        self.etag = hashlib.sha256(plain).hexdigest()[:10]
 
     def response(self) -> Response:
         if request.if_none_match.contains_weak(self.etag):
@@ -77,9 +78,9 @@ def _encoded(plain: bytes, compress: Callable[[str], bytes], media_type: str) ->
     return Response(content, headers=headers, mimetype=media_type, direct_passthrough=True)
 
 
-def _trimmed(source: bytes) -> bytes:
-    """A fifth less to send. Each line keeps its number, for the browser's error messages."""
-    return _UNNEEDED.sub(lambda part: b"\n" * part[0].count(b"\n"), source)
+def _trimmed(source: bytes, suffix: str) -> bytes:
+    """Without comments and spacing. rjsmin cannot read a template literal within another."""
+    return bytes(rjsmin.jsmin(source)) if suffix == ".js" else _UNNEEDED.sub(b"", source)
 
 
 def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]]:
@@ -87,4 +88,4 @@ def _read_folder(folder: Traversable, prefix: str) -> Iterator[tuple[str, Asset]
         if entry.is_dir():
             yield from _read_folder(entry, f"{prefix}{entry.name}/")
         elif (suffix := PurePath(entry.name).suffix) in _MEDIA_TYPES:
-            yield prefix + entry.name, Asset(_trimmed(entry.read_bytes()), suffix)
+            yield prefix + entry.name, Asset(_trimmed(entry.read_bytes(), suffix), suffix)

@@ -25,6 +25,7 @@ from hunchlab.errors import HunchlabError
 from hunchlab.experiments.hypotheses import as_texts, distinct
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
+from hunchlab.model.registry import with_loaded_files
 from hunchlab.progress import Progress, no_progress
 
 ALPHA = 0.05
@@ -53,6 +54,7 @@ def power(
     out: str | Path | None = None,
     seed: int = 0,
     pilot: Data | None = None,
+    model: str | Path | None = None,
     hidden: int | None = None,
     samples: int | None = None,
     jobs: int | None = None,
@@ -70,14 +72,16 @@ def power(
     """
     sizes = sorted(set(participants if isinstance(participants, Iterable) else [participants]))
     _check_limits(sizes, simulations, target)
-    study = _with_source(load_study(study), pilot, hidden, samples)
+    if pilot is not None and model is not None:
+        raise HunchlabError("A pilot replaces the model. Give one of the two.")
+    study = _with_source(load_study(study, model=model), pilot, hidden, samples)
     added = [each.text for each in distinct(as_texts(hypotheses))]
     study = study.revised(analysis=study.analysis.with_hypotheses(added).model_dump())
     asked = _asked(study, added, as_texts(terms), as_texts(tests), searching=target is not None)
     asked = narrowed(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
     n_sizes = len(sizes) if target is None else USUAL_SEARCH
     with workers(jobs, scheduler, useful=n_sizes * simulations // SIMULATIONS_PER_PROCESS) as run:
-        done = 0
+        done, task = 0, with_loaded_files(simulate_tests)
 
         def outcomes(sizes: Sequence[int], numbers: range) -> pd.DataFrame:
             nonlocal done
@@ -85,9 +89,7 @@ def power(
                 (n, numbers[i : i + BATCH]) for n in sizes for i in range(0, len(numbers), BATCH)
             ]
             found = []
-            for each in run(
-                joblib.delayed(simulate_tests)(study, asked, *b, seed) for b in batches
-            ):
+            for each in run(joblib.delayed(task)(study, asked, *b, seed) for b in batches):
                 found.append(each)
                 done += 1
                 progress(done, max(done, n_sizes * -(-simulations // BATCH)))

@@ -9,7 +9,9 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from hunchlab.model.cases.balance_beam import BalanceBeam
 from hunchlab.model.cases.everyday import Everyday
+from hunchlab.model.cases.reference_game import ReferenceGame
 from hunchlab.model.errors import ModelError
 from hunchlab.model.events.counting import BayesianSampler, Noise, RelativeFrequency
 from hunchlab.model.events.mcmc import Mcmc
@@ -26,7 +28,9 @@ MODELS: dict[str, type[Model]] = {
     "bayesian_sampler": BayesianSampler,
     "mcmc": Mcmc,
     "sequential_sampler": SequentialSampler,
+    "reference_game": ReferenceGame,
     "everyday": Everyday,
+    "balance_beam": BalanceBeam,
 }
 ENTRY_POINTS = "hunchlab.models"
 _FILES: dict[str, ModelFile] = {}

@@ -13,7 +13,7 @@ from hunchlab.experiments.columns import Column, ColumnType, StoredAnswer
 from hunchlab.experiments.responses.question import Shown
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.scoring import score
-from hunchlab.model.arrays import Integers
+from hunchlab.model.arrays import Floats, Integers
 
 # A larger study reuses its random draws, and the answers that its types simulate for them.
 MAX_DRAWS = 10_000
@@ -68,13 +68,22 @@ def _alike(
         yield question.columns(), (n_kinds * draw + of_key) * (aims.max() + 1) + aims
     elif values is None:
         yield question.columns(), n_kinds * draw + of_key
-    elif question.name in shown or question.is_correct(float(values[0]), shown) is not None:
+    elif (
+        question.name in shown or question.is_correct(responses.value(values[0]), shown) is not None
+    ):
         yield question.columns(), np.arange(len(draw))
     else:
         is_late = responses.rt_ms > (question.deadline_ms or np.inf)
         of_value = [*question.value_columns(), *question.key_columns()]
-        yield of_value, n_kinds * (2 * pd.factorize(values)[0] + is_late) + of_key
+        yield of_value, n_kinds * (2 * _codes(values) + is_late) + of_key
         yield [column for column in question.columns() if column not in of_value], responses.rt_ms
+
+
+def _codes(values: Floats) -> Integers:
+    """One number for each distinct value, or row of values."""
+    if values.ndim > 1:
+        return np.unique(values, axis=0, return_inverse=True)[1]
+    return np.asarray(pd.factorize(values)[0])
 
 
 def _read(

@@ -16,8 +16,10 @@ from hunchlab.analysis.data.variables import outcome_question
 from hunchlab.analysis.modeling.predictions import simulate_answers
 from hunchlab.analysis.seeding import named_rng
 from hunchlab.analysis.simulation.aimed import aimed_answer, aimed_measure
+from hunchlab.analysis.simulation.shares import as_answer, whole_amounts
 from hunchlab.errors import StudyError
 from hunchlab.experiments.keys import key_of
+from hunchlab.experiments.responses.options import OptionsQuestion
 from hunchlab.experiments.responses.question import Question, Shown
 from hunchlab.experiments.responses.scale import ScaleQuestion
 from hunchlab.experiments.scoring import Answer
@@ -47,9 +49,10 @@ class Keys:
 class Responses:
     """The responses to one question of a block, whatever the deadline, by participant and trial.
 
-    Only an outcome on a scale has `values`. Any other answer is simulated by the question's type,
-    as is an outcome with a key when the study has neither a model nor means. A proportion or a
-    rating with stated means has `aims`: its measure, and the value that each response gives it.
+    Only an outcome on a scale has `values`, or one with options and a model, whose `values` have an
+    amount for each option. Any other answer is simulated by the question's type, as is an outcome
+    with a key when the study has neither a model nor means. A proportion or a rating with stated
+    means has `aims`: its measure, and the value that each response gives it.
     """
 
     question: Question
@@ -61,12 +64,18 @@ class Responses:
     def key(self, row: int) -> Any:
         return None if self.keys is None else self.keys.distinct[self.keys.which[row]]
 
+    def value(self, values: Floats) -> Any:
+        """The answer that one row of `values` stands for."""
+        if isinstance(self.question, OptionsQuestion):
+            return as_answer(values, self.question)
+        return float(values)
+
     def answer(self, row: int, shown: Shown, rng: Random) -> Answer:
         """What a browser would send."""
         if (rt_ms := int(self.rt_ms[row])) > (self.question.deadline_ms or math.inf):
             return Answer(timed_out=True)
         if self.values is not None:
-            value = self.question.check(float(self.values[row]), shown)
+            value = self.question.check(self.value(self.values[row]), shown)
         elif self.aims:
             measure, aim = self.aims[0], int(self.aims[1][row])
             value = aimed_answer(self.question, measure, aim, self.key(row), shown, rng)
@@ -162,35 +171,41 @@ def _draw_outcomes(
     name = study.outcome.name
     if study.outcome.key is not None and study.model is None and not study.simulation.means:
         return {}
-    ends = {
+    is_modelled = study.model is not None and not study.simulation.means
+    questions = {
         block.name: question
         for block in study.timeline.analysed
         for question in block.questions
-        if question.name == name and isinstance(question, ScaleQuestion)
+        if question.name == name and (is_modelled or isinstance(question, ScaleQuestion))
     }
-    if not ends:
-        if study.model is not None or study.simulation.means:
+    if not questions:
+        if study.simulation.means:
             raise StudyError(
                 f"{study.name}: the outcome, {name}, is not a number on a scale, so it cannot be "
-                "simulated from [model] or simulation.means. Remove them."
+                "simulated from simulation.means. Remove them."
             )
         return {}
-    ends = {block: scale for block, scale in ends.items() if block in asked}
-    if not ends:  # These participants' blocks do not ask it.
+    questions = {block: question for block, question in questions.items() if block in asked}
+    if not questions:  # These participants' blocks do not ask it.
         return {}
-    cells, together = _side_by_side(list(ends), cells, asked)
-    widths = [asked[block].shape[1] for block in ends]
-    low, high = np.repeat([each.usual_range for each in ends.values()], widths, axis=0).T
-    if study.model is None or study.simulation.means:
-        values = _stated_values(study, cells, together, rng, seed)
-        values += 0 if study.simulation.means else (low + high) / 2
-    else:
+    cells, together = _side_by_side(list(questions), cells, asked)
+    widths = [asked[block].shape[1] for block in questions]
+    if is_modelled:
         values = simulate_answers(study, cells, together, rng)
+    else:
+        values = _stated_values(study, cells, together, rng, seed)
+        ranges = [q.usual_range for q in questions.values() if isinstance(q, ScaleQuestion)]
+        values += 0 if study.simulation.means else np.repeat(np.mean(ranges, axis=1), widths)
     parts = np.hsplit(values, np.cumsum(widths)[:-1])
     return {
-        (block, name): _nearest(part.ravel(), question)
-        for (block, question), part in zip(ends.items(), parts, strict=True)
+        (block, name): _possible(part.reshape(-1, *part.shape[2:]), question)
+        for (block, question), part in zip(questions.items(), parts, strict=True)
     }
+
+
+def _possible(values: Floats, question: Any) -> Floats:
+    """The nearest answers that the question takes."""
+    return (whole_amounts if isinstance(question, OptionsQuestion) else _nearest)(values, question)
 
 
 def _side_by_side(

@@ -1,10 +1,11 @@
 """What every model must do. A new one is tested here once it is in the registry.
 
-It needs a study to run on: `docs/examples/NAME.toml`, or a template that names it. The manual's
-examples are loaded from their files, as a researcher's own models are.
+It needs a template that names it. The manual's example is loaded from its file, as a researcher's
+own model is.
 """
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +21,17 @@ from hunchlab.experiments.scaffolding import study_templates
 from hunchlab.model.registry import DEFAULT_MODEL, MODELS
 from hunchlab.webapp.data.study_files import write_study_file
 
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "updating.py"
 # The models that read events are fitted person by person: see tests/model/events.
 GROUP_MODELS = [name for name, kind in MODELS.items() if not kind.reads_events]
 
 
 def study_of(name):
-    for path in (*EXAMPLES.glob(f"{name}.toml"), *study_templates().values()):
+    for path in study_templates().values():
         study = load_study(path)
         if study.model is not None and study.model.get("name", DEFAULT_MODEL) == name:
             return study
-    pytest.fail(f"No study uses the model {name!r}. Write docs/examples/{name}.toml.")
+    pytest.fail(f"No study uses the model {name!r}. Name it in a template.")
 
 
 def planning(study, tests):
@@ -38,10 +39,11 @@ def planning(study, tests):
     return study.revised(analysis=kept | {"tests": tests})
 
 
-@pytest.fixture(scope="module", params=dict.fromkeys([*GROUP_MODELS, "anchoring"]))
+@pytest.fixture(scope="module", params=[*GROUP_MODELS, EXAMPLE.stem])
 def study(request):
-    own = None if request.param in MODELS else EXAMPLES / f"{request.param}.py"
-    return planning(hunchlab.load_study(study_of(request.param), model=own), [])
+    if request.param in MODELS:
+        return planning(study_of(request.param), [])
+    return planning(hunchlab.load_study(study_templates()["urns"], model=EXAMPLE), [])
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,9 @@ def trials(study):
 
 def saved(study, folder, **settings):
     path = folder / f"{study.name}.toml"
+    if study.pictures:
+        pictures = study_templates()[study.name].with_suffix("")
+        shutil.copytree(pictures, folder / study.name, dirs_exist_ok=True)
     path.write_text(dump_study(study.revised(model=study.model | settings)), encoding="utf-8")
     return path
 
@@ -67,7 +72,7 @@ def text_of(report):
 def test_its_bounds_and_choices_are_valid_settings(study, model):
     for name, parameter in model.parameters.items():
         assert parameter.low <= getattr(model, name) <= parameter.high
-        for end in (model.axes[name][0], model.axes[name][-1]):
+        for end in parameter[:2]:
             assert getattr(model_of(with_model(study, **{name: end})), name) == end
     for settings in (*model.combinations(), *model.rivals().values()):
         assert model_of(with_model(study, **settings)) == model.at(**settings)
@@ -128,7 +133,8 @@ def test_analyze_fits_it_and_holds_it_to_its_frozen_plan(study, model, trials, t
     results = hunchlab.analyze(trials, tmp_path / "out", study=exported, plan=frozen.path)
     (fit,) = results.fit.to_dict("records")
     assert (fit["status"], len(results.deviations)) == ("planned", 0)
-    for name, parameter in model.parameters.items():
+    for name in model.axes:
+        parameter = model.parameters[name]
         assert fit[f"{name}_low"] <= fit[name] <= fit[f"{name}_high"]
         assert abs(fit[name] - getattr(model, name)) <= (parameter.high - parameter.low) / 8
     assert results.comparison["endorsed"].iloc[0]
@@ -149,12 +155,14 @@ def test_a_changed_choice_is_a_deviation_and_a_changed_parameter_is_harmless(
 
 def test_power_simulates_from_it(study):
     table = hunchlab.power(planning(study, ["contrasts"]), [30], simulations=20)
-    assert table["power"].max() > 0.5
+    means = hunchlab.predict(study).groupby("condition")["prediction"].mean()
+    assert (table["power"].max() > 0.5) == (np.ptp(means) > 0)
 
 
 def test_the_audit_crosses_its_choices(study, model, trials, tmp_path):
     audit = hunchlab.robustness(trials, tmp_path, study=study, exact_only=True)
-    assert {*model.choices, *model.parameters} <= set(audit.specifications)
+    assert {*model.choices, *model.axes} <= set(audit.specifications)
     assert set(audit.specifications["fit_on"]) == {"items", "conditions"}
-    assert audit.conclusions["holds_in_own"].tolist() == [True] * (len(study.condition_names) - 1)
+    n_conditions = len({stimulus.condition for stimulus in stimuli_of(study)})
+    assert audit.conclusions["holds_in_own"].tolist() == [True] * (n_conditions - 1)
     assert not re.search(r"\bnan\b", text_of(audit.report))

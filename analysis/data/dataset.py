@@ -55,6 +55,7 @@ class Dataset:
     pooled: Mapping[str, Study | None] = field(default_factory=dict)
     all_answers: pd.DataFrame | None = None
     origin: "Dataset | None" = None
+    background: pd.DataFrame | None = None  # As `read_background` gives it.
 
     @cached_property
     def filtered(self) -> Filtered:

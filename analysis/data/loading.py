@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from hunchlab.analysis.data.background import read_background
 from hunchlab.analysis.data.covariates import factor_column, further_column
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
 from hunchlab.analysis.data.extensions import moderators_of
@@ -266,6 +267,7 @@ def _dataset(
     if study and study.blocks:
         dataset = replace(dataset, all_answers=read_answers(study, plan, rows, inputs, people))
     dataset.notes.extend(_outcome_notes(dataset))
+    dataset = replace(dataset, background=read_background(rows, inputs, people))
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
 
 
@@ -287,7 +289,7 @@ def _outcome_notes(dataset: Dataset) -> Iterator[str]:
     names = [each.name for each in option_measures(question) if each.option != measure.option]
     if fold(dataset.plan.outcome or question.name) == fold(question.name):
         yield (
-            f"Means, hypotheses and the model are about the option {measure.option!r} of "
+            f"The conditions' means and tests are about the option {measure.option!r} of "
             f"{question.name}. For another, name an outcome such as {names[0]}."
         )
 

@@ -67,10 +67,15 @@ class Variables:
         if self.measure and self.measure.labels:
             return f"proportion of “{self.measure.option}”"
         if self.is_binary:
-            return f"proportion {self.outcome}"
+            is_mark = self.outcome.endswith("correct")
+            return "proportion correct" if is_mark else f"proportion of {self.outcome}"
         if self.transform is None:
             return self.outcome
         return f"log({'1 + ' * LOG_SHIFTS[self.transform]}{self.outcome})"
+
+    @property
+    def mean_label(self) -> str:
+        return self.outcome_label if self.is_binary else f"mean {self.outcome_label}"
 
     @property
     def by_role(self) -> dict[str, str]:

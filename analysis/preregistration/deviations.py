@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,7 @@ from hunchlab.analysis.data.variables import EVERYONE
 from hunchlab.analysis.stats.combinations import ADDED, IDENTITIES
 from hunchlab.analysis.stats.default_model import default_of
 from hunchlab.analysis.study_model import full_settings, model_of
+from hunchlab.errors import StudyError
 from hunchlab.experiments.hypotheses import distinct
 from hunchlab.experiments.preregistration import Contents, public_part
 from hunchlab.experiments.schema.analysis import Plan
@@ -76,7 +78,7 @@ def plan_deviations(frozen: Contents, dataset: Dataset) -> Iterator[Deviation]:
             elif name not in planned:
                 yield Deviation(f"analysis.{key}", "not planned", name, result.format(name))
     yield from _hypothesis_deviations(before.pop("hypotheses"), after.pop("hypotheses"))
-    yield from _differences("analysis", before, after)
+    yield from differences("analysis", before, after)
 
 
 def _hypothesis_deviations(planned: list[str], used: list[str]) -> Iterator[Deviation]:
@@ -98,7 +100,7 @@ def study_deviations(frozen: Contents, used: Study | None) -> Iterator[Deviation
     model = None if used.model is None else model_of(used)
     # A fit searches the whole grid, so parameters reach only the frozen predictions themselves.
     fitted = {f"model.{name}" for name in (model.parameters if model else ())}
-    for each in _differences("", before, after):
+    for each in differences("", before, after):
         yield replace(each, exploratory=NOTHING) if each.setting in fitted else each
     try:
         hashes = model.hashes() if model else {}
@@ -138,20 +140,23 @@ def _spelled_out(plan: Plan, baseline: str, default: str) -> dict[str, Any]:
 def _settings(study: Study, hashed: Collection[str]) -> dict[str, Any]:
     """A `hashed` file is compared by its contents, so its name is left out."""
     settings = study.model_dump(exclude={"analysis"})
-    if study.model is not None:
-        settings["model"] = {k: v for k, v in full_settings(study).items() if k not in hashed}
+    if (table := study.model) is not None:
+        with suppress(StudyError):  # A plan's model may be one that is not at hand, or has changed.
+            table = full_settings(study)
+        settings["model"] = {k: v for k, v in table.items() if k not in hashed}
     settings["items"] = {item["name"]: item for item in study.items}
     return settings
 
 
-def _differences(key: str, before: Any, after: Any) -> Iterator[Deviation]:
+def differences(key: str, before: Any, after: Any) -> Iterator[Deviation]:
+    """Each setting under `key` that is not the same in two tables of settings."""
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
-            yield from _differences(f"{key}.{name}".lstrip("."), before.get(name), after.get(name))
+            yield from differences(f"{key}.{name}".lstrip("."), before.get(name), after.get(name))
         if _ORDERED.fullmatch(key):
             kept = [name for name in before if name in after]
             now = [name for name in after if name in before]
-            yield from _differences(f"{key} (order)", kept, now)
+            yield from differences(f"{key} (order)", kept, now)
     elif before != after:
         reaches = (reach for start, reach in _REACH.items() if f"{key}.".startswith(f"{start}."))
         yield Deviation(key, _shown(before), _shown(after), next(reaches, EVERYTHING))

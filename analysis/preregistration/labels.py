@@ -18,12 +18,6 @@ def of_test(dataset: Dataset, test: str) -> str:
     return _label([dataset], [EVERY_TEST, test, *formula])
 
 
-def of_contrast(dataset: Dataset, *, in_mixed_model: bool) -> str:
-    """The label of a summary row that shows both a t-test and the mixed model's test."""
-    ttest, mixed = of_test(dataset, "contrasts"), of_test(dataset, "mixed_model")
-    return f"t-test {ttest}, mixed model {mixed}" if in_mixed_model and ttest != mixed else ttest
-
-
 def of_hypotheses(dataset: Dataset, family: str, *, in_mixed_model: bool = False) -> str:
     """The label of one family of hypotheses, whose tests do not depend on the baseline."""
     return _label([dataset], [family, *["mixed_model"] * in_mixed_model])

@@ -14,9 +14,16 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.plots.style import save_figure
+
+_STANDARD_FORMATS = {
+    name: apa.degrees if name.startswith("df") else apa.p_value
+    for name in apa.SYMBOLS
+    if name.startswith(("p", "df"))
+}
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,8 @@ class Bullets:
 class Table:
     """A numbered table whose headers are the frame's column names.
 
-    Numbers get two decimals unless `formats` has a function for their column. A missing value
-    shows as a dash.
+    Numbers get two decimals, but for p-values, degrees of freedom and any column that `formats` has
+    a function for. A missing value shows as a dash.
     """
 
     frame: pd.DataFrame
@@ -56,7 +63,10 @@ class Table:
     def columns(self) -> list[tuple[str, bool]]:
         """Each header, and whether its column is set as numbers."""
         return [
-            (name, name in self.formats or pd.api.types.is_numeric_dtype(self.frame[name]))
+            (
+                apa.SYMBOLS.get(name, name),
+                name in self.formats or is_numeric_dtype(self.frame[name]),
+            )
             for name in self.frame.columns
         ]
 
@@ -71,6 +81,8 @@ class Table:
             return apa.GAP
         if column in self.formats:
             return self.formats[column](value)
+        if column in _STANDARD_FORMATS and isinstance(value, float):
+            return _STANDARD_FORMATS[column](value)
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, int):
@@ -84,6 +96,7 @@ class Picture:
 
     svg: Path
     caption: str
+    inches: float
 
     def source(self) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.read_bytes()).decode()
@@ -106,7 +119,8 @@ class FigureFolder:
             stem = re.sub(r"[^\w@+]+", "-", f"{study[:60]} {name[:60]}".lower()).strip("-")
             self.uses[stem] += 1
             stem += f"-{self.uses[stem]}" if self.uses[stem] > 1 else ""
-            return Picture(save_figure(figure, self.path, stem, simulated=simulated), caption)
+            svg = save_figure(figure, self.path, stem, simulated=simulated)
+            return Picture(svg, caption, figure.get_figwidth())
 
         return illustrate
 

@@ -155,9 +155,8 @@ def _method(audit: Audit) -> Iterator[Block]:
     )
     yield (
         "For held-out participants, each random half predicts the other. For held-out items, the "
-        "other items predict each one. A model is endorsed only if it beats the grand mean on the "
-        "held-out judgments by more than its 95% bootstrap interval, and no rival beats it by "
-        "more than theirs on either score."
+        "other items predict each one. One predictor clearly beats another if the 95% bootstrap "
+        "interval of their difference excludes zero."
     )
     yield Bullets([*input_hashes(audit.sources), f"Seed {audit.seed}.", software()])
     yield f"Beside this file are {apa.series(FILES.values())}, and the figures as SVG and PDF."

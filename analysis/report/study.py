@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import pandas as pd
 from markupsafe import Markup
 
-from hunchlab.analysis.data.variables import DEFAULT_VARIABLES
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
@@ -13,21 +13,28 @@ from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Sect
 from hunchlab.analysis.report.papers.registry import SECTIONS
 from hunchlab.analysis.report.plots import study_figures
 from hunchlab.analysis.report.plots.loss_figure import draw_loss
+from hunchlab.analysis.report.plots.means_figure import plot_means
 from hunchlab.analysis.report.sections import statements
 from hunchlab.analysis.report.sections.factorial import effect_blocks
 from hunchlab.analysis.report.sections.hypotheses import hypothesis_blocks
 from hunchlab.analysis.report.sections.logistic import logistic_blocks
-from hunchlab.analysis.report.sections.method import describe_participants, describe_procedures
+from hunchlab.analysis.report.sections.method import describe_procedures
 from hunchlab.analysis.report.sections.model_comparison import brief_comparison
 from hunchlab.analysis.report.sections.preregistration import labelled
 from hunchlab.analysis.report.sections.questions import option_blocks, question_blocks
+from hunchlab.analysis.report.sections.sample import describe_sample
 from hunchlab.analysis.stats.contrasts import FACTORIAL
 from hunchlab.analysis.stats.mixed import MixedFit
 
+# More conditions' response times than this are a table.
+MOST_IN_A_SENTENCE = 4
 
-def study_section(found: Findings, others: Sequence[Findings], illustrate: Illustrate) -> Section:
+
+def study_section(
+    found: Findings, others: Sequence[Findings], illustrate: Illustrate, notes: Sequence[str]
+) -> Section:
     """`others` are the studies that this one is compared with."""
-    blocks = list(_method(found))
+    blocks = [*map(Note, notes), *_method(found)]
     if found.dataset.answers.empty:
         blocks += [
             Note("No answers remain after timeouts and exclusions, so nothing can be tested."),
@@ -37,13 +44,14 @@ def study_section(found: Findings, others: Sequence[Findings], illustrate: Illus
         blocks += hypothesis_blocks(found)
         blocks += option_blocks(found.questions, illustrate)
         status = partial(labels.of_test, found.dataset)
-        blocks += labelled(_judgments(found, others, illustrate), status("contrasts"))
-        blocks += _extensions(found, illustrate, refitted=False)
+        blocks += _means(found, others, illustrate)
         if found.tests.mixed:
             mixed = _mixed_model(found, found.tests.mixed, illustrate)
             blocks += labelled(mixed, status("mixed_model"))
         if ratios := [r for r in found.tests.ratios if r.analysis == "mixed_model"]:
             blocks += labelled([statements.ratios_table(ratios)], status("likelihood_ratios"))
+        blocks += labelled(_ttests(found), status("contrasts"))
+        blocks += _extensions(found, illustrate, refitted=False)
         blocks += labelled(_model_fit(found, illustrate), labels.of_fit(found.dataset))
         if found.held_out:
             blocks += brief_comparison(found.held_out)
@@ -63,57 +71,50 @@ def _extensions(found: Findings, illustrate: Illustrate, *, refitted: bool) -> I
 
 def _method(found: Findings) -> Iterator[Block]:
     dataset = found.dataset
-    yield from map(Note, dataset.notes)
     yield Heading("Method")
-    yield from describe_procedures(dataset)
-    counts = dataset.filtered.counts.drop(columns="rule")
-    if len(counts) <= 1 and not counts["trials"].any():
-        yield f"{describe_participants(dataset)} Nothing was excluded."
-        return
-    yield describe_participants(dataset)
-    yield Table(
-        counts.set_axis(["Rule", "Participants", "Trials"], axis=1),
-        "Exclusions, in the order applied.",
-    )
-
-
-def _judgments(
-    found: Findings, others: Sequence[Findings], illustrate: Illustrate
-) -> Iterator[Block]:
-    yield Heading("Judgments")
-    tests = found.tests.ttests.query("analysis == 'contrasts'")
-    variables = found.dataset.variables
-    is_judgment = variables.outcome == DEFAULT_VARIABLES.outcome and not variables.is_binary
-    subject = "Judgments" if is_judgment else f"Participants’ means ({variables.outcome_label})"
-    if len(tests):
-        sentences = (
-            statements.contrast_sentence(t, found.means, subject) for t in tests.itertuples()
+    yield describe_sample(dataset)
+    counts = (dataset.origin or dataset).filtered.counts.drop(columns="rule")
+    if len(counts) > 1 or counts["trials"].any():
+        yield Table(
+            counts.set_axis(["Rule", "Participants", "Trials"], axis=1),
+            "Exclusions, in the order applied.",
         )
-        others_named = list(map(variables.spelled, variables.others))
-        opening = [f"Averaged over {apa.series(others_named)}:"] if others_named else []
-        yield Markup(" ").join([*opening, *sentences])
-    caption = f"Mean {variables.outcome_label} in each condition, "
+    yield from describe_procedures(dataset)
+
+
+def _means(found: Findings, others: Sequence[Findings], illustrate: Illustrate) -> Iterator[Block]:
+    yield Heading("Means")
+    variables = found.dataset.variables
+    caption = f"The {variables.mean_label} in each condition, "
     caption += "with its 95% interval over participants."
+    if variables.others:
+        caption += (
+            f" It pools the levels of {apa.series(map(variables.spelled, variables.others))}."
+        )
     if found.fit:
         caption += f" Diamonds are the model with {statements.fit_clause(found.fit)}."
     beside = {
         other.dataset.name: other.means.set_index("condition").reindex(found.dataset.conditions)
         for other in others
     }
-    figure = study_figures.plot_means({"": found.means}, found.dataset.variables, beside)
-    yield illustrate(figure, "means", caption)
+    yield illustrate(plot_means({"": found.means}, variables, beside), "means", caption)
     yield statements.means_table(found)
+
+
+def _ttests(found: Findings) -> Iterator[Block]:
+    ttests, variables = found.tests.ttests, found.dataset.variables
+    tests, crossed = (ttests[ttests["analysis"] == name] for name in ("contrasts", FACTORIAL))
+    if len(tests) or len(crossed):
+        yield Heading("Tests on participants’ means")
     if len(tests):
         kinds = {"paired": "Paired", "welch": "Welch’s"}
         kind = " and ".join(name for test, name in kinds.items() if test in set(tests["test"]))
-        baseline = found.dataset.baseline
-        caption = f"{kind} t-tests on participants’ means: each condition minus {baseline}."
-        yield statements.ttests_table(tests, caption)
-    if len(crossed := found.tests.ttests[found.tests.ttests["analysis"] == FACTORIAL]):
-        caption = (
-            "t-tests on participants’ means: the other factors’ effects, and the interactions."
-        )
-        yield statements.ttests_table(crossed, caption)
+        caption = f"{kind} t-tests: each condition minus {found.dataset.baseline}"
+        if variables.others:
+            caption += f", averaged over {apa.series(map(variables.spelled, variables.others))}"
+        yield statements.ttests_table(tests, f"{caption}.")
+    if len(crossed):
+        yield statements.ttests_table(crossed, "The other factors’ effects, and the interactions.")
 
 
 def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iterator[Block]:
@@ -128,11 +129,6 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
             method = Markup("least squares, since each participant gave one answer")
         yield Markup("We fitted <code>{}</code> by {}.").format(fit.formula, method)
         yield from effect_blocks(found.tests, found.dataset.variables, illustrate)
-        # Beside an interaction, a condition's coefficient is not its effect.
-        if not fit.design.coding.has_interactions:
-            yield from filter(
-                None, [statements.mixed_sentence(coefficients, found.dataset.conditions)]
-            )
         spreads = (
             f"{group} {apa.number(rows['sd'].iloc[0])}"
             if group == "residual"
@@ -146,23 +142,20 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
             caption, note = "Coefficients.", f"The residual SD is {apa.number(fit.optimum.sigma)}."
         if fit.design.coding.has_interactions:
             caption += " A term within an interaction has its simple effect here."
-        yield statements.results_table(coefficients, caption, note)
+        yield statements.coefficients_table(coefficients, caption, note)
     yield from map(Note, fit.notes)
 
 
 def _model_fit(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
-    if found.fit or found.fit_gap:
-        yield Heading("Cognitive model")
-    if found.fit_gap:
-        yield Note(found.fit_gap)
     if found.fit is None or found.items is None:
         return
+    yield Heading("Cognitive model")
     yield statements.fit_sentence(found.fit)
     yield from map(Note, found.fit.notes)
     yield illustrate(
         study_figures.plot_items(found.items, found.dataset.variables),
         "items",
-        "Each item’s mean judgment (± 1 SE) against the prediction fitted to these same data. On "
+        "Each item’s mean (± 1 SE) against the prediction fitted to these same data. On "
         "the diagonal, the two agree.",
     )
     yield illustrate(
@@ -179,13 +172,17 @@ def _response_times(found: Findings, illustrate: Illustrate) -> Iterator[Block]:
         return
     yield Heading("Response times")
     medians = dataset.answers.groupby(dataset.variables.factor)["rt_ms"].median().dropna()
-    times = (f"{apa.number(ms / 1000)} s in {condition}" for condition, ms in medians.items())
-    yield f"The median answer took {apa.series(times)}."
-    yield illustrate(
-        study_figures.plot_response_times(
-            dataset.filtered.trials, dataset.variables, dataset.deadline_ms
-        ),
-        "response-times",
-        "The share of trials answered by each moment. A curve that ends below 100% at a deadline "
-        "shows timeouts.",
-    )
+    if len(medians) > MOST_IN_A_SENTENCE:
+        shown = pd.DataFrame({"Condition": medians.index, "Median (s)": medians.to_numpy() / 1000})
+        yield Table(shown, "The time taken to answer, by condition.")
+    else:
+        times = (f"{apa.number(ms / 1000)} s in {name}" for name, ms in medians.items())
+        yield f"The median answer took {apa.series(times)}."
+    trials = dataset.filtered.trials
+    caption = "The share of trials answered by each moment."
+    if not study_figures.tells_apart(len(dataset.conditions)):
+        caption += " Each curve is one condition."
+    if trials["timed_out"].any():
+        caption += " Timeouts make a curve end below 100%."
+    figure = study_figures.plot_response_times(trials, dataset.variables, dataset.deadline_ms)
+    yield illustrate(figure, "response-times", caption)

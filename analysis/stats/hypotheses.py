@@ -86,6 +86,10 @@ def run_hypotheses(
 def hypothesis_notes(dataset: Dataset, tests: HypothesisTests) -> Iterator[str]:
     for row in tests.table[tests.table["p"].isna()].itertuples():
         yield f"In {dataset.name}, {row.term} could not be tested. {row.note}"
+    yield from event_notes(dataset)
+
+
+def event_notes(dataset: Dataset) -> Iterator[str]:
     cells = Cells(dataset)
     if cells.events and (unread := cells.unread_phrases):
         yield (

@@ -127,14 +127,14 @@ def test_pooled_method_states_each_version(tmp_path, cli):
     paragraphs = (tmp_path / "o/report.html").read_text(encoding="utf-8").split("</p>")
     stated = {
         f"Version {EXP1.version} was taken by 6": ["9 of 12 items", "20 seconds", "$1.00"],
-        f"Version {revised.version} was taken by 4": [
-            *("9 of 11 items", "30 seconds", "$2.50"),
-            "1 item added, 2 items removed and 1 item reworded",
-        ],
+        f"Version {revised.version} was taken by 4": ["9 of 11 items", "30 seconds", "$2.50"],
     }
     for opening, facts in stated.items():
         (paragraph,) = (each for each in paragraphs if opening in each)
         assert [fact for fact in facts if fact not in paragraph] == []
+    (changes,) = (each for each in paragraphs if "pay.base_cents" in each)
+    for change in (f"items.{first['name']}.cue", "a bed", "items.new", "30000"):
+        assert change in changes
 
 
 def test_report_counts_those_who_returned_their_submission(tmp_path, cli):

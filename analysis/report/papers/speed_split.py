@@ -9,7 +9,7 @@ from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.papers.speed_split import SPLITS, half_name
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
-from hunchlab.analysis.report.plots import study_figures
+from hunchlab.analysis.report.plots.means_figure import plot_means
 from hunchlab.analysis.report.sections import statements
 
 
@@ -24,7 +24,7 @@ def speed_blocks(found: Findings, groups: Subgroups, illustrate: Illustrate) -> 
     caption = "Judgments in the fast and slow halves of each split."
     if found.fit and (effort := found.fit.model.effort):
         caption += f" Only the {found.fit.label(effort)} is refitted to each half."
-    figure = study_figures.plot_means(groups.means, found.dataset.variables)
+    figure = plot_means(groups.means, found.dataset.variables)
     yield illustrate(figure, "speeds", caption)
     for split, description in SPLITS.items():
         yield Markup(" ").join(

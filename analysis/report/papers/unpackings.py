@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import cast
 
 import pandas as pd
-from markupsafe import Markup
 
 from hunchlab.analysis.findings import Findings, Subgroups
 from hunchlab.analysis.papers.unpackings import Unpackings
-from hunchlab.analysis.report.page import Block, Heading, Illustrate
-from hunchlab.analysis.report.plots import study_figures
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Illustrate
+from hunchlab.analysis.report.plots.means_figure import plot_means
 from hunchlab.analysis.report.sections import statements
 
 
@@ -24,11 +23,11 @@ def unpacking_blocks(found: Findings, groups: Subgroups, illustrate: Illustrate)
         for test in ttests.query("analysis == 'interaction'").itertuples()
     ]
     if sentences:
-        yield Markup(" ").join(sentences)
+        yield Bullets(sentences)
     unpacked = cast(Unpackings, groups.extension).cue_sets
     panels = {name: _by_unpacking(means, unpacked[name]) for name, means in groups.means.items()}
     yield illustrate(
-        study_figures.plot_means(panels, found.dataset.variables),
+        plot_means(panels, found.dataset.variables),
         "cue-sets",
         "Judgments in each cue set. An unpacking keeps its place in each panel, and its colour "
         "shows its condition there.",

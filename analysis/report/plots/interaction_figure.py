@@ -1,6 +1,5 @@
 """The interaction plot: a model's marginal means, with a line for each level of a second factor."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,16 +10,18 @@ from matplotlib.figure import Figure
 from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.report.plots.style import (
     COLORS,
+    INCHES_PER_LETTER,
     MARKERS,
     PAGE_WIDTH_INCHES,
+    letters,
     new_figure,
     styled,
+    wrapped,
 )
 from hunchlab.analysis.stats.marginal import Margins
 
 MOST_PANELS = 6
 _DASHES = ("-", "--", "-.", ":")
-_INCHES_PER_LETTER = 0.075
 
 
 def drawn_factors(margins: Margins) -> list[str]:
@@ -39,10 +40,12 @@ def plot_interaction(margins: Margins, factors: Sequence[str], variables: Variab
     """`factors` are as `drawn_factors` gives them."""
     across, lines, *split = factors
     panels, labels = margins.cells(split), [_label(level) for level in margins.levels[across]]
+    if len(labels) > 12:  # Upright, each has room for one line.
+        labels = [wrapped(level, 18, lines=1) for level in margins.levels[across]]
     width = min(PAGE_WIDTH_INCHES, 2.8 + 0.9 * len(labels) * len(panels))
     columns = min(len(panels), 3, max(1, 12 // len(labels)))
-    longest = max(len(line) for label in labels for line in label.splitlines())
-    upright = longest * _INCHES_PER_LETTER > (width - 2) / columns / len(labels)
+    longest = max(map(letters, labels))
+    upright = longest * INCHES_PER_LETTER > (width - 2) / columns / len(labels)
     height = max(3.0 + upright, 0.8 + 0.25 * len(margins.levels[lines]))
     figure, axes = new_figure(len(panels), columns=columns, width=width, height=height, sharey=True)
     for panel, held in zip(axes, panels, strict=True):
@@ -69,4 +72,4 @@ def _draw_line(panel: Axes, means: pd.DataFrame, index: int, count: int) -> None
 
 
 def _label(level: object) -> str:
-    return textwrap.fill(str(level), 14, max_lines=3, placeholder="…")
+    return wrapped(level, 14)

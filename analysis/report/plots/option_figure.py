@@ -1,21 +1,26 @@
 """Each option's share, rank or amount, with a row for each option and a mark for each level."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hunchlab.analysis.report.plots.style import COLORS, MARKERS, new_figure, styled
+from hunchlab.analysis.report.plots.style import (
+    COLORS,
+    MARKERS,
+    NARROW_INCHES,
+    new_figure,
+    styled,
+    wrapped,
+)
 
 
 @styled
 def plot_options(means: pd.DataFrame, label: str, limits: tuple[float, float]) -> Figure:
     """`means` are one question's rows for one factor, or for none."""
     options, levels = means["option"].unique(), means.groupby("level", sort=False)
-    height = 1.1 + len(options) * (0.22 + 0.11 * len(levels))
-    figure, (panel,) = new_figure(height=height, width=5.8)
+    height = 1.1 + len(options) * (0.22 + 0.11 * len(levels)) + 0.17 * len(levels)
+    figure, (panel,) = new_figure(height=height, width=NARROW_INCHES)
     for index, (_, rows) in enumerate(levels):
         y = np.arange(len(options)) + (index - (len(levels) - 1) / 2) * 0.7 / (len(levels) + 1)
         color = COLORS[index % len(COLORS)]
@@ -31,9 +36,9 @@ def plot_options(means: pd.DataFrame, label: str, limits: tuple[float, float]) -
     panel.grid(axis="x")
     if len(levels) > 1:
         names, title = list(map(_label, means["level"].unique())), means["factor"].iloc[0]
-        figure.legend(panel.lines, names, title=title, loc="outside right center")
+        figure.legend(panel.lines, names, title=title, loc="outside lower center", ncols=2)
     return figure
 
 
 def _label(text: str) -> str:
-    return textwrap.fill(text, 22, max_lines=2, placeholder="…")
+    return wrapped(text, 22, lines=2)

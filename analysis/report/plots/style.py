@@ -9,6 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
 
 # Okabe and Ito's palette, which people with any common colour-vision deficiency can tell apart.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -17,6 +20,9 @@ INK = "#1f2933"
 GREY = "#6b7580"
 RULE = "#d9dee3"
 PAGE_WIDTH_INCHES = 7.2
+# A figure no wider than this can be read whole on a phone.
+NARROW_INCHES = 5.0
+INCHES_PER_LETTER = 0.075
 
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -63,6 +69,22 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
             return draw(*args, **kwargs)
 
     return in_style
+
+
+def letters(label: str) -> int:
+    """The width of its longest line. A Japanese or Chinese character counts twice."""
+    return max(map(cell_len, label.split("\n")))
+
+
+def wrapped(label: object, width: int, *, lines: int = 3) -> str:
+    """The label in lines of `width` letters. A cut keeps the end, where labels often differ."""
+    parts = [
+        part.plain.strip() for part in Text(str(label)).wrap(Console(), width, overflow="fold")
+    ]
+    if len(parts) > lines:
+        end = chop_cells(" ".join(str(label).split())[::-1], width - 1)[0][::-1]
+        parts[lines - 1 :] = [f"…{end}"]
+    return "\n".join(parts)
 
 
 def new_figure(

@@ -8,7 +8,7 @@ from hunchlab.analysis.across_studies import Across, Comparison, JointFit
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note
-from hunchlab.analysis.report.plots import study_figures
+from hunchlab.analysis.report.plots.means_figure import plot_means
 from hunchlab.analysis.report.sections import statements
 from hunchlab.analysis.report.sections.preregistration import labelled
 from hunchlab.analysis.stats.means import condition_means
@@ -21,7 +21,6 @@ def across_blocks(across: Across, illustrate: Illustrate) -> Iterator[Block]:
         yield from labelled(
             _comparison(comparison), labels.of_comparison_section(*comparison.datasets)
         )
-    yield from map(Note, across.gaps)
 
 
 def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
@@ -32,7 +31,7 @@ def _joint_fit(joint: JointFit, illustrate: Illustrate) -> Iterator[Block]:
     predictions = dict(iter(joint.fit.predictions.groupby("study")))
     panels = {each.name: condition_means(each, predictions[each.study_name]) for each in datasets}
     yield illustrate(
-        study_figures.plot_means(panels, datasets[0].variables),
+        plot_means(panels, datasets[0].variables),
         f"{joint.name}-means",
         "The joint fit’s predictions over each study’s judgments.",
     )

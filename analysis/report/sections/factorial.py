@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.page import Block, Illustrate, Table
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Illustrate, Table
 from hunchlab.analysis.report.plots.interaction_figure import drawn_factors, plot_interaction
-from hunchlab.analysis.report.sections.statements import ALPHA, results_table
+from hunchlab.analysis.report.sections.statements import results_table
 from hunchlab.analysis.stats.marginal import Margins
 from hunchlab.analysis.stats.planned import Tests
 
@@ -20,14 +20,34 @@ from hunchlab.analysis.stats.planned import Tests
 MOST_SENTENCES = 7
 
 
-def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) -> Iterator[Block]:
-    """What a fitted model says of each term. One factor alone needs no more than its F test."""
+def effect_answers(tests: Tests, variables: Variables) -> Iterator[Block]:
+    """For the summary, each term of a model with several, and where the conditions differ."""
     anova, margins = tests.anova, tests.margins
-    if 0 < len(anova) <= MOST_SENTENCES:
-        yield Markup(" ").join(_sentence(row, anova, variables) for row in anova.itertuples())
-    if len(anova) <= 1:
+    if len(anova) <= 1 or anova["p"].isna().all():
         return
-    yield anova_table(anova, variables)
+    yield Heading("Effects in the model")
+    if len(anova) > MOST_SENTENCES:
+        yield anova_table(anova, variables)
+        return
+    yield Bullets([_sentence(row, anova, variables) for row in anova.itertuples()])
+    crossed = anova[[variables.factor in t.split(":") and ":" in t for t in anova["term"]]]
+    if margins and (crossed["p"] < apa.ALPHA).any() and not margins.design.logistic:
+        table = named_contrasts(margins, variables)
+        simple = table[(table["factor"] == variables.factor) & (table["held"] != "")]
+        if 0 < len(simple) <= MOST_SENTENCES:
+            factor = variables.spelled(variables.factor)
+            yield results_table(
+                simple, f"The effect of {factor} at each level of what it interacts with."
+            )
+
+
+def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) -> Iterator[Block]:
+    """What a fitted model says of each term, and of the differences between a factor's levels."""
+    anova, margins = tests.anova, tests.margins
+    if len(anova) > 1:
+        yield anova_table(anova, variables)
+    else:
+        yield from (_sentence(row, anova, variables) for row in anova.itertuples())
     if not (margins and margins.levels and tests.mixed):
         return
     if factors := drawn_factors(margins):
@@ -40,7 +60,8 @@ def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) ->
         caption = f"The model’s marginal means, with 95% intervals. {_setting(margins, factors)}"
         yield illustrate(plot_interaction(margins, factors, shown), "interaction", caption.strip())
     if not tests.mixed.formula.logistic:
-        yield _means_table(margins, variables)
+        if len(anova) > 1:
+            yield _means_table(margins, variables)
         yield from _contrast_tables(margins, variables)
 
 
@@ -58,8 +79,8 @@ def _sentence(test: Any, anova: pd.DataFrame, variables: Variables) -> Markup:
         settings.append(f"averaged over {apa.series(averaged)}")
     opening = ", ".join([*settings, subject])
     return Markup("{} was {}, {}.{}").format(
-        opening[0].upper() + opening[1:],
-        "significant" if test.p < ALPHA else "not significant",
+        apa.capitalised(opening),
+        "significant" if test.p < apa.ALPHA else "not significant",
         _clause(test),
         f" {test.note}".rstrip(),
     )
@@ -78,20 +99,12 @@ def anova_table(anova: pd.DataFrame, variables: Variables) -> Table:
         variables.respelled(row.term).replace(":", " × ") + f", where {row.held}" * bool(row.held)
         for row in anova.itertuples()
     ]
-    f, df1, df2, p = map(
-        Markup, ("<i>F</i>", "<i>df</i><sub>1</sub>", "<i>df</i><sub>2</sub>", "<i>p</i>")
-    )
-    shown = {"Term": terms, f: anova["f"], df1: anova["df1"], df2: anova["df2"], p: anova["p"]}
+    numbers = {"F": anova["f"], "df1": anova["df1"], "df2": anova["df2"]}
     if np.isinf(anova["df2"]).any():
-        df1, chi2 = Markup("<i>df</i>"), anova["f"] * anova["df1"]
-        shown = {"Term": terms, "Wald’s χ²": chi2, df1: anova["df1"], p: anova["p"]}
+        numbers = {"Wald’s χ²": anova["f"] * anova["df1"], "df": anova["df1"]}
+    shown = pd.DataFrame({"Term": terms, **numbers, apa.P: anova["p"]})
     notes = (f"{term}: {note}" for term, note in zip(terms, anova["note"], strict=True) if note)
-    return Table(
-        pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)),
-        "Type III tests of the model’s terms.",
-        {df1: apa.degrees, df2: apa.degrees, p: apa.p_value},
-        " ".join(notes),
-    )
+    return Table(shown, "Type III tests of the model’s terms.", note=" ".join(notes))
 
 
 def _setting(margins: Margins, named: list[str]) -> str:
@@ -116,18 +129,27 @@ def _means_table(margins: Margins, variables: Variables) -> Table:
     return Table(shown.assign(**numbers), "The model’s marginal means.", {"95% CI": str}, note)
 
 
-def _contrast_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
-    table = margins.contrasts()
+def named_contrasts(margins: Margins, variables: Variables, joint: str = "−") -> pd.DataFrame:
+    """The differences of marginal means, each with a `term` that says what it compares."""
+    table, is_alone = margins.contrasts(), len(margins.levels) == 1
     table["term"] = [
-        f"{variables.spelled(row.factor)}: {row.level} − {row.reference}"
+        f"{variables.spelled(row.factor)}: " * (not is_alone)
+        + f"{row.level} {joint} {row.reference}"
         + f", where {row.held}" * bool(row.held)
         for row in table.itertuples()
     ]
+    return table
+
+
+def _contrast_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
+    table = named_contrasts(margins, variables)
+    averaged = ", averaged equally over the other factors" * (len(margins.levels) > 1)
     captions = {
-        False: "Differences of marginal means, averaged equally over any other factors.",
+        False: f"Differences of the model’s means{averaged}.",
         True: "Simple effects. Each holds only at the levels that its row names.",
     }
     for is_simple, rows in table.groupby(table["held"] != ""):
         gaps = ["A dash marks a difference that needs an empty cell."] * bool(rows["note"].any())
-        note = " ".join(["Holm’s correction covers the rows of each factor.", *gaps])
+        holm = ["Holm’s correction covers the rows of each factor."]
+        note = " ".join([*holm * (apa.P_HOLM in apa.p_column(rows)), *gaps])
         yield results_table(rows, captions[bool(is_simple)], note)

@@ -1,6 +1,6 @@
 """The part of the report that answers each hypothesis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,26 +10,34 @@ from markupsafe import Markup
 from hunchlab.analysis.findings import Findings
 from hunchlab.analysis.preregistration import labels
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.page import Block, Bullets, Heading, Note, Table
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Table
 from hunchlab.analysis.report.sections.preregistration import labelled
 from hunchlab.analysis.stats.combinations import IDENTITIES
 
-ALPHA = 0.05
 # More than this many are left to the table.
 MOST_SENTENCES = 8
 
 
+def hypothesis_answers(found: Findings) -> Iterator[Block]:
+    """Each verdict, for the summary."""
+    return _by_family(found, _answers)
+
+
 def hypothesis_blocks(found: Findings) -> Iterator[Block]:
-    table = found.hypotheses.table
-    for family in table["analysis"].unique():
-        rows, status = (
-            table[table["analysis"] == family],
-            labels.of_hypotheses(found.dataset, family),
-        )
+    """The tests behind the verdicts."""
+    return _by_family(found, _evidence)
+
+
+def _by_family(
+    found: Findings, blocks: Callable[[str, pd.DataFrame], Iterator[Block]]
+) -> Iterator[Block]:
+    for family, rows in found.hypotheses.table.groupby("analysis", sort=False):
+        status = labels.of_hypotheses(found.dataset, family)
         if rows["mixed_p"].notna().any():
             mixed = labels.of_hypotheses(found.dataset, family, in_mixed_model=True)
             status = status if mixed == status else f"t-tests {status}, mixed model {mixed}"
-        yield from labelled(_family(family, rows), status)
+        title = "Probabilistic identities" if family == IDENTITIES else family.capitalize()
+        yield from labelled([Heading(title), *blocks(family, rows)], status)
 
 
 def leading_tests(rows: pd.DataFrame) -> pd.DataFrame:
@@ -44,68 +52,86 @@ def verdict(test: Any) -> str:
     """What a row's test shows. A test of equality can reject it, but never confirm it."""
     if np.isnan(test.p):
         return "not tested"
-    rejected = test.p_holm < ALPHA
+    rejected = test.p_holm < apa.ALPHA
     if test.alternative != "two.sided":
         return "supported" if rejected else "no significant support"
-    side = f"significantly {'above' if test.estimate > 0 else 'below'}"
+    side = f"rejected (the left side is {'higher' if test.estimate > 0 else 'lower'})"
     if np.isnan(test.bound):
         return side if rejected else "no significant departure"
-    if test.p_equivalence < ALPHA:
+    if test.p_equivalence < apa.ALPHA:
         return f"{side}, but within the bound" if rejected else "within the bound"
     return side if rejected else "inconclusive"
 
 
-def _family(family: str, rows: pd.DataFrame) -> Iterator[Block]:
-    yield Heading("Probabilistic identities" if family == IDENTITIES else family.capitalize())
+def _answers(family: str, rows: pd.DataFrame) -> Iterator[Block]:
     leading = leading_tests(rows)
     if family == IDENTITIES:
-        yield " ".join(_identity_sentences(rows))
+        yield " ".join(_identity_sentences(leading))
     elif len(rows) <= MOST_SENTENCES:
-        yield Bullets(list(map(_sentence, leading.itertuples(), rows.itertuples())))
+        pairs = zip(leading.itertuples(), rows.itertuples(), strict=True)
+        yield Bullets([_sentence(*pair, adjusted=rows["p"].count() > 1) for pair in pairs])
     else:
-        verdicts = {"Hypothesis": rows["term"], "Result": list(map(verdict, leading.itertuples()))}
-        yield Table(pd.DataFrame(verdicts), "Results, allowing for items where that is possible.")
+        shown = {
+            "Hypothesis": rows["term"],
+            "Result": list(map(verdict, leading.itertuples())),
+            **apa.p_column(leading),
+            "Allows for items": leading["with_items"],
+        }
+        yield Table(pd.DataFrame(shown), "The hypotheses’ results.")
+
+
+def _evidence(family: str, rows: pd.DataFrame) -> Iterator[Block]:
+    if family == IDENTITIES:
+        yield (
+            "Each identity is averaged over the pairs of events that have all its terms, where A "
+            "is the first of “A and B”."
+        )
+    leading = leading_tests(rows)
     if leading["with_items"].any():
-        caption = "Tests in the mixed model, which generalise over participants and items."
+        caption = "Tests in the mixed model, which allows for items."
         yield _table(leading[leading["with_items"]], caption, on_means=False)
     caption = "Tests on participants’ means, which generalise over participants only."
     yield _table(rows, caption, on_means=True)
-    if family == IDENTITIES or len(rows) > MOST_SENTENCES:
-        yield from (Note(f"{row.term}: {row.note}") for row in rows.itertuples() if row.note)
 
 
-def _identity_sentences(rows: pd.DataFrame) -> Iterator[str]:
-    yield "Coherent judgments would satisfy each identity below."
-    for basis, p in [("Allowing for items", "mixed_p_holm"), ("On participants’ means", "p_holm")]:
-        if n_tested := rows[p].count():
-            n_broken = (rows[p] < ALPHA).sum()
-            yield f"{basis}, they departed significantly from {n_broken} of the {n_tested} tested."
+def _identity_sentences(leading: pd.DataFrame) -> Iterator[str]:
+    tested = leading.dropna(subset="p")
+    if tested.empty:
+        yield "None could be tested."
+        return
+    broken = tested[tested["p_holm"] < apa.ALPHA]
     yield (
-        "Each is averaged over the pairs of events that have all its terms, where A is the first "
-        "of “A and B”."
+        "Coherent probabilities satisfy each identity. The mean judgments departed significantly "
+        f"from {len(broken)} of the {len(tested)} tested, after Holm’s correction."
     )
+    if n_with_items := tested["with_items"].sum():
+        yield f"Of those tests, {n_with_items} allow for items."
+    else:
+        yield "The tests are on participants’ means."
+    if len(broken):
+        worst = broken.loc[broken["t"].abs().idxmax()]
+        yield (
+            f"The clearest departure was from {worst['term']}, by {apa.number(worst['estimate'])}, "
+            f"95% CI {apa.interval(worst['ci_low'], worst['ci_high'])}."
+        )
 
 
-def _sentence(test: Any, on_means: Any) -> Markup:
+def _sentence(test: Any, on_means: Any, *, adjusted: bool) -> Markup:
     opening = Markup("<code>{}</code>: {}.").format(test.term, verdict(test))
     if np.isnan(test.p):
         return Markup("{} {}").format(opening, test.note)
-    text = Markup(
-        "{} {} left side minus the right was {}, 95% CI {}, <i>t</i>({}) = {}, {}"
-    ).format(
+    text = Markup("{} {} left side minus the right was {}, 95% CI {}, {}").format(
         opening,
-        "Allowing for items, the" if test.with_items else "The",
+        "Allowing for items, the" if test.with_items else "On participants’ means, the",
         apa.number(test.estimate),
         apa.interval(test.ci_low, test.ci_high),
-        apa.degrees(test.df),
-        apa.number(test.t),
-        apa.p_clause(test.p_holm, "Holm"),
+        apa.t_clause(test.t, test.df, test.p_holm, adjusted=adjusted),
     )
     text += " (one-sided)" * (test.alternative != "two.sided")
     if not np.isnan(test.bound):
         text += Markup("; for equivalence, {}").format(apa.p_clause(test.p_equivalence))
     if test.with_items and verdict(on_means) != verdict(test):
-        text += f". On participants’ means alone: {verdict(on_means)}"
+        text += f". Participants’ means alone give another result: {verdict(on_means)}"
     return Markup("{}.").format(text)
 
 
@@ -116,7 +142,7 @@ def _table(rows: pd.DataFrame, caption: str, *, on_means: bool) -> Table:
         "95% CI": list(map(apa.interval, rows["ci_low"], rows["ci_high"])),
         "t": rows["t"],
         "df": rows["df"],
-        "p, Holm": rows["p_holm"],
+        **apa.p_column(rows),
     }
     note = "The estimate is the left side minus the right."
     if (rows["alternative"] != "two.sided").any():
@@ -130,9 +156,8 @@ def _table(rows: pd.DataFrame, caption: str, *, on_means: bool) -> Table:
             " BF₁₀ above 1 favours an effect, under a Cauchy prior of scale 0.707. Wilcoxon’s "
             "rank test is not adjusted."
         )
-    formats: dict[str, Any] = {name: apa.p_value for name in columns if name.startswith("p,")}
-    formats |= {"95% CI": str, "df": apa.degrees, "BF₁₀": _bayes_factor}
-    return Table(pd.DataFrame(columns), caption, formats, note)
+    note += "".join(f" {row.term}: {row.note}" for row in rows.itertuples() if row.note)
+    return Table(pd.DataFrame(columns), caption, {"95% CI": str, "BF₁₀": _bayes_factor}, note)
 
 
 def _bayes_factor(value: float) -> str:

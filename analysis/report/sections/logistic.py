@@ -1,7 +1,6 @@
 """A logistic model's tests, odds ratios and fitted proportions."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -10,7 +9,7 @@ from scipy import special
 from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Heading, Illustrate, Note, Table
-from hunchlab.analysis.report.sections.factorial import effect_blocks
+from hunchlab.analysis.report.sections.factorial import effect_blocks, named_contrasts
 from hunchlab.analysis.stats.marginal import Margins
 from hunchlab.analysis.stats.mixed import MixedFit, with_odds_ratios
 from hunchlab.analysis.stats.planned import Tests
@@ -34,14 +33,21 @@ def logistic_blocks(
         sds = (f"{r.group} {r.term} {apa.number(r.sd)}" for r in fit.variances().itertuples())
         note = f"SDs of the random effects: {'; '.join(sds)}." * bool(fit.formula.random)
         caption = "Coefficients in log odds. The intercept’s ratio is the odds themselves."
-        yield _odds_table(fit.coefficients(), caption, note.replace("(Intercept)", "intercept"))
-        for group, count in {block.group: block.n_levels for block in fit.design.random}.items():
-            if count < FEW_MEMBERS and ":" not in group:
-                yield Note(
-                    f"With only {count} {group}s, Wald’s tests reject too often where an effect "
-                    f"varies by {group}. A hypothesis is tested in a way that allows for so few."
-                )
+        note = note.replace("(Intercept)", "intercept")
+        yield _odds_table(fit.coefficients(), caption, note, tested=False)
+        yield from map(Note, few_members(fit))
     yield from map(Note, fit.notes)
+
+
+def few_members(fit: MixedFit) -> Iterator[str]:
+    blocks = fit.design.random if fit.design else ()
+    for group, count in {block.group: block.n_levels for block in blocks}.items():
+        if count < FEW_MEMBERS and ":" not in group:
+            yield (
+                f"With only {count} {group}s, the logistic model’s tests reject too often where an "
+                f"effect varies by {group}. Stating the effect as a hypothesis gives a test that "
+                "allows for so few."
+            )
 
 
 def _margin_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
@@ -52,32 +58,25 @@ def _margin_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
         shown.assign(**{"Proportion": mean, "95% CI": list(map(apa.interval, low, high))}),
         f"The model’s {variables.outcome_label}.",
         {"95% CI": str},
-        "These are for a typical participant and item, so they lie further from one half than the "
-        "observed proportions do." * bool(margins.design.random),
+        "These are for a typical participant and item, so they tend to lie further from one half "
+        "than the observed proportions." * bool(margins.design.random),
     )
-    table = margins.contrasts()
-    table["term"] = [
-        f"{variables.spelled(row.factor)}: {row.level} against {row.reference}"
-        + f", where {row.held}" * bool(row.held)
-        for row in table.itertuples()
-    ]
-    note = "A row that names no level of another factor is averaged over it, in log odds."
-    note = f"{note * (len(margins.levels) > 1)} Holm’s correction covers the rows of each factor."
-    yield _odds_table(with_odds_ratios(table), "Odds ratios.", note.strip())
+    table = with_odds_ratios(named_contrasts(margins, variables, "against"))
+    notes = ["A row that names no level of another factor is averaged over it, in log odds."]
+    notes *= len(margins.levels) > 1
+    if apa.P_HOLM in apa.p_column(table):
+        notes.append("Holm’s correction covers the rows of each factor.")
+    yield _odds_table(table, "Odds ratios.", " ".join(notes), tested=True)
 
 
-def _odds_table(tests: pd.DataFrame, caption: str, note: str) -> Table:
-    b, se, z, p = map(Markup("<i>{}</i>").format, ("b", "SE", "z", "p"))
-    holm = p + Markup("<sub>Holm</sub>")
+def _odds_table(tests: pd.DataFrame, caption: str, note: str, *, tested: bool) -> Table:
     shown = {
         "Term": tests["term"],
         "Odds ratio": tests["odds_ratio"],
         "95% CI": list(map(apa.interval, tests["odds_ratio_low"], tests["odds_ratio_high"])),
-        b: tests["estimate"],
-        se: tests["se"],
-        z: tests["t"],
-        p: tests["p"],
-        holm: tests["p_holm"],
+        "b": tests["estimate"],
+        "SE": tests["se"],
     }
-    formats: dict[str, Any] = {"95% CI": str, p: apa.p_value, holm: apa.p_value}
-    return Table(pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)), caption, formats, note)
+    if tested:
+        shown |= {"z": tests["t"], **apa.p_column(tests)}
+    return Table(pd.DataFrame(shown), caption, {"95% CI": str}, note)

@@ -1,8 +1,7 @@
-"""The method in prose: who took part, and what each version of the study did."""
+"""The method in prose: what each version of the study did."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.report import apa
@@ -12,102 +11,57 @@ from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Timeline
 from hunchlab.experiments.wording import format_count, format_money
 
-
-def describe_participants(dataset: Dataset) -> str:
-    """How many began, how many were analysed, and their ages if known."""
-    people, answers = dataset.participants, dataset.answers
-    with_trials = dataset.trials["participant"].nunique()
-    kind = "simulated participant" if dataset.simulated else "participant"
-    text = f"The data hold {format_count(len(dataset.trials), 'trial')} from "
-    text += f"{format_count(with_trials, kind)}. "
-    if without := _without_trials(dataset):
-        text += f"Another {without:,} consented but stored no trial. "
-    text += f"The analyses use {format_count(len(answers), 'answer')} from "
-    text += f"{format_count(answers['participant'].nunique(), kind)}"
-    if people is not None and "age" in people:
-        ages = people["age"][people["participant"].isin(answers["participant"])].dropna()
-        if len(ages) > 1:
-            text += (
-                f", of whom {len(ages):,} gave their age (mean {ages.mean():.1f} years, "
-                f"SD {ages.std():.1f})"
-            )
-    return " ".join([f"{text}.", *_returned(dataset)])
-
-
-def _without_trials(dataset: Dataset) -> int:
-    if (people := dataset.participants) is None:
-        return 0
-    absent = people[~people["participant"].isin(dataset.trials["participant"])]
-    # Others may be absent because the researcher took their rows out.
-    return int((absent["trials"] == "0").sum()) if "trials" in absent else len(absent)
-
-
-def _returned(dataset: Dataset) -> Iterator[str]:
-    people = dataset.participants
-    if people is not None and "status" in people:
-        returned = people["participant"][people["status"] == "returned"]
-        if len(returned):
-            yield (
-                f"The export was asked to include {format_count(len(returned), 'participant')} "
-                "who returned their submission, and the analyses use "
-                f"{returned.isin(dataset.answers['participant']).sum():,} of them."
-            )
+MOST_LEVELS_NAMED = 10
+# The short form's factors read as nouns. Any other name is quoted.
+_NOUNS = ("condition", "cue_set", "group", "unpacking")
 
 
 def describe_procedures(dataset: Dataset) -> Iterator[str]:
-    """A methods paragraph for each version that ran."""
+    """A methods paragraph, or one for each set of pooled versions that it would tell apart."""
+    dataset = dataset.origin or dataset
     if not dataset.pooled:
         yield from [describe_procedure(dataset.study)] if dataset.study else []
         return
-    took = dataset.trials.groupby("version")["participant"].nunique()
-    earlier: dict[str, Study] = {}
+    versions: dict[str, list[str]] = {}
     for version, study in dataset.pooled.items():
-        name = version or "unknown"
-        opening = f"Version {name} was taken by {format_count(took[version], 'participant')}."
-        if study is None or version not in ("", study.version):
-            yield f"{opening} Its study file was not found, so its method is not known."
-        else:
-            yield " ".join([opening, describe_procedure(study), *_changes(study, earlier)])
-            earlier[name] = study
+        text = "No study file was found, so the method is not known."
+        if study and version in ("", study.version):
+            text = describe_procedure(study)
+        versions.setdefault(text, []).append(version)
+    for text, alike in versions.items():
+        took = dataset.trials["participant"][dataset.trials["version"].isin(alike)].nunique()
+        names = apa.series(version or "unknown" for version in alike)
+        subject = f"Versions {names} were" if alike[1:] else f"Version {names} was"
+        yield f"{subject} taken by {format_count(took, 'participant')}. {text}"
 
 
 def describe_procedure(study: Study) -> str:
     """A methods paragraph, from the study file alone."""
-    timeline = study.timeline
-    blocks = (sentence for block in timeline.analysed for sentence in _block(timeline, block))
-    opening = [*_assignment(study), *_order(timeline), *_preparation(study)]
+    blocks = (sentence for block in study.timeline.analysed for sentence in _block(study, block))
+    opening = [*_assignment(study), *_order(study.timeline), *_preparation(study)]
     return " ".join([*opening, *blocks, *_asked_once(study), *_pay(study)])
 
 
-def _changes(study: Study, earlier: Mapping[str, Study]) -> Iterator[str]:
-    """How the texts differ from the first version's, which the paragraphs would not show."""
-    for name, first in islice(earlier.items(), 1):
-        before, after = _wordings(first), _wordings(study)
-        items = {
-            "added": after.keys() - before.keys(),
-            "removed": before.keys() - after.keys(),
-            "reworded": {item for item in before.keys() & after if before[item] != after[item]},
-        }
-        changes = [f"{format_count(len(i), 'item')} {how}" for how, i in items.items() if i]
-        changes += ["other instructions"] * (first.text.instructions != study.text.instructions)
-        if changes:
-            yield f"Against version {name}, it had {apa.series(changes)}."
+def _quoted(names: Iterable[str]) -> str:
+    return apa.series(f"“{name}”" for name in names)
 
 
-def _wordings(study: Study) -> dict[str, set[tuple[str, ...]]]:
-    wordings = defaultdict(set)
-    for cell in study.timeline.cells:
-        wordings[cell.fields["name"]].add(cell.wording)
-    return wordings
+def _levels(timeline: Timeline, name: str, joint: str = "and") -> str:
+    """A factor and its levels, to follow `each` or `one`."""
+    noun = name.replace("_", " ") if name in _NOUNS else f"level of “{name}”"
+    levels = timeline.factors[name].levels
+    if len(levels) > MOST_LEVELS_NAMED:
+        return f"{noun} ({len(levels)} in all)"
+    return f"{noun} ({apa.series(levels, joint)})"
 
 
 def _assignment(study: Study) -> Iterator[str]:
     timeline = study.timeline
-    for name in timeline.between:
-        if len(levels := timeline.factors[name].levels) > 1 or name == study.main_factor:
-            factor = name.replace("_", " ")
-            yield f"Each participant was assigned to one {factor} ({apa.series(levels)})."
-    yield "Assignment was random, and balanced across participants."
+    between = [name for name in timeline.between if len(timeline.factors[name].levels) > 1]
+    for name in between:
+        yield f"Each participant was assigned to one {_levels(timeline, name, 'or')}."
+    if between:
+        yield "Assignment was random, and balanced across participants."
 
 
 def _preparation(study: Study) -> Iterator[str]:
@@ -126,14 +80,16 @@ def _preparation(study: Study) -> Iterator[str]:
 def _order(timeline: Timeline) -> Iterator[str]:
     blocks = timeline.blocks.values()
     for swap in dict.fromkeys(block.swap for block in blocks if block.swap):
-        names = apa.series(f"“{block.name}”" for block in blocks if block.swap == swap)
+        names = _quoted(block.name for block in blocks if block.swap == swap)
         within = " within each group" * (len(timeline.groups) > 1)
         yield f"The order of the blocks {names} was counterbalanced{within}."
 
 
 def _audience(block: Block) -> str:
-    levels = (f"{name.replace('_', ' ')} {' or '.join(own)}" for name, own in block.only.items())
-    return f"participant with {apa.series(levels)}" if block.only else "participant"
+    levels = (
+        f"{name.replace('_', ' ')} was {' or '.join(own)}" for name, own in block.only.items()
+    )
+    return f"participant whose {apa.series(levels)}" if block.only else "participant"
 
 
 def _asked_once(study: Study) -> Iterator[str]:
@@ -142,59 +98,74 @@ def _asked_once(study: Study) -> Iterator[str]:
             count = format_count(len(names), "question")
             yield (
                 f"In the block “{block.name}”, each {_audience(block)} was asked {count} once "
-                f"({apa.series(names)})."
+                f"({_quoted(names)})."
             )
 
 
-def _block(timeline: Timeline, block: Block) -> Iterator[str]:
+def _block(study: Study, block: Block) -> Iterator[str]:
+    timeline = study.timeline
     n_each, n_items = block.n_items_each, len(block.items)
     items = f"{n_each} of {n_items} items" if n_each < n_items else format_count(n_items, "item")
     n_trials = timeline.trials_in(block)
     order = "in random order" if block.order == "random" else "in a fixed order"
     parts = [f"{_audience(block)} judged {items}", *[order] * (n_trials > 1)]
     for name in block.factors:
-        factor = timeline.factors[name]
-        count, levels = (
-            len(factor.levels),
-            f"{name.replace('_', ' ')} ({apa.series(factor.levels)})",
-        )
-        if factor.assignment == "crossed":
-            parts.append(f"each at every level of {levels}")
+        count, levels = len(timeline.factors[name].levels), _levels(timeline, name)
+        at = "in" if name in _NOUNS else "at"
+        if timeline.factors[name].assignment == "crossed":
+            parts.append(f"each {at} every {levels}")
         elif n_each < count:
-            parts.append(f"each at one level of {levels}")
+            parts.append(f"each {at} one {levels}")
         else:
-            parts.append(
-                f"{'about ' * bool(n_each % count)}{round(n_each / count)} in each {levels}"
-            )
+            share = f"{'about ' * bool(n_each % count)}{round(n_each / count)}"
+            parts.append(f"{share} {at} each {levels}")
     opening = f"In the block “{block.name}”, each" if len(timeline.analysed) > 1 else "Each"
     yield f"{opening} {', '.join(parts)}."
+    if any(timeline.factors[name].assignment == "within" for name in block.factors):
+        yield "The pairing of items with these was balanced across participants."
     if block.repeat > 1:
         afresh = ", each shuffled afresh with no trial twice running" * (block.order == "random")
         yield f"There were {block.repeat} passes{afresh}, making {n_trials} trials."
-    yield from filter(None, (question.describe() for question in block.questions))
+    yield from _questions(block, is_named=bool(study.blocks))
+
+
+def _questions(block: Block, *, is_named: bool) -> Iterator[str]:
+    """A sentence for each run of questions that are answered alike."""
+    answered = [question for question in block.questions if question.is_answered]
+    for text, run in groupby(block.questions, lambda question: question.describe()):
+        names = [question.name for question in run if question.is_answered]
+        if names and is_named and answered[1:]:
+            yield f"For {_quoted(names)}, {text[0].lower()}{text[1:]}"
+        elif text:
+            yield text
 
 
 def _pay(study: Study) -> Iterator[str]:
     paid = (block for block in study.timeline.blocks.values() if not block.practice)
-    amounts = [(study.pay.base_cents, "{} for finishing")]
+    questions: dict[tuple[int, str], dict[str, None]] = {}
     for block, question in ((b, q) for b in paid for q in b.questions):
-        amounts += [
-            (question.in_time_cents, f"{{}} for each {question.name} given in time"),
-            (question.speed_cents, "up to {} a trial for speed"),
-            (question.cents, _paid_for(block, question)),
-        ]
+        for rule in _rules(block, question):
+            questions.setdefault(rule, {})[question.name] = None
+    parts = [(study.pay.base_cents, "{0} for finishing", "")]
+    for rule, names in questions.items():
+        parts.append((*rule, f"answer to {_quoted(names)}" if study.blocks else " or ".join(names)))
     currency = study.pay.currency
-    if parts := [text.format(format_money(cents, currency)) for cents, text in amounts if cents]:
-        yield f"The pay was {apa.series(dict.fromkeys(parts))}."
+    texts = [
+        text.format(format_money(cents, currency), what) for cents, text, what in parts if cents
+    ]
+    if texts:
+        yield f"The pay was {', plus '.join(texts)}."
 
 
-def _paid_for(block: Block, question: Question) -> str:
-    """What a question's `cents` were for, with braces for the amount."""
+def _rules(block: Block, question: Question) -> Iterator[tuple[int, str]]:
+    """Each amount that a question can earn, and a phrase with places for that and the answer."""
+    yield question.in_time_cents, "{0} for each {1} given in time"
+    yield question.speed_cents, "up to {0} a trial for speed"
     rule = {
-        "exact": "{} for each correct",
-        "quadratic": "up to {} by the quadratic scoring rule for each",
-        "binarised": "a chance of {} by the binarised scoring rule for each",
+        "exact": "{0} for each correct {1}",
+        "quadratic": "up to {0} by the quadratic scoring rule for each {1}",
+        "binarised": "a chance of {0} by the binarised scoring rule for each {1}",
     }[question.rule]
-    if block.paid_trials is None or question.key is None:
-        return f"{rule} {question.name}"
-    return f"{rule} {question.name} in {format_count(block.paid_trials, 'trial')} drawn at random"
+    if block.paid_trials is not None and question.key is not None:
+        rule += f" in {format_count(block.paid_trials, 'trial')} drawn at random"
+    yield question.cents, rule

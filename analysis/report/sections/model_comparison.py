@@ -14,9 +14,9 @@ from hunchlab.analysis.report.sections.robustness import verdict
 
 _READING = (
     "A condition effect is an item’s mean in one condition minus its mean in the reference "
-    "condition: the part that the grand mean sets to zero. The noise ceiling is the error expected "
-    "of a model that knew every true mean."
+    "condition: the part that the grand mean sets to zero."
 )
+_CEILING = "The noise ceiling is the error expected of a model that knew every true mean."
 
 
 def brief_comparison(validation: CrossValidation) -> Iterator[Block]:
@@ -27,8 +27,8 @@ def brief_comparison(validation: CrossValidation) -> Iterator[Block]:
     yield Table(
         _by_test(validation.table, validation.table["rmse"]),
         "Root mean squared error on held-out item-by-condition means, on the outcome’s scale.",
-        note=f"{_READING} “hunchlab robustness” adds intervals and any sampled rivals, and refits "
-        "across the model’s open choices.",
+        note=f"{_READING} {_CEILING} “hunchlab robustness” adds intervals and any sampled "
+        "rivals, and refits across the model’s open choices.",
     )
 
 
@@ -40,7 +40,8 @@ def full_comparison(validation: CrossValidation, illustrate: Illustrate) -> Iter
     yield illustrate(
         plot_errors(validation.table),
         "held-out",
-        f"Error on item-by-condition means that no fit saw. Shorter is better. {_READING}",
+        f"Error on item-by-condition means that no fit saw. Shorter is better. {_READING} "
+        + _CEILING,
     )
     shown = _by_test(validation.table, validation.table.apply(_r2, axis=1))
     yield Table(

@@ -69,28 +69,29 @@ def _description(found: Findings, plan: FrozenPlan, timing: str) -> Iterator[Blo
 
 def _deviations(found: Findings, adherence: Adherence) -> Iterator[Block]:
     if not adherence.deviations:
-        yield "Nothing deviates from it: the design, exclusions, tests and model are as frozen."
+        yield "Nothing deviates from it: the design and the analysis are as frozen."
         return
     rows = [
-        (each.setting, *_excerpts(each), "–" if each.exploratory == NOTHING else each.exploratory)
+        (each.setting, *excerpts(each), "–" if each.exploratory == NOTHING else each.exploratory)
         for each in adherence.deviations
     ]
     yield Table(
         pd.DataFrame(rows, columns=["Setting", "Frozen", "Used", "Makes exploratory"]),
         "Every deviation from the plan.",
+        note="deviations.csv has each value whole.",
     )
     dataset = found.dataset
     results: dict[str, str] = {test: labels.of_test(dataset, test) for test in dataset.plan.tests}
     for family in found.hypotheses.table["analysis"].unique():
         results[family] = labels.of_hypotheses(dataset, family)
-    results |= {"the sampling model’s fit": labels.of_fit(dataset)} if found.fit else {}
+    results |= {"the model’s fit": labels.of_fit(dataset)} if found.fit else {}
     for status in (labels.PLANNED, labels.EXPLORATORY):
         if names := [name for name, label in results.items() if label == status]:
             yield f"{status.capitalize()}: {apa.series(names)}."
 
 
-def _excerpts(deviation: Deviation) -> list[str]:
-    """Both values, cut if long to the place where they part. deviations.csv has them whole."""
+def excerpts(deviation: Deviation) -> list[str]:
+    """Both values, cut if long to the place where they part."""
     values = [deviation.frozen, deviation.used]
     if max(map(len, values)) <= _LONGEST_SHOWN:
         return values

@@ -9,14 +9,15 @@ from markupsafe import Markup
 
 from hunchlab.analysis.data.questions import Answers
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.page import Block, Heading, Illustrate, Table
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Illustrate, Table
 from hunchlab.analysis.report.plots.option_figure import plot_options
 from hunchlab.analysis.report.plots.style import COLORS
-from hunchlab.analysis.report.sections.statements import ALPHA
 from hunchlab.analysis.stats.options import ALIKE, BETWEEN, WITHIN, Summaries
 
 # Further questions have a table but no figure, which takes most of a report's time.
 MOST_FIGURES = 4
+# With more groups than this, each has a row and the options are the columns.
+MOST_GROUPS = 5
 _MEANS = {
     "choice": "proportion chosen",
     "multiple choice": "proportion chosen",
@@ -33,11 +34,19 @@ _TESTS = {
 }
 
 
+def option_answers(summaries: Summaries) -> Iterator[Block]:
+    """For the summary, the tests of the outcome's options, if it has any."""
+    for answers in summaries.answers:
+        if answers.is_outcome and answers.kind and (tests := _sentences(answers, summaries)):
+            yield Heading(f"Answers to “{answers.name}”")
+            yield Bullets(tests)
+
+
 def option_blocks(summaries: Summaries, illustrate: Illustrate) -> Iterator[Block]:
     """The outcome's options, if it has any."""
     for answers in summaries.answers:
         if answers.is_outcome and answers.kind:
-            yield Heading(f"Answers to {answers.name}")
+            yield Heading(f"Answers to “{answers.name}”")
             yield from _options(answers, summaries, illustrate)
 
 
@@ -57,22 +66,32 @@ def question_blocks(summaries: Summaries, illustrate: Illustrate) -> Iterator[Bl
         yield from _options(answers, summaries, illustrate if place < MOST_FIGURES else None)
 
 
+def _sentences(answers: Answers, summaries: Summaries) -> list[Markup]:
+    tests = summaries.tests[summaries.tests["question"] == answers.name]
+    # For a choice between two, the outcome's own tests ask the same of each factor.
+    if answers.is_outcome and answers.kind == "choice" and answers.values.shape[1] == 2:
+        tests = tests[tests["factor"] == ""]
+    return [_sentence(test, _MEANS[answers.kind or "choice"]) for test in tests.itertuples()]
+
+
 def _options(
     answers: Answers, summaries: Summaries, illustrate: Illustrate | None
 ) -> Iterator[Block]:
-    means, tests = (t[t["question"] == answers.name] for t in (summaries.means, summaries.tests))
+    means = summaries.means[summaries.means["question"] == answers.name]
     label, n_options = _MEANS[answers.kind or "choice"], answers.values.shape[1]
-    # For a choice between two, the outcome's own tests ask the same of each factor.
-    if answers.is_outcome and answers.kind == "choice" and n_options == 2:
-        tests = tests[tests["factor"] == ""]
-    yield Markup(" ").join(_sentence(test, label) for test in tests.itertuples())
+    shares = answers.values.mean()
+    if answers.kind == "choice" and shares.max() == 1:
+        yield f"Every analysed answer to “{answers.name}” was “{shares.idxmax()}”."
+        return
+    if not answers.is_outcome and (tests := _sentences(answers, summaries)):
+        yield Markup(" ").join(tests)
     if illustrate:
         few = (f for f in answers.factors if answers.design[f].nunique() <= len(COLORS))
         limits = (1, n_options) if answers.kind == "rank" else (0, 1)
         if answers.kind == "allocation":
             limits = (0, answers.values.sum(axis=1).max())
         figure = plot_options(means[means["factor"] == next(few, "")], label.capitalize(), limits)
-        caption = f"{answers.name}: each option’s {label}, with 95% intervals over participants."
+        caption = f"Each option’s {label} in “{answers.name}”, with 95% intervals."
         yield illustrate(figure, f"options {answers.name}", caption)
     wide = means.assign(group=_groups(means))
     shown = {"Option": list(answers.values)}
@@ -80,7 +99,10 @@ def _options(
         shown[f"{group} (n = {rows['participants'].iloc[0]:,})"] = rows["mean"].tolist()
     note = "Each participant counts once, by their mean."
     note += " The tests are not adjusted, and generalise over participants only."
-    yield Table(pd.DataFrame(shown), f"{answers.name}: each option’s {label}.", note=note)
+    table = pd.DataFrame(shown)
+    if len(shown) - 1 > max(n_options, MOST_GROUPS):
+        table = table.set_index("Option").T.reset_index(names="Group")
+    yield Table(table, f"Each option’s {label}, in “{answers.name}”.", note=note)
 
 
 def _groups(means: pd.DataFrame) -> list[str]:
@@ -91,11 +113,11 @@ def _sentence(test: Any, label: str) -> Markup:
     label = label.partition(" (")[0]
     if np.isnan(test.p):
         what = f"across {test.factor}" if test.factor else "between the options"
-        return Markup("{} cannot be compared {}. {}").format(test.question, what, test.note)
-    verb = "differed" if test.p < ALPHA else "did not differ significantly"
-    claim = f"In {test.question}, the options {verb} in {label}"
+        return Markup("“{}” cannot be compared {}. {}").format(test.question, what, test.note)
+    verb = "differed" if test.p < apa.ALPHA else "did not differ significantly"
+    claim = f"In “{test.question}”, the options {verb} in {label}"
     if test.factor:
-        claim = f"The pattern over the options {verb} by {test.factor}"
+        claim = f"The pattern over the options {verb} by “{test.factor}”"
     numbers = apa.chi2_clause(test.chi2, test.df, test.p)
     return Markup("{}, {} ({}, <i>n</i> = {:,}).").format(
         claim, numbers, _TESTS[test.test], test.participants

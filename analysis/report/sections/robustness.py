@@ -68,29 +68,23 @@ def _against_the_data(rows: pd.DataFrame, fit: Fit) -> str:
 
 
 def verdict(validation: CrossValidation) -> str:
-    """Whether the study's own model is endorsed, and every rival that predicts better."""
+    """How the study's own model did on held-out data, and every rival that predicts better."""
     if validation.table.empty:
-        return " ".join(
-            ["The model is not endorsed, since it could not be tested.", *validation.gaps]
-        )
+        return " ".join(["The model’s predictions could not be tested.", *validation.gaps])
     own = validation.table["model"].iloc[0]
     rows = validation.table[validation.table["model"] == own]
     judged = rows[rows["score"] == "judgments"]
     beaten, unbeaten = (judged["held_out"][judged["beats_grand_mean"] == b] for b in (True, False))
-    parts = [
-        f"The model, {candidate_name(own)}, is {'' if validation.endorses_own else 'not '}endorsed."
-    ]
+    claim = f"clearly beats the grand mean on held-out {apa.series(beaten)}"
     if len(unbeaten):
-        parts.append(
-            f"It does not clearly beat the grand mean on held-out {' or '.join(unbeaten)}."
-        )
-    else:
-        parts.append(f"It clearly beats the grand mean on held-out {apa.series(beaten)}.")
+        claim = f"does not clearly beat the grand mean on held-out {apa.series(unbeaten, 'or')}"
+    parts = [f"The model, {candidate_name(own)}, {claim}."]
     parts += _losses(rows, "loses_to", "It loses to {} on {}.")
     parts += _losses(rows, "trails", "It loses narrowly, within the interval, to {} on {}.")
-    parts.append(
-        f"The best predictor of new participants is {candidate_name(str(validation.best))}."
-    )
+    best = candidate_name(str(validation.best))
+    parts.append(f"Of those compared, the best predictor of new participants is {best}.")
+    if validation.endorses_own:
+        parts.append("Another account that was not compared may predict as well.")
     return " ".join(parts + validation.gaps)
 
 

@@ -14,46 +14,13 @@ from hunchlab.analysis.report.page import Table
 from hunchlab.analysis.stats.likelihood_ratio import Ratio
 from hunchlab.analysis.study_model import describe_values
 
-ALPHA = 0.05
-_P, _P_HOLM, _T, _DF, _SE, _D = (
-    Markup(html)
-    for html in (
-        "<i>p</i>",
-        "<i>p</i><sub>Holm</sub>",
-        *map("<i>{}</i>".format, ("t", "df", "SE", "d")),
-    )
-)
-
-
-def contrast_sentence(test: Any, means: pd.DataFrame, subject: str = "Judgments") -> Markup:
-    """One condition against the baseline, in words. `test` is a row of the t-tests' table."""
-    by_condition = means.set_index("condition")
-    baseline = by_condition.index[0]
-    if np.isnan(test.p):
-        return Markup("No test of {} against {} is possible. {}").format(
-            test.term, baseline, test.note
-        )
-    condition, base = (
-        Markup("{} condition (<i>M</i> = {}, <i>SD</i> = {})").format(
-            name, *map(apa.number, by_condition.loc[name, ["mean", "sd"]])
-        )
-        for name in (test.term, baseline)
-    )
-    if test.p_holm < ALPHA:
-        direction = "higher" if test.estimate > 0 else "lower"
-        claim = Markup("were {} in the {} than in the {}").format(direction, condition, base)
-    else:
-        claim = Markup("did not differ significantly between the {} and the {}")
-        claim = claim.format(condition, base)
-    return Markup("{} {}, {}.").format(subject, claim, statistics(test))
-
 
 def term_sentence(test: Any, subject: str) -> Markup:
     """Any t-test in words, under its term's own name."""
     subject = f"{subject} “{_shown(test.term)}”"
     if np.isnan(test.p):
         return Markup("{} has no test. {}").format(subject, test.note)
-    verdict = "significant" if test.p_holm < ALPHA else "not significant"
+    verdict = "significant" if test.p_holm < apa.ALPHA else "not significant"
     return Markup("{} was {}, {}.").format(subject, verdict, statistics(test))
 
 
@@ -63,7 +30,7 @@ def difference_sentence(test: Any, subject: str, here: str, there: str) -> Marku
         return Markup("{} cannot be compared. {}").format(subject, test.note)
     claim = "was more positive" if test.estimate > 0 else "was more negative"
     claim = f"{claim} {here} than {there}"
-    if test.p_holm >= ALPHA:
+    if test.p_holm >= apa.ALPHA:
         claim = f"{here} did not differ significantly from that {there}"
     return Markup("{} {}, {}.").format(subject, claim, statistics(test))
 
@@ -90,33 +57,12 @@ def statistics(test: Any) -> Markup:
     parts = [
         f"difference = {apa.number(test.estimate)}",
         f"95% CI {apa.interval(test.ci_low, test.ci_high)}",
-        apa.t_clause(test.t, test.df, test.p),
+        apa.t_clause(test.t, test.df, test.p_holm, adjusted=test.p_holm > test.p),
+        apa.SYMBOLS["d"]
+        + Markup("<sub>z</sub>") * (test.test == "paired")
+        + f" = {apa.number(test.d)}",
     ]
-    if apa.p_value(test.p_holm) != apa.p_value(test.p):
-        parts.append(apa.p_clause(test.p_holm, "Holm"))
-    if hasattr(test, "d"):
-        symbol = _D + Markup("<sub>z</sub>") if test.test == "paired" else _D
-        parts.append(symbol + f" = {apa.number(test.d)}")
     return Markup(", ").join(parts)
-
-
-def mixed_sentence(coefficients: pd.DataFrame, conditions: Sequence[str]) -> Markup | None:
-    """The conditions' coefficients in words, or None if the model has none."""
-    rows = coefficients[coefficients["term"].isin(conditions[1:])].dropna(subset="p")
-    if rows.empty or conditions[0] in coefficients["term"].to_numpy():
-        return None
-    clauses = (
-        Markup("for {}, <i>b</i> = {}, <i>SE</i> = {}, {}").format(
-            row.term,
-            apa.number(row.estimate),
-            apa.number(row.se),
-            apa.t_clause(row.t, row.df, row.p),
-        )
-        for row in rows.itertuples()
-    )
-    return Markup("Relative to {}, the coefficients were: {}.").format(
-        conditions[0], Markup("; ").join(clauses)
-    )
 
 
 def fit_clause(fit: Fit) -> str:
@@ -140,24 +86,27 @@ def fit_sentence(fit: Fit) -> Markup:
 
 
 def results_table(tests: pd.DataFrame, caption: str, note: str = "") -> Table:
-    """Rows of the t-tests' table or of a mixed model's, for display."""
-    shown = {
+    """Rows of the t-tests' table or of a model's differences, for display."""
+    shown = _estimates(tests) | {"t": tests["t"], "df": tests["df"], **apa.p_column(tests)}
+    if "d" in tests:
+        del shown["SE"]
+        shown |= {"d": tests["d"], "CI of d": _intervals(tests, "d"), "n": tests["participants"]}
+    formats = {name: str for name in shown if "CI" in name}
+    return Table(pd.DataFrame(shown), caption, formats, note)
+
+
+def coefficients_table(coefficients: pd.DataFrame, caption: str, note: str) -> Table:
+    """Without p-values, since each effect has its test among the terms or the differences."""
+    return Table(pd.DataFrame(_estimates(coefficients)), caption, {"95% CI": str}, note)
+
+
+def _estimates(tests: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
         "Term": tests["term"].map(_shown),
         "Estimate": tests["estimate"],
         "95% CI": _intervals(tests, "ci"),
-        _SE: tests["se"],
-        _T: tests["t"],
-        _DF: tests["df"],
-        _P: tests["p"],
-        _P_HOLM: tests["p_holm"],
+        "SE": tests["se"],
     }
-    if "d" in tests:
-        del shown[_SE]
-        shown |= {_D: tests["d"], Markup("CI of <i>d</i>"): _intervals(tests, "d")}
-        shown[Markup("<i>n</i>")] = tests["participants"]
-    formats: dict[str, Any] = {_DF: apa.degrees, _P: apa.p_value, _P_HOLM: apa.p_value}
-    formats |= {name: str for name in shown if "CI" in name}
-    return Table(pd.DataFrame(shown, columns=pd.Index(shown, dtype=object)), caption, formats, note)
 
 
 def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
@@ -166,7 +115,7 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
         "paired": "For a paired test, d is the estimate over the SD of the differences.",
         "welch": "For Welch’s test, d is the estimate over the root of the groups’ mean variance.",
     }
-    notes = [kinds[kind] for kind in tests["test"].unique()]
+    notes = [kinds[kind] for kind in tests["test"][tests["p"].notna()].unique()]
     if len(notes) > 1:
         unpaired = (f"“{_shown(term)}”" for term in tests["term"][tests["test"] == "welch"])
         notes.append(f"Welch’s test is used for {apa.series(unpaired)}.")
@@ -176,22 +125,22 @@ def ttests_table(tests: pd.DataFrame, caption: str) -> Table:
         if "welch" in set(tests["test"]):
             reason += ", or for being in both of two independent groups"
         notes.append(f"Participants left out{reason}, by row: {dropped}.")
-    notes += [f"“{_shown(t.term)}” has no test. {t.note}" for t in tests.itertuples() if t.note]
+    for reason, terms in tests[tests["note"] != ""].groupby("note", sort=False)["term"]:
+        notes.append(f"There is no test of {apa.series(map(_shown, terms), 'or')}. {reason}")
     return results_table(tests, caption, " ".join(notes))
 
 
 def ratios_table(ratios: Sequence[Ratio]) -> Table:
     shown = pd.DataFrame(
         [(ratio.term, ratio.full.fixed, ratio.chi2, ratio.df, ratio.p) for ratio in ratios],
-        columns=pd.Index(["Term", "Dropped from", "χ²", _DF, _P], dtype=object),
+        columns=["Term", "Dropped from", "χ²", "df", apa.P],
     )
     random = dict.fromkeys(" + ".join(map(str, ratio.full.random)) for ratio in ratios)
     notes = [f"Random effects: {' or '.join(random)}."] if any(random) else []
     return Table(
         shown,
         "Likelihood-ratio tests, with the models refitted by maximum likelihood.",
-        {_DF: apa.degrees, _P: apa.p_value},
-        " ".join([*notes, *dict.fromkeys(ratio.note for ratio in ratios)]).strip(),
+        note=" ".join([*notes, *dict.fromkeys(ratio.note for ratio in ratios)]).strip(),
     )
 
 
@@ -213,19 +162,16 @@ def means_table(found: Findings) -> Table:
     }
     if means["prediction"].isna().all():
         del shown["Model"]
-    if not attrition["missing"].any():
-        del shown["Blank"]
-    # Other people's tables may not record what was lost, and zeros would claim that nothing was.
-    if found.dataset.study is None and not attrition[["timeouts", "dropouts"]].any(axis=None):
-        del shown["Timeouts"], shown["Drop-outs"]
-        return Table(pd.DataFrame(shown), "Participants’ mean judgments.", {"95% CI": str})
-    return Table(
-        pd.DataFrame(shown),
-        "Participants’ mean judgments, and the answers lost, by condition.",
-        {"95% CI": str, "Timeouts": str},
-        "Timeouts and drop-outs are counted before exclusions. If they differ between conditions, "
-        "the answers that remain may bias a contrast.",
+    lost = {"Timeouts": "timeouts", "Blank": "missing", "Drop-outs": "dropouts"}
+    for header in (header for header, name in lost.items() if not attrition[name].any()):
+        del shown[header]
+    caption = f"Each condition’s {found.dataset.variables.mean_label}, over participants."
+    note = (
+        "Lost answers are counted before exclusions. If they differ between conditions, the "
+        "answers that remain may bias a contrast."
     )
+    formats = {"95% CI": str, "Timeouts": str}
+    return Table(pd.DataFrame(shown), caption, formats, note * bool(lost.keys() & shown))
 
 
 def _shown(term: str) -> str:

@@ -47,7 +47,7 @@ def test_no_model_beats_the_grand_mean_on_shuffled_data():
         assert not each.table.query("model in @RIVALS and score == 'judgments'")[
             "beats_grand_mean"
         ].any()
-    assert "is not endorsed. It does not clearly beat the grand mean" in verdict(found[0])
+    assert "does not clearly beat the grand mean" in verdict(found[0])
 
 
 @pytest.mark.parametrize("fit_on", ["items", "conditions"])
@@ -90,7 +90,7 @@ def test_a_model_that_loses_to_a_baseline_is_reported_as_losing(tmp_path):
     assert set(own["loses_to"]) == {"condition_means"}
     assert not own["endorsed"].any()
     report = results.report.read_text(encoding="utf-8")
-    assert "is not endorsed" in report
+    assert "endorsed" not in report
     assert "It loses to the condition means on the judgments" in report
 
 

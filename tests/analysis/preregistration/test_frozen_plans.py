@@ -83,7 +83,7 @@ def test_changing_one_planned_test_shows_as_exactly_that_deviation(cli, lab, tmp
     report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     for shown in (
         frozen.hash,
-        "Judgments (planned)",
+        "Tests on participants’ means (planned)",
         "Mixed model (exploratory)",
         "beside the fitted",
     ):

@@ -11,7 +11,7 @@ import pytest
 import hunchlab
 from harness.judgments import made_up_trials
 from hunchlab.analysis.report import apa
-from hunchlab.analysis.report.plots import study_figures
+from hunchlab.analysis.report.plots.means_figure import plot_means
 from hunchlab.analysis.report.sections.method import describe_procedure
 
 
@@ -49,9 +49,10 @@ def test_sentences_carry_the_tables_numbers(folder):
     test = pd.read_csv(folder / "out/ttests.csv").iloc[1]
     mixed = pd.read_csv(folder / "out/mixed.csv").iloc[2]
     fit = pd.read_csv(folder / "out/fit.csv").iloc[0]
-    assert "Judgments were lower in the atypical condition" in text
-    assert f"t(59) = −{-test.t:.2f}, p < .001" in text
-    assert f"b = −{-mixed.estimate:.2f}, SE = {mixed.se:.2f}, t({mixed.df:.1f})" in text
+    assert "Allowing for items, the mean judgment was lower in atypical" in text
+    assert f"difference = −{-mixed.estimate:.2f}" in text
+    assert f"t({mixed.df:.1f}) = −{-mixed.t:.2f}" in text
+    assert f"−{-test.t:.2f}59< .001" in text
     assert f"{fit.samples} samples, 95% CI [{fit.samples_low}, {fit.samples_high}]" in text
     assert "generalise over participants only" in text
 
@@ -86,7 +87,7 @@ def test_figure_draws_the_fitted_predictions_over_the_data(folder):
     trials = pd.read_csv(folder / "exp1.csv").dropna(subset="judgment").merge(predicted)
     people = trials.groupby(["condition", "participant"])[["judgment", "prediction"]].mean()
     expected = people.groupby("condition").mean().loc[["packed", "typical", "atypical"]]
-    lines = study_figures.plot_means({"": found.means}, found.dataset.variables).axes[0].lines
+    lines = plot_means({"": found.means}, found.dataset.variables).axes[0].lines
     (model,) = (line for line in lines if line.get_marker() == "D")
     assert list(model.get_ydata()) == pytest.approx(list(expected["prediction"]))
     assert list(lines[0].get_ydata()) == list(people.loc["packed", "judgment"])

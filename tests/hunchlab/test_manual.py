@@ -81,9 +81,8 @@ def test_the_manuals_two_forms_of_one_study_ask_the_same():
 def test_extending_shows_each_example_as_it_is(path):
     page, source = PAGES[DOCS / "extending.md"], path.read_text("utf-8")
     assert f"(examples/{path.name})" in page
-    if path.suffix != ".toml":
-        assert re.search(f"```\\w+\n{re.escape(source)}```", page)
-    if path.suffix == ".py":
+    assert re.search(f"```\\w+\n{re.escape(source)}```", page)
+    if path.suffix == ".py" and f"--model {path.name}" not in page:
         [registry_line] = re.findall(f'^"{path.stem}": .*,$', page, re.M)
         name = re.findall(r"\w+", registry_line)[-1]
         assert f"class {name}(" in source

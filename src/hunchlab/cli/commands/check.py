@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from hunchlab.cli.options import workspace_option
+from hunchlab.cli.options import model_option, workspace_option
 
 
 @click.command()
@@ -14,15 +14,16 @@ from hunchlab.cli.options import workspace_option
     help="Whose sequence to show. Participants fill slots from 0.",
 )
 @click.option("--all", "is_whole", is_flag=True, help="Show every trial of it, in full.")
+@model_option
 @workspace_option
-def check(study: str, slot: int, is_whole: bool, workspace: Path) -> None:
+def check(study: str, slot: int, is_whole: bool, model: str | None, workspace: Path) -> None:
     """Validate a study, and show its design, duration, pay and one person's sequence."""
     from hunchlab.analysis.study_model import load_study
     from hunchlab.checking import advice, describe
     from hunchlab.experiments.accounts import block_account
     from hunchlab.walkthrough import sequence
 
-    loaded = load_study(study, workspace)
+    loaded = load_study(study, workspace, model=model)
     notes = advice(loaded)
     click.echo(f"{loaded.name} is valid (version {loaded.version}).\n")
     for label, value in describe(loaded).items():

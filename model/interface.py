@@ -214,7 +214,8 @@ class Model(BaseModel):
         return {}
 
     def notes(self, stimuli: Sequence[Stimulus]) -> list[str]:
-        """Sentences on the stimuli that the model serves badly."""
+        """Sentences on the stimuli that the model serves badly. One that it cannot serve raises."""
+        self.predict(stimuli)
         return []
 
 

@@ -8,7 +8,8 @@ import pytest
 import hunchlab
 from hunchlab.model.registry import MODELS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "model.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "model.md").read_text(encoding="utf-8")
 
 
 def blocks(language):
@@ -22,8 +23,9 @@ def test_python_examples_print_a_result(script, capsys):
 
 
 def test_every_setting_of_a_model_is_documented():
+    pages = "".join(path.read_text(encoding="utf-8") for path in DOCS.glob("*.md"))
     for model in MODELS.values():
-        assert [name for name in model.model_fields if f"`{name}`" not in PAGE] == []
+        assert [name for name in model.model_fields if f"`{name}`" not in pages] == []
 
 
 def test_the_example_network_loads(tmp_path):

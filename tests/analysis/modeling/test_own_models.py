@@ -99,8 +99,9 @@ def test_the_commands_take_the_file_and_a_plan_holds_its_source(cli, tmp_path):
 def test_a_mistake_is_named_with_its_line(cli, tmp_path, old, new, message):
     study = copy_template("urns", "urns", tmp_path)
     Path("mine.py").write_text(SOURCE.replace(old, new), encoding="utf-8")
-    run = ("simulate", study, "--participants", 2, "--out", "t.csv", "--model", "mine.py")
-    (said,) = cli(*run, ok=False).output.splitlines()
+    run = ("simulate", study, "--participants", 2, "--out", "t.csv")
+    run = ("predict", study) if "parameters" in message else run
+    (said,) = cli(*run, "--model", "mine.py", ok=False).output.splitlines()
     line = SOURCE[: SOURCE.index(old)].count("\n") + 1
     assert "mine.py" in said
     assert message.format(line=f"mine.py, line {line}") in said
@@ -109,7 +110,8 @@ def test_a_mistake_is_named_with_its_line(cli, tmp_path, old, new, message):
 @pytest.mark.parametrize("name", ["mine", "mine.py", "./mine.py", "mine:Updating", "{}/mine.py"])
 def test_neither_a_study_file_nor_an_export_runs_a_file(cli, tmp_path, monkeypatch, name):
     monkeypatch.syspath_prepend(tmp_path)
-    Path("mine.py").write_text(f"{SOURCE}\nopen('ran', 'w').close()\n", encoding="utf-8")
+    mark = f"open({str(tmp_path / 'ran')!r}, 'w').close()"
+    Path("mine.py").write_text(f"{SOURCE}\n{mark}\n", encoding="utf-8")
     name, path = name.format(tmp_path), copy_template("urns", "urns", tmp_path)
     with path.open("a", encoding="utf-8") as file:
         file.write(f"[model]\nname = '{name}'\nfile = 'mine.py'\n")

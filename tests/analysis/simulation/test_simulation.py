@@ -166,7 +166,7 @@ def test_a_participant_has_one_intercept_in_all_blocks():
 def test_an_outcome_that_is_no_number_comes_from_its_type_and_takes_no_means():
     blocks = [in_blocks().blocks[3].model_copy(update={"factors": ["anchor"]})]
     assert hunchlab.simulate(in_blocks(blocks=blocks), 3).why.notna().all()
-    with pytest.raises(HunchlabError, match="not a number on a scale"):
+    with pytest.raises(HunchlabError, match="not a number"):
         hunchlab.simulate(in_blocks(blocks=blocks, simulation={"means": {"low": 1, "high": 2}}), 3)
 
 

@@ -98,12 +98,15 @@ def column_measures(question: Question) -> list[Measure]:
 def main_measure(question: Question) -> Measure | None:
     """What stands for the question: its number or rating, or else an option.
 
-    That is the second of a choice between two, as in R, and otherwise the first.
+    That is the second of a choice between two, as in R, and otherwise the first. A longer choice
+    with a key stands for whether it was right.
     """
     options, rating = option_measures(question), rating_of(question)
     if kind_of(question) == "choice" and len(options) == 2:
         return replace(options[1], name=question.name)
-    if options and (rating is None or question.key is not None):
+    if kind_of(question) == "choice" and question.key is not None:
+        return find_measure(question, f"{question.name}_correct")
+    if options and rating is None:
         return options[0]
     name = rating[0] if rating else question.name
     own = (each for each in column_measures(question) if each.name == name)

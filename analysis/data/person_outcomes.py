@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.data.loading import read_datasets
+from hunchlab.analysis.data.loading import _outcome_notes as outcome_notes, read_datasets
 from hunchlab.analysis.data.measures import find_measure
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.questions import Questions, asked_questions
@@ -20,6 +20,7 @@ def for_the_trials(options: ReadingOptions) -> ReadingOptions:
     return ReadingOptions(
         study=options.study,
         columns=options.columns,
+        transform="none",
         plan=options.plan,
         pool_versions=options.pool_versions,
         workspace=options.workspace,
@@ -34,7 +35,8 @@ def person_dataset(origin: Dataset, options: ReadingOptions) -> Dataset:
     study, name = origin.study, options.outcome or ""
     if study is None:
         raise HunchlabError(f"{origin.name} has no study file to describe {name}. Give --study.")
-    people, notes, scale = _people(origin), list(origin.notes), options.scale
+    people, scale = _people(origin), options.scale
+    notes = [note for note in origin.notes if note not in outcome_notes(origin)]
     for question, _ in asked_questions(study).values():
         if (measure := find_measure(question, name)) and measure.name in people:
             name, scale = measure.name, None if measure.is_binary else scale or measure.scale

@@ -166,6 +166,8 @@ class Questions:
             if blocks[0] not in study.blocks:  # The method reports the closing questionnaire.
                 continue
             rows, is_outcome = self._rows(blocks), name == outcome.name
+            if name in dataset.plan.exclude.min_score and not is_outcome:
+                continue  # Those who remain were chosen by their answers to it.
             for title, kind, columns in _views(question):
                 is_repeat = columns.keys() == {getattr(dataset.variables.measure, "name", "")}
                 if is_repeat or (name in in_scales and not is_outcome):

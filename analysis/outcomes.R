@@ -9,7 +9,10 @@ fit_logistic <- function(rows, formula) {
   control <- glmerControl("bobyqa", tolPwrss = 1e-12, calc.derivs = FALSE, optCtrl = list(maxfun = 1e5))
   model <- glmer(as.formula(formula), rows, binomial, control = control)
   deviance <- glmer(as.formula(formula), rows, binomial, control = control, devFunOnly = TRUE)
-  model@optinfo$derivs <- list(Hessian = optimHess(c(getME(model, "theta"), fixef(model)), deviance))
+  # The deviance has small jumps, which shorter steps would magnify.
+  theta <- getME(model, "theta")
+  steps <- list(ndeps = c(rep(0.01, length(theta)), 0.1 * sqrt(diag(as.matrix(vcov(model))))))
+  model@optinfo$derivs <- list(Hessian = optimHess(c(theta, fixef(model)), deviance, control = steps))
   model
 }
 

@@ -183,7 +183,8 @@ class Questions:
         return [scale for scale in found if len(scale.parts)]
 
     def _scale(self, name: str, members: list[tuple[Block, Question]]) -> Scale:
-        parts, n_reversed, is_rated = {}, 0, members[0][1].key is None
+        parts: dict[tuple[str, object], pd.Series] = {}
+        n_reversed, is_rated = 0, members[0][1].key is None
         for block, question in members:
             rating = rating_of(question) if is_rated else None
             right = "correct" if question.rule == "exact" else "accuracy"

@@ -132,7 +132,7 @@ class _Equations:
         in_d = row * self.width + column % max(self.width, 1)
         in_b = self.ends[0] + low * self.n_outer + high - self.n_inner
         in_c = self.ends[1] + (row - self.n_inner) * self.n_outer + column - self.n_inner
-        return np.select([high < self.n_inner, low < self.n_inner], [in_d, in_b], in_c)
+        return np.asarray(np.select([high < self.n_inner, low < self.n_inner], [in_d, in_b], in_c))
 
     def total(self, values: Array) -> Array:
         """The sum of each random effect's `values`, which are shaped as `columns`."""
@@ -140,15 +140,15 @@ class _Equations:
 
     def factor(self, loadings: Array, weights: Array) -> _Factored:
         products = np.einsum("ia,ib->iab", loadings * weights[:, None], loadings)
-        sums = np.bincount(self.cells.ravel(), products.ravel(), self.ends[-1])
+        sums = np.bincount(self.cells.ravel(), products.ravel(), self.ends[-1]).astype(float)
         d, b, c = np.split(sums, self.ends[:2])
         d = d.reshape(self.members, self.width, self.width) + np.eye(self.width)
         b = b.reshape(self.n_inner, self.n_outer) / 2  # Each pair came in both orders.
-        inverse = np.linalg.inv(d)
+        inverse = np.asarray(np.linalg.inv(d))
         bridge = (inverse @ b.reshape(self.members, self.width, self.n_outer)).reshape(b.shape)
         rest = c.reshape(self.n_outer, self.n_outer) + np.eye(self.n_outer) - b.T @ bridge
         log_determinant = np.linalg.slogdet(d)[1].sum() + np.linalg.slogdet(rest)[1]
-        return _Factored(inverse, bridge, np.linalg.inv(rest), float(log_determinant))
+        return _Factored(inverse, bridge, np.asarray(np.linalg.inv(rest)), float(log_determinant))
 
 
 def _number_within(member: Indices, levels: Indices) -> Indices | None:

@@ -92,8 +92,8 @@ def _by_factor(answers: Answers, factor: str) -> dict[str, Any]:
     means = answers.means(factor)
     if means.index.get_level_values("participant").is_unique:
         groups = pd.get_dummies(means.index.get_level_values(factor), dtype=float)
-        centred = ((each - each.mean()).to_numpy() for each in (means, groups))
-        return _score_test(BETWEEN, *centred, lost_df=1)
+        y, x = ((each - each.mean()).to_numpy() for each in (means, groups))
+        return _score_test(BETWEEN, y, x, lost_df=1)
     complete = means.unstack(factor).dropna()
     cells = complete.to_numpy().reshape(len(complete), means.shape[1], -1 if len(complete) else 1)
     differences = cells[:, :, 1:] - cells[:, :, :1]

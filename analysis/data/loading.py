@@ -266,12 +266,12 @@ def _dataset(
         dataset = replace(dataset, variables=replace(dataset.variables, spellings=spellings))
     if study and study.blocks:
         dataset = replace(dataset, all_answers=read_answers(study, plan, rows, inputs, people))
-    dataset.notes.extend(_outcome_notes(dataset))
+    dataset.notes.extend(outcome_notes(dataset))
     dataset = replace(dataset, background=read_background(rows, inputs, people))
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
 
 
-def _outcome_notes(dataset: Dataset) -> Iterator[str]:
+def outcome_notes(dataset: Dataset) -> Iterator[str]:
     """Whose answers and which option the means are of, where the researcher has not said."""
     measure, study = dataset.variables.measure, dataset.study
     if study and (unasked := [c for c in study.condition_names if c not in dataset.conditions]):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.data.loading import _outcome_notes as outcome_notes, read_datasets
+from hunchlab.analysis.data.loading import outcome_notes, read_datasets
 from hunchlab.analysis.data.measures import find_measure
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.questions import Questions, asked_questions

@@ -1,7 +1,7 @@
 """The ES modules and styles that a study's page needs, and the words that those use."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from urllib.parse import urljoin
@@ -26,11 +26,9 @@ def with_imports(modules: Iterable[str]) -> list[str]:
     return paths
 
 
-def renamed_imports(path: str, name_of: Callable[[str], str]) -> str:
-    """A module's source, in which each import has the name that `name_of` gives its path."""
-    return _IMPORT.sub(
-        lambda line: line[0].replace(line[1], name_of(urljoin(path, line[1]))), source_of(path)
-    )
+def renamed_imports(path: str) -> str:
+    """A module's source, in which each import names its path from `static/`, for an import map."""
+    return _IMPORT.sub(lambda m: m[0].replace(m[1], urljoin(path, m[1])), source_of(path))
 
 
 def words_in(modules: Sequence[str]) -> list[str]:

@@ -46,6 +46,7 @@ export class QuestionScreen {
     this.#layout = layOut(this.#fields, this, block, finishes);
     this.#layout.submit?.addEventListener("click", (event) => this.#submit(event));
     this.section = this.#layout.section;
+    this.countDown = this.#layout.countDown;
     this.#title = this.#layout.title.textContent;
     this.watchesFrames = this.hasDeadline || this.#layout.isQuestion;
   }

@@ -1,6 +1,7 @@
 """The console's pages and actions. `gate` stands before each of them."""
 
 import json
+import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,7 +11,7 @@ from werkzeug.wsgi import FileWrapper
 
 from hunchlab.experiments.services.addresses import is_loopback
 from hunchlab.webapp.console import charts, summary
-from hunchlab.webapp.console.ethics import ethics_page
+from hunchlab.webapp.console.ethics.page import ethics_page
 from hunchlab.webapp.console.fields import FLAGS
 from hunchlab.webapp.console.gate import HOME, blueprint, page, see_other
 from hunchlab.webapp.console.jobs import Jobs
@@ -21,10 +22,11 @@ from hunchlab.webapp.participant.context import Context, current_context
 from hunchlab.webapp.payments import holds
 from hunchlab.webapp.recruiters.registry import entry_link
 from hunchlab.webapp.store.controls import read_controls, set_controls
+from hunchlab.webapp.store.pictures import picture_content
 
 MAX_CAP = 1_000_000
 _CAP_CHANGED = "The cap was {} on another page, so it was left as it is. Reload to change it."
-# The report and the ethics page carry their own styles and figures, and may run no script.
+# The report and the ethics page carry their own styles and figures.
 DOCUMENT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'"
@@ -174,7 +176,15 @@ def pay(name: str) -> Response:
 
 @blueprint.get("/studies/<name>/ethics")
 def ethics(name: str) -> Response:
-    return _document(ethics_page(_require(name).served.study))
+    served, nonce = _require(name).served, secrets.token_urlsafe()
+
+    def read_picture(path: str) -> bytes:
+        with current_context().store.reading() as db:
+            return picture_content(db, served.study.pictures[path].file)
+
+    response = _document(ethics_page(served, read_picture, nonce))
+    response.headers["Content-Security-Policy"] += f"; script-src 'nonce-{nonce}'"
+    return response
 
 
 def _console() -> Console:

@@ -65,4 +65,3 @@ def test_the_ethics_page_has_each_question_and_its_fields(sqlite_lab, sqlite_res
     for text in ("What is your job?", "lose more or less than 90 at cards", "judge the weather"):
         assert text in page
     assert {"job", "stake", "stake_rt_ms", "why"} <= set(re.findall(r"<code>(\w+)</code>", page))
-    assert "slider" not in words(page)

@@ -170,6 +170,7 @@ def test_no_page_has_an_accessibility_fault_or_scrolls_sideways(browser, server,
         examine()
         for path in paths:
             page.goto(f"{server.url}/console{path}")
+            assert page.locator("#undrawn").count() == 0
             examine()
     assert not faults
 
@@ -212,7 +213,8 @@ def test_the_ethics_page_has_the_words_of_every_screen(browser, server, cli, tmp
     out = tmp_path / "page.html"
     cli("ethics", "short", "--out", out, "--workspace", server.workspace.folder)
     with Participant.open(browser, out.as_uri(), hz=None) as reader:
-        printed = " ".join(reader.text().split()).replace("[Or, after the finish:] ", "")
+        printed = " ".join(reader.page.locator(".body").all_inner_texts())
+    printed = " ".join(printed.split())
     assert len(seen) >= 15
     # Numbers and the completion code vary, and so does which sentence follows which.
     pieces = {
@@ -220,6 +222,6 @@ def test_the_ethics_page_has_the_words_of_every_screen(browser, server, cli, tmp
         for name, lines in seen.items()
         for line in lines
         for piece in re.split(r"\$?[\d.]*\d|[A-Z]{8}|[.]|right|wrong|attempt", line)
-        if name not in ("loading", "withdrawing")
+        if name != "loading"
     }
     assert [piece for piece in pieces if piece not in printed] == []

@@ -11,13 +11,20 @@ from hunchlab.cli.options import NEW_FILE, workspace_option
 @workspace_option
 def ethics(study: str, out: Path | None, workspace: Path) -> None:
     """Write a printable page of STUDY's screens and stored fields."""
-    from hunchlab.experiments.loading import load_study
-    from hunchlab.webapp.console.ethics import ethics_page
+    from hunchlab.experiments.loading import find_study, load_study
+    from hunchlab.experiments.pictures import reread_picture
+    from hunchlab.webapp.console.ethics.page import ethics_page
+    from hunchlab.webapp.studies.versions import StudyVersion
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("Name an .html file. Print that to get a PDF.", param_hint="--out")
     loaded = load_study(study, workspace)
+    folder = find_study(study, workspace).parent
+    page = ethics_page(
+        StudyVersion(loaded.version, loaded),
+        lambda path: reread_picture(path, folder, loaded.pictures),
+    )
     out = out or Path(f"{loaded.name}-ethics.html")
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(ethics_page(loaded), encoding="utf-8")
+    out.write_text(page, encoding="utf-8")
     click.echo(f"Wrote {out}. Open it in a browser, and print it to get a PDF.")

@@ -62,7 +62,7 @@ def examine_across(findings: Sequence[Findings], *, seed: int) -> Across:
         if (members := _joint_members(found, findings, gaps))
     }
     joint_fits = [_joint_fit(members, seed) for members in reversed(groups.values())]
-    return Across(comparisons, joint_fits, gaps)
+    return Across(comparisons, joint_fits, list(dict.fromkeys(gaps)))
 
 
 def _named(name: str, like: Findings, findings: Sequence[Findings]) -> list[Findings]:
@@ -77,8 +77,8 @@ def _named(name: str, like: Findings, findings: Sequence[Findings]) -> list[Find
 def _absent(found: Findings, analysis: str, name: str) -> str:
     kind = "simulated" if found.dataset.simulated else "real"
     return (
-        f"The plan of {found.dataset.name} has a {analysis} with {name}, but no {kind} data of "
-        f"{name} were given."
+        f"The plan of {found.dataset.study_name} has a {analysis} with {name}, but no {kind} data "
+        f"of {name} were given."
     )
 
 
@@ -110,7 +110,7 @@ def _joint_members(
     names = dict.fromkeys([found.dataset.study_name, *found.dataset.plan.joint_fit_with])
     if len(names) == 1:
         return []
-    lacking = f"The joint fit of {found.dataset.name} was not made:"
+    lacking = f"The joint fit of {found.dataset.study_name} was not made:"
     for name in names:
         versions = _named(name, found, findings)
         if not versions:

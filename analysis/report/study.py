@@ -140,9 +140,12 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
         caption = "Fixed effects of the mixed model."
         if not fit.formula.random:
             caption, note = "Coefficients.", f"The residual SD is {apa.number(fit.optimum.sigma)}."
-        if fit.design.coding.has_interactions:
-            caption += " A term within an interaction has its simple effect here."
-        yield statements.coefficients_table(coefficients, caption, note)
+        # With one factor alone, the coefficients are the differences that were just shown.
+        margins = found.tests.margins
+        if len(found.tests.anova) == 1 and margins and margins.levels:
+            yield note
+        else:
+            yield statements.coefficients_table(coefficients, caption, note)
     yield from map(Note, fit.notes)
 
 

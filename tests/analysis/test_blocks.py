@@ -51,7 +51,7 @@ def test_export_needs_no_options_and_gives_the_numbers_of_a_plain_table(tmp_path
         assert ours.loc["loss", "p"] == pytest.approx(theirs.loc["loss", "p"], rel=1e-3)
     assert results.mixed["formula"][0].startswith("estimate ~ frame * mood + (frame | participant)")
     report = results.report.read_text(encoding="utf-8")
-    for phrase in ("mean estimate", "3 at each level of “frame” (gain and loss)", "0 to 500"):
+    for phrase in ("mean estimate", "3 at each level of “frame” (gain and loss)", "500 was typed"):
         assert phrase in report
 
 

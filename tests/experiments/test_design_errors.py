@@ -127,10 +127,10 @@ def test_the_method_describes_the_design():
     method = describe_procedure(parse_study(MIXED_DESIGN.replace(URN, f'{URN}\norder = "fixed"')))
     phrases = [
         "“weather” and “urn” was counterbalanced within each group",
-        "2 items, in random order, each at every level of query (A, B and AandB)",
+        "2 items, in random order, each at every level of “query” (A, B and AandB)",
         "2 passes, each shuffled afresh with no trial twice running, making 12 trials",
         "2 items, in a fixed order",
-        "each participant with role pilot was asked 1 question once (hours)",
+        "each participant whose role was pilot was asked 1 question once (“hours”)",
     ]
     assert [phrase for phrase in phrases if phrase not in method] == []
 

@@ -13,6 +13,7 @@ from hunchlab.analysis.report.plots.style import (
     INCHES_PER_LETTER,
     MARKERS,
     PAGE_WIDTH_INCHES,
+    distinct_labels,
     letters,
     new_figure,
     styled,
@@ -21,6 +22,8 @@ from hunchlab.analysis.report.plots.style import (
 from hunchlab.analysis.stats.marginal import Margins
 
 MOST_PANELS = 6
+# With less room than this for each label, they are turned upright.
+_FEWEST_LETTERS = 10
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -39,14 +42,15 @@ def drawn_factors(margins: Margins) -> list[str]:
 def plot_interaction(margins: Margins, factors: Sequence[str], variables: Variables) -> Figure:
     """`factors` are as `drawn_factors` gives them."""
     across, lines, *split = factors
-    panels, labels = margins.cells(split), [_label(level) for level in margins.levels[across]]
-    if len(labels) > 12:  # Upright, each has room for one line.
-        labels = [wrapped(level, 18, lines=1) for level in margins.levels[across]]
-    width = min(PAGE_WIDTH_INCHES, 2.8 + 0.9 * len(labels) * len(panels))
-    columns = min(len(panels), 3, max(1, 12 // len(labels)))
-    longest = max(map(letters, labels))
-    upright = longest * INCHES_PER_LETTER > (width - 2) / columns / len(labels)
-    height = max(3.0 + upright, 0.8 + 0.25 * len(margins.levels[lines]))
+    panels, levels = margins.cells(split), margins.levels[across]
+    width = float(np.clip(2 + 0.75 * len(levels) * len(panels), 4, PAGE_WIDTH_INCHES))
+    columns = min(len(panels), 3, max(1, 12 // len(levels)))
+    room = int((width - 0.8) / columns / len(levels) / INCHES_PER_LETTER)
+    upright = room < min(max(letters(str(level)) for level in levels), _FEWEST_LETTERS)
+    labels = distinct_labels(levels, 18, lines=1) if upright else distinct_labels(levels, room)
+    names = distinct_labels(margins.levels[lines], 20, lines=2)
+    legend = 0.17 * sum(name.count("\n") + 1 for name in names) / 2
+    height = 2.9 + legend + (1 if upright else 0.15 * max(label.count("\n") for label in labels))
     figure, axes = new_figure(len(panels), columns=columns, width=width, height=height, sharey=True)
     for panel, held in zip(axes, panels, strict=True):
         for index, line in enumerate(margins.cells([lines])):
@@ -54,12 +58,13 @@ def plot_interaction(margins: Margins, factors: Sequence[str], variables: Variab
             _draw_line(panel, means, index, len(margins.levels[lines]))
         panel.set_xticks(range(len(labels)), labels, rotation=90 * upright)
         panel.set(xlim=(-0.5, len(labels) - 0.5), xlabel=variables.spelled(across))
-        panel.set_title(", ".join(f"{variables.spelled(f)} = {_label(v)}" for f, v in held.items()))
+        panel.set_title(
+            ", ".join(f"{variables.spelled(f)} = {wrapped(v, 14)}" for f, v in held.items())
+        )
         panel.grid(axis="y")
     axes[0].set_ylabel(variables.outcome_label)
-    names = [_label(level) for level in margins.levels[lines]]
     title = variables.spelled(lines)
-    figure.legend(axes[0].lines, names, title=title, loc="outside right center")
+    figure.legend(axes[0].lines, names, title=title, loc="outside lower center", ncols=2)
     return figure
 
 
@@ -69,7 +74,3 @@ def _draw_line(panel: Axes, means: pd.DataFrame, index: int, count: int) -> None
     panel.vlines(x, means["ci_low"], means["ci_high"], color=color, linewidth=1)
     marker, dashes = MARKERS[index % len(MARKERS)], _DASHES[index % len(_DASHES)]
     panel.plot(x, means["estimate"], marker=marker, linestyle=dashes, color=color, markersize=5)
-
-
-def _label(level: object) -> str:
-    return wrapped(level, 14)

@@ -17,6 +17,7 @@ from hunchlab.analysis.report.plots.style import (
     INK,
     MARKERS,
     NARROW_INCHES,
+    distinct_labels,
     letters,
     new_figure,
     styled,
@@ -26,6 +27,7 @@ from hunchlab.analysis.report.plots.style import (
 # More points than this are stored as pixels, so that a file's size does not grow with the study.
 _MOST_VECTOR_POINTS = 300
 _MOST_UPRIGHT_PANELS = 4
+_LABEL_LETTERS = 24
 _GOLDEN_RATIO = 1.618034  # Its multiples spread the points evenly, with no random seed.
 _MODEL: dict[str, Any] = {
     "marker": "D",
@@ -79,21 +81,21 @@ def _layout(panels: Mapping[str, pd.DataFrame]) -> tuple[Figure, list[Axes], boo
     longest = max(map(letters, names))
     width = min(NARROW_INCHES, 2.4 + 0.9 * count * columns)
     room = (width - 0.8) / columns / count
-    if longest * INCHES_PER_LETTER <= room and count <= 7 and len(panels) <= _MOST_UPRIGHT_PANELS:
+    if (
+        longest <= min(room / INCHES_PER_LETTER, _LABEL_LETTERS)
+        and count <= 7
+        and len(panels) <= _MOST_UPRIGHT_PANELS
+    ):
         height = 3.1 if len(panels) <= 2 else 2.5
         return *new_figure(len(panels), columns=2, height=height, width=width, sharey=True), False
     columns = 2 if longest <= 12 else 1
-    lines = max(_row_label(name).count("\n") + 1 for name in names)
+    lines = max(label.count("\n") + 1 for label in distinct_labels(names, _LABEL_LETTERS))
     rows = -(-len(panels) // columns)
     height = 0.3 + 0.9 / rows + count * (0.12 + 0.15 * lines)
     figure, axes = new_figure(
         len(panels), columns=columns, height=height, width=NARROW_INCHES, sharex=True
     )
     return figure, axes, True
-
-
-def _row_label(name: str) -> str:
-    return wrapped(name, 24)
 
 
 def _plotter(panel: Axes, in_rows: bool) -> Callable[..., list[Line2D]]:
@@ -123,9 +125,9 @@ def _draw_means(panel: Axes, means: pd.DataFrame, in_rows: bool, *, size: float)
         plot([place, place], [row.ci_low, row.ci_high], ends, color=color, markersize=7 * size)
         plot(place, row.mean, "o", color=color, markersize=6 * size)
     plot(np.arange(len(means)) + 0.18 / size, means["prediction"], markersize=6 * size, **_MODEL)
+    names = distinct_labels(means["condition"], _LABEL_LETTERS)
     labels = [
-        _row_label(row.condition) + "\n(no data)" * (not len(row.points))
-        for row in means.itertuples()
+        name + "\n(no data)" * (not n) for name, n in zip(names, means["participants"], strict=True)
     ]
     (panel.yaxis if in_rows else panel.xaxis).set_ticks(range(len(means)), labels)
     if in_rows:

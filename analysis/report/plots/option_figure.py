@@ -11,7 +11,6 @@ from hunchlab.analysis.report.plots.style import (
     NARROW_INCHES,
     new_figure,
     styled,
-    wrapped,
 )
 
 
@@ -28,17 +27,16 @@ def plot_options(means: pd.DataFrame, label: str, limits: tuple[float, float]) -
         panel.hlines(y, low, high, color=color, linewidth=1.2)
         panel.plot(rows["mean"], y, MARKERS[index % len(MARKERS)], color=color, markersize=5)
     margin = 0.03 * (limits[1] - limits[0])
-    panel.set_yticks(range(len(options)), list(map(_label, options)))
+    panel.set_yticks(range(len(options)), distinct_labels(options, 22, lines=2))
     panel.set(xlabel=label, xlim=(limits[0] - margin, limits[1] + margin))
     panel.set_ylim(len(options) - 0.5, -0.5)
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=limits[1] > 1))
     panel.tick_params(axis="y", length=0)
     panel.grid(axis="x")
     if len(levels) > 1:
-        names, title = list(map(_label, means["level"].unique())), means["factor"].iloc[0]
+        names, title = (
+            distinct_labels(means["level"].unique(), 22, lines=2),
+            means["factor"].iloc[0],
+        )
         figure.legend(panel.lines, names, title=title, loc="outside lower center", ncols=2)
     return figure
-
-
-def _label(text: str) -> str:
-    return wrapped(text, 22, lines=2)

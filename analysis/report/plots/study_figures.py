@@ -14,6 +14,7 @@ from hunchlab.analysis.report.plots.style import (
     MARKERS,
     NARROW_INCHES,
     RULE,
+    distinct_labels,
     new_figure,
     styled,
     wrapped,
@@ -85,7 +86,8 @@ def plot_response_times(
 def _legend_beside(panel: Axes) -> None:
     # Given by hand, since Matplotlib would leave out a label that starts with an underscore.
     lines = [line for line in panel.lines if not str(line.get_label()).startswith("_child")]
-    labels = [wrapped(line.get_label(), 16, lines=2) for line in lines]
+    labels = distinct_labels((line.get_label() for line in lines), 16, lines=2)
+    n_lines = sum(label.count("\n") + 1.4 for label in labels)
     if isinstance(figure := panel.figure, Figure):
-        figure.set_figheight(max(figure.get_figheight(), 1 + 0.33 * len(lines)))
+        figure.set_figheight(max(figure.get_figheight(), 1 + 0.17 * n_lines))
     panel.legend(lines, labels, loc="center left", bbox_to_anchor=(1.01, 0.5))

@@ -1,7 +1,7 @@
 """The look of every figure, and saving one as SVG and PDF."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -23,6 +23,7 @@ PAGE_WIDTH_INCHES = 7.2
 # A figure no wider than this can be read whole on a phone.
 NARROW_INCHES = 5.0
 INCHES_PER_LETTER = 0.075
+_MOST_EXTRA_LINES = 5
 
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -85,6 +86,16 @@ def wrapped(label: object, width: int, *, lines: int = 3) -> str:
         end = chop_cells(" ".join(str(label).split())[::-1], width - 1)[0][::-1]
         parts[lines - 1 :] = [f"…{end}"]
     return "\n".join(parts)
+
+
+def distinct_labels(labels: Iterable[object], width: int, *, lines: int = 3) -> list[str]:
+    """Each label `wrapped`, in as many more lines as it takes for no two to look alike."""
+    names = list(map(str, labels))
+    for most in range(lines, lines + _MOST_EXTRA_LINES + 1):
+        shown = [wrapped(name, width, lines=most) for name in names]
+        if len(set(shown)) == len(set(names)):
+            break
+    return shown
 
 
 def new_figure(

@@ -18,6 +18,7 @@ from hunchlab.analysis.stats.planned import Tests
 
 # More tests than this stand only in their table.
 MOST_SENTENCES = 7
+MOST_SIMPLE_EFFECTS = 4
 
 
 def effect_answers(tests: Tests, variables: Variables) -> Iterator[Block]:
@@ -34,11 +35,9 @@ def effect_answers(tests: Tests, variables: Variables) -> Iterator[Block]:
     if margins and (crossed["p"] < apa.ALPHA).any() and not margins.design.logistic:
         table = named_contrasts(margins, variables)
         simple = table[(table["factor"] == variables.factor) & (table["held"] != "")]
-        if 0 < len(simple) <= MOST_SENTENCES:
+        if 0 < len(simple) <= MOST_SIMPLE_EFFECTS:
             factor = variables.spelled(variables.factor)
-            yield results_table(
-                simple, f"The effect of {factor} at each level of what it interacts with."
-            )
+            yield results_table(simple, f"The simple effects of {factor}.")
 
 
 def effect_blocks(tests: Tests, variables: Variables, illustrate: Illustrate) -> Iterator[Block]:

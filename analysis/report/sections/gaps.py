@@ -24,7 +24,7 @@ def gaps_table(results: Results) -> Iterator[Table]:
     rows += [(None, "Across studies", reason) for reason in results.across.gaps]
     if rows:
         shown = pd.DataFrame(rows, columns=["Study", "Analysis", "Reason"])
-        if len(results.findings) == 1:
+        if len(results.findings) == 1 or shown["Study"].isna().all():
             del shown["Study"]
         yield Table(shown, "Analyses that were asked for, but could not be run.")
 

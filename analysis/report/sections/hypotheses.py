@@ -25,7 +25,14 @@ def hypothesis_answers(found: Findings) -> Iterator[Block]:
 
 def hypothesis_blocks(found: Findings) -> Iterator[Block]:
     """The tests behind the verdicts."""
-    return _by_family(found, _evidence)
+    yield from _by_family(found, _evidence)
+    variables = found.dataset.variables
+    between = [variables.spelled(name) for name in variables.between if name in variables.others]
+    if between and len(found.hypotheses.table):
+        yield (
+            f"Where a hypothesis does not name {apa.series(between, 'or')}, its test on "
+            "participants’ means counts each person once, so that a larger group weighs more."
+        )
 
 
 def _by_family(

@@ -1,5 +1,6 @@
 """The method in prose: what each version of the study did."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -132,10 +133,11 @@ def _block(study: Study, block: Block) -> Iterator[str]:
 def _questions(block: Block, *, is_named: bool) -> Iterator[str]:
     """A sentence for each run of questions that are answered alike."""
     answered = [question for question in block.questions if question.is_answered]
-    for text, run in groupby(block.questions, lambda question: question.describe()):
+    for described, run in groupby(block.questions, lambda question: question.describe()):
+        text = re.sub(r"\{(\w+)\}", r"each trial’s own \1", described)
         names = [question.name for question in run if question.is_answered]
         if names and is_named and answered[1:]:
-            yield f"For {_quoted(names)}, {text[0].lower()}{text[1:]}"
+            yield f"For {_quoted(names)}: {text}"
         elif text:
             yield text
 

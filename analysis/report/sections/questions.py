@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -71,7 +70,10 @@ def _sentences(answers: Answers, summaries: Summaries) -> list[Markup]:
     # For a choice between two, the outcome's own tests ask the same of each factor.
     if answers.is_outcome and answers.kind == "choice" and answers.values.shape[1] == 2:
         tests = tests[tests["factor"] == ""]
-    return [_sentence(test, _MEANS[answers.kind or "choice"]) for test in tests.itertuples()]
+    return [
+        _sentence(test, _MEANS[answers.kind or "choice"])
+        for test in tests.dropna(subset="p").itertuples()
+    ]
 
 
 def _options(
@@ -98,7 +100,12 @@ def _options(
     for group, rows in wide.groupby("group", sort=False):
         shown[f"{group} (n = {rows['participants'].iloc[0]:,})"] = rows["mean"].tolist()
     note = "Each participant counts once, by their mean."
-    note += " The tests are not adjusted, and generalise over participants only."
+    own = summaries.tests[summaries.tests["question"] == answers.name]
+    if own["p"].count():
+        note += " The tests are not adjusted, and generalise over participants only."
+    for test in own[own["p"].isna()].itertuples():
+        what = f"across {test.factor}" if test.factor else "between the options"
+        note += f" There is no test {what}. {test.note}"
     table = pd.DataFrame(shown)
     if len(shown) - 1 > max(n_options, MOST_GROUPS):
         table = table.set_index("Option").T.reset_index(names="Group")
@@ -111,9 +118,6 @@ def _groups(means: pd.DataFrame) -> list[str]:
 
 def _sentence(test: Any, label: str) -> Markup:
     label = label.partition(" (")[0]
-    if np.isnan(test.p):
-        what = f"across {test.factor}" if test.factor else "between the options"
-        return Markup("“{}” cannot be compared {}. {}").format(test.question, what, test.note)
     verb = "differed" if test.p < apa.ALPHA else "did not differ significantly"
     claim = f"In “{test.question}”, the options {verb} in {label}"
     if test.factor:

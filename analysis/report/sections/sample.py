@@ -52,7 +52,7 @@ def _background(dataset: Dataset) -> Iterator[str]:
     if days := dates(people["began"]):
         yield f"They took part {'from' if ' to ' in days else 'on'} {days} (UTC)."
     if lacking := [fact for fact, text in facts.items() if not text]:
-        yield f"The data do not record their {apa.series(lacking, 'or')}."
+        yield f"No record of their {apa.series(lacking, 'or')} was found in the data."
 
 
 def _age(ages: pd.Series) -> str:

@@ -22,6 +22,7 @@ from hunchlab.analysis.report.sections.hypotheses import hypothesis_answers
 from hunchlab.analysis.report.sections.logistic import few_members
 from hunchlab.analysis.report.sections.preregistration import labelled
 from hunchlab.analysis.report.sections.questions import option_answers
+from hunchlab.analysis.report.sections.robustness import verdict
 from hunchlab.analysis.results import Results
 from hunchlab.analysis.stats.hypotheses import event_notes
 
@@ -51,10 +52,12 @@ def summary_blocks(results: Results, illustrate: Illustrate) -> Iterator[Block]:
         yield from _reach(findings)
     elif findings:
         yield "No effect was tested. The means are below."
-    yield from gaps_table(results)
     for note in dict.fromkeys(note for found in results.findings for note in _notes(found)):
         yield Note(note)
+    if findings and not several:
+        yield from labelled(_model(findings[0]), labels.of_fit(findings[0].dataset))
     yield from _overview(findings, illustrate)
+    yield from gaps_table(results)
 
 
 def _named(blocks: Iterator[Block], found: Findings, several: bool) -> Iterator[Block]:
@@ -76,6 +79,12 @@ def _comparisons(found: Findings) -> list[Comparison]:
         return []
     rows = list(comparisons(found))
     return [] if len(rows) > MOST_SENTENCES and found.hypotheses.table["p"].count() else rows
+
+
+def _model(found: Findings) -> Iterator[Block]:
+    if found.fit and found.held_out and len(found.held_out.table):
+        yield Heading("Cognitive model")
+        yield verdict(found.held_out)
 
 
 def _reach(findings: Sequence[Findings]) -> Iterator[Block]:

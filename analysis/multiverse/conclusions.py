@@ -53,7 +53,7 @@ def condition_effects(cells: Cells) -> Iterator[Effect]:
             weights = np.zeros(len(conditions))
             weights[treated[ours]], weights[reference[ours]] = 1 / n_items, -1 / n_items
             contrast = f"{condition} - {conditions[reference[0]]}"
-            sign = int(np.sign(round(weights @ expected[cells.places], 9)))
+            sign = int(np.sign(np.round(weights @ expected[cells.places], 9)))
             yield Effect(contrast, weights, cells, sign)
 
 

@@ -205,7 +205,9 @@ def _draw_outcomes(
 
 def _possible(values: Floats, question: Any) -> Floats:
     """The nearest answers that the question takes."""
-    return (whole_amounts if isinstance(question, OptionsQuestion) else _nearest)(values, question)
+    if isinstance(question, OptionsQuestion):
+        return whole_amounts(values, question)
+    return _nearest(values, question)
 
 
 def _side_by_side(

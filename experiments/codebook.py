@@ -10,6 +10,7 @@ from hunchlab.experiments.columns import (
     TRIAL_HEAD,
     TRIAL_TAIL,
     Column,
+    Reader,
 )
 from hunchlab.experiments.expansion import questionnaire, trial_questions
 from hunchlab.experiments.languages.lexicon import Lexicon
@@ -74,6 +75,16 @@ def route_columns(timeline: Timeline) -> list[Column]:
     return levels + [BLOCK_ORDER] * (len(timeline.orders) > 1)
 
 
+def readers_of(book: Codebook, blocks: Iterable[Block]) -> dict[str, Reader]:
+    """By column, what fills it in a row that holds the answers to these blocks.
+
+    Questions of one name share columns though their options differ, so each is read by its own.
+    """
+    shared = {c.name: _unasked(c.read) for c in (*book.trials, *book.participants) if c.read}
+    own = _columns(question for block in blocks for question in block.questions)
+    return shared | {column.name: column.read for column in own if column.read}
+
+
 def merge_columns(versions: Iterable[list[Column]]) -> list[Column]:
     """Every column that any version of a table has, in a type that holds all its values."""
     merged: dict[str, Column] = {}
@@ -94,6 +105,11 @@ def _columns(questions: Iterable[Question]) -> list[Column]:
         for question in questions
         for column in question.columns()
     ]
+
+
+def _unasked(read: Reader) -> Reader:
+    empty = read({}, None)
+    return lambda answer, shown: empty
 
 
 def _excludes(block: Block, other: Block) -> bool:

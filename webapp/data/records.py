@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, chain, groupby, starmap
-from operator import attrgetter, getitem, sub
+from operator import attrgetter, call, getitem, itemgetter, sub
 from typing import Any
 
 from pydantic_core import from_json
@@ -24,7 +24,8 @@ from sqlalchemy import (
 )
 
 from hunchlab.experiments.assignment import Route, route_of
-from hunchlab.experiments.columns import BLOCK_ORDER, TRIAL_HEAD, TRIAL_TAIL, Column
+from hunchlab.experiments.codebook import readers_of
+from hunchlab.experiments.columns import BLOCK_ORDER, TRIAL_HEAD, TRIAL_TAIL, Column, Reader
 from hunchlab.experiments.scores import score_columns, total_scores
 from hunchlab.experiments.study import Study
 from hunchlab.experiments.timeline import Levels, Trial
@@ -75,6 +76,7 @@ class Records:
         self._study_of = study_of
         self._redactor = redactor
         self._labels = cache(self._read_labels)
+        self._readers = cache(self._readers_of)
         self._skipped = lru_cache(ROWS_AT_ONCE)(self._without_items_before)
 
     def trials(self) -> Iterator[Batch]:
@@ -94,7 +96,8 @@ class Records:
                 getitem, map(self._skipped, batch["version"], batch["slot"]), batch["block"]
             )
             batch["trial"] = list(map(sub, batch["trial"], skipped))
-            yield batch | labelled | self._answers(columns, answers, shown, batch["id"])
+            readers = list(map(self._readers, batch["version"], batch["block"]))
+            yield batch | labelled | self._answers(columns, readers, answers, shown, batch["id"])
 
     def participants(self, *, idle_since: int) -> Iterator[Batch]:
         query = select(
@@ -109,11 +112,16 @@ class Records:
             runs = zip(batch["timeline"], batch["trials"], strict=True)
             left_in = [_next_levels(*run).get(study.main_factor or "") for run in runs]
             once = self._asked_once(batch["id"])
-            answers = self._answers(study.codebook.participants, *once, batch["id"])
+            routes = list(map(self._route, batch["version"], batch["slot"]))
+            readers = [
+                self._readers(version, *(b.name for b in route.blocks if b.is_asked_once))
+                for version, route in zip(batch["version"], routes, strict=True)
+            ]
+            answers = self._answers(study.codebook.participants, readers, *once, batch["id"])
             yield (
                 batch
                 | {"left_in_condition": left_in}
-                | self._routes(study, batch)
+                | _route_columns(study, routes)
                 | answers
                 | self._scores(study, batch["id"])
             )
@@ -128,11 +136,9 @@ class Records:
     def _route(self, version: str, slot: int) -> Route:
         return route_of(self._study_of(version).timeline, slot, seed=version)
 
-    def _routes(self, study: Study, batch: Batch) -> dict[str, Sequence[Any]]:
-        """Each person's between levels and order of blocks, even if they stored no trial."""
-        routes = list(map(self._route, batch["version"], batch["slot"]))
-        levels = {name: [route.levels[name] for route in routes] for name in study.timeline.between}
-        return {BLOCK_ORDER.name: [route.block_order for route in routes], **levels}
+    def _readers_of(self, version: str, *blocks: str) -> Mapping[str, Reader]:
+        study = self._study_of(version)
+        return readers_of(study.codebook, [study.timeline.blocks[name] for name in blocks])
 
     def _without_items_before(self, version: str, slot: int) -> dict[str, int]:
         """By block, how many earlier trials are stored and numbered but are not in `trials.csv`."""
@@ -173,6 +179,7 @@ class Records:
     def _answers(
         self,
         columns: list[Column],
+        readers: Sequence[Mapping[str, Reader]],
         answers: list[dict[str, Any]],
         shown: list[dict[str, Any]],
         writers: Sequence[int],
@@ -185,7 +192,8 @@ class Records:
         batch: dict[str, Sequence[Any]] = {}
         for column in columns:
             if column.read and column.question:
-                values = list(map(column.read, *inputs[column.question]))
+                own = map(itemgetter(column.name), readers)
+                values = list(map(call, own, *inputs[column.question]))
                 batch[column.name] = (
                     self._redactor.redact(values, writers) if column.is_free_text else values
                 )
@@ -219,6 +227,12 @@ def _batches(db: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Sequen
 
 def _by_column(rows: Sequence[Row[Any]]) -> dict[str, Sequence[Any]]:
     return dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
+
+
+def _route_columns(study: Study, routes: Sequence[Route]) -> dict[str, Sequence[Any]]:
+    """Each person's between levels and order of blocks, even if they stored no trial."""
+    levels = {name: [route.levels[name] for route in routes] for name in study.timeline.between}
+    return {BLOCK_ORDER.name: [route.block_order for route in routes], **levels}
 
 
 def _next_levels(timeline: list[list[Any]] | None, n_stored: int) -> Levels:

@@ -9,6 +9,7 @@ from hunchlab.analysis.report.plots.style import (
     COLORS,
     MARKERS,
     NARROW_INCHES,
+    distinct_labels,
     new_figure,
     styled,
 )
@@ -34,9 +35,7 @@ def plot_options(means: pd.DataFrame, label: str, limits: tuple[float, float]) -
     panel.tick_params(axis="y", length=0)
     panel.grid(axis="x")
     if len(levels) > 1:
-        names, title = (
-            distinct_labels(means["level"].unique(), 22, lines=2),
-            means["factor"].iloc[0],
-        )
+        names = distinct_labels(means["level"].unique(), 22, lines=2)
+        title = means["factor"].iloc[0]
         figure.legend(panel.lines, names, title=title, loc="outside lower center", ncols=2)
     return figure

@@ -127,8 +127,11 @@ def _mixed_model(found: Findings, fit: MixedFit, illustrate: Illustrate) -> Iter
         method = Markup("REML, with Satterthwaite’s <i>df</i>")
         if not fit.formula.random:
             method = Markup("least squares, since each participant gave one answer")
+        variables = found.dataset.variables
+        if variables.transform:
+            method += f", where {variables.outcome} stands for {variables.outcome_label}"
         yield Markup("We fitted <code>{}</code> by {}.").format(fit.formula, method)
-        yield from effect_blocks(found.tests, found.dataset.variables, illustrate)
+        yield from effect_blocks(found.tests, variables, illustrate)
         spreads = (
             f"{group} {apa.number(rows['sd'].iloc[0])}"
             if group == "residual"

@@ -108,7 +108,7 @@ def _identity_sentences(leading: pd.DataFrame) -> Iterator[str]:
         return
     broken = tested[tested["p_holm"] < apa.ALPHA]
     yield (
-        "Coherent probabilities satisfy each identity. The mean judgments departed significantly "
+        "Coherent judgments would satisfy every identity. The means departed significantly "
         f"from {len(broken)} of the {len(tested)} tested, after Holm’s correction."
     )
     if n_with_items := tested["with_items"].sum():

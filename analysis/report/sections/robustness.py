@@ -78,7 +78,7 @@ def verdict(validation: CrossValidation) -> str:
     claim = f"clearly beats the grand mean on held-out {apa.series(beaten)}"
     if len(unbeaten):
         claim = f"does not clearly beat the grand mean on held-out {apa.series(unbeaten, 'or')}"
-    parts = [f"The model, {candidate_name(own)}, {claim}."]
+    parts = [f"The model ({candidate_name(own)}) {claim}."]
     parts += _losses(rows, "loses_to", "It loses to {} on {}.")
     parts += _losses(rows, "trails", "It loses narrowly, within the interval, to {} on {}.")
     best = candidate_name(str(validation.best))

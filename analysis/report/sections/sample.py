@@ -17,7 +17,11 @@ def describe_sample(dataset: Dataset) -> str:
     """How many began and how many were analysed, and what is known of the latter."""
     answers, study = dataset.answers, dataset.study
     kind = "simulated participant" if dataset.simulated else "participant"
-    trials = format_count(len(dataset.trials), "row" if dataset.origin else "trial")
+    if dataset.origin:
+        began = format_count(dataset.origin.trials["participant"].nunique(), kind)
+        text = f"The analyses use one value each from {len(answers):,} of the {began}."
+        return " ".join([text, *_background(dataset)])
+    trials = format_count(len(dataset.trials), "trial")
     if study and len(study.timeline.analysed) > 1:
         trials += f" that ask “{outcome_question(study, dataset.plan).name}”,"
     text = f"The data hold {trials} from "

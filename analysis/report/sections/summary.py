@@ -30,6 +30,7 @@ from hunchlab.analysis.stats.hypotheses import event_notes
 MOST_SENTENCES = 4
 # The overview has a mark for each study's conditions, and more would fill pages.
 MOST_MEANS = 60
+FEW_ITEMS = 5
 
 
 def summary_blocks(results: Results, illustrate: Illustrate) -> Iterator[Block]:
@@ -112,6 +113,8 @@ def _item_limits(found: Findings) -> Iterator[str]:
         return
     if fit.formula.logistic:
         yield from few_members(fit)
+    elif (count := answers["item"].nunique()) < FEW_ITEMS:
+        yield f"There are only {count} items, which say little of how an effect varies over others."
     terms = [term for term in fit.formula.random if "item" in term.group.split(":")]
     if answers.groupby("item", observed=True)[factor].nunique().max() == 1:
         yield (

@@ -43,7 +43,7 @@ def _what(timeline: Timeline, block: Block, hints: bool) -> Iterator[str]:
         return
     items = format_count(n_each, "item")
     if n_each < n_items:
-        items = f"{n_each} of the {n_items} items, and never the other {n_items - n_each}"
+        items = f"{n_each} of the {n_items} items, and never {_others(n_items - n_each)}"
     yield f"{format_count(n_trials, 'trial')}, from {items}."
     for name in timeline.factors_of(block, "crossed"):
         yield f"Each item is asked at EVERY level of {name} ({len(timeline.factors[name].levels)})."
@@ -51,8 +51,8 @@ def _what(timeline: Timeline, block: Block, hints: bool) -> Iterator[str]:
     if (n_levels := count_combinations(timeline.factors, within)) > 1:
         hint = ' (a factor with assignment = "crossed" gives all)' * hints
         yield (
-            f"Each item is asked at ONE level of {' and '.join(within)}, and never at the other "
-            f"{n_levels - 1}{hint}."
+            f"Each item is asked at ONE level of {' and '.join(within)}, and never at "
+            f"{_others(n_levels - 1)}{hint}."
         )
         if n_each < n_levels:
             yield f"A person meets only {n_each} of these {n_levels} conditions."
@@ -64,3 +64,7 @@ def _what(timeline: Timeline, block: Block, hints: bool) -> Iterator[str]:
         afresh = " and pass" * (block.repeat > 1)
         hint = ' (order = "fixed" keeps it)' * hints
         yield f"The order is SHUFFLED for each person{afresh}{hint}."
+
+
+def _others(count: int) -> str:
+    return "the other" if count == 1 else f"the other {count}"

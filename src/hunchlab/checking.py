@@ -31,7 +31,7 @@ def describe(study: Study) -> dict[str, str]:
     minutes, people = study.minutes, study.recruitment.participants
     least = study.pay.base_cents
     most = least + max_bonus_cents(study.timeline)
-    timeline, deadline_ms = study.timeline, study.outcome.deadline_ms
+    timeline = study.timeline
     n_items = sum(len(block.items) for block in timeline.analysed)
     factors = {
         "Conditions" if name == "condition" else name: (
@@ -48,13 +48,23 @@ def describe(study: Study) -> dict[str, str]:
     return {
         "Design": f"{trials} each, from {format_count(n_items, 'item')}",
         **factors,
-        "Deadline": format_count(deadline_ms / 1000, "second") if deadline_ms else "none",
+        "Deadline": _deadlines(study),
         "Duration": f"{minutes:.1f} minutes{'' if study.duration_minutes else ' (estimated)'}",
         "Pay": f"{span(least, most)} each; the bonus is at most {span(most - least, most - least)}",
         "Hourly rate": span(hourly_cents(least, minutes), hourly_cents(most, minutes)),
         "Cost": f"{span(least * people, most * people)} for "
         f"{format_count(people, 'participant')}, before any recruiter's fee",
     }
+
+
+def _deadlines(study: Study) -> str:
+    """Those of the questions that are not practice, from the shortest to the longest."""
+    blocks = (block for block in study.timeline.blocks.values() if not block.practice)
+    limits = sorted({q.deadline_ms for block in blocks for q in block.questions if q.deadline_ms})
+    if not limits:
+        return "none"
+    shortest = f"{limits[0] / 1000:g} to " * (len(limits) > 1)
+    return shortest + format_count(limits[-1] / 1000, "second")
 
 
 def advice(study: Study) -> list[str]:
@@ -71,12 +81,18 @@ def advice(study: Study) -> list[str]:
 
 
 def plan_advice(study: Study) -> Iterator[str]:
-    """Names in the analysis plan that an export will not hold. A broken formula is an error.
+    """An outcome left to the default, and names in the plan that an export will not hold.
 
-    So is a hypothesis about a level that the study lacks.
+    A broken formula is an error. So is a hypothesis about a level that the study lacks.
     """
     plan = study.analysis
     _refuse_unknown_levels(study)
+    asked = {q.name for block in study.timeline.analysed for q in block.questions if q.is_answered}
+    if len(asked) > 1 and "judgment" not in asked and plan.outcome is None:
+        yield (
+            f"The first question, {study.outcome.name}, is the one that is analysed and "
+            "preregistered. Set analysis.outcome to confirm it, or to choose another."
+        )
     if plan.formula:
         from hunchlab.analysis.data.extensions import moderators_of
         from hunchlab.analysis.data.formula import parse_formula

@@ -75,8 +75,31 @@ def test_check_says_what_each_person_does_and_does_not_get(check):
     said = check(URN, f"{URN}\n{ONLY}\ntrials = 1")
     assert "Design 12 to 13 trials each" in said
     assert "Each item is asked at EVERY level of query (3)" in said
-    assert "1 of the 2 items, and never the other 1" in said
+    assert "1 of the 2 items, and never the other." in said
     assert "Only where role is pilot; nobody else gets it." in said
+
+
+def test_check_names_the_outcome_and_every_deadline(cli, tmp_path):
+    text = """
+title = "Anchors"
+text = { consent = "Agree?", instructions = "Estimate." }
+[[blocks]]
+name = "facts"
+items = [{ name = "the Nile" }, { name = "the Rhine" }]
+questions = [
+    { name = "more", type = "choice", text = "Is {name} over 900 km?", options = ["Yes", "No"] },
+    { name = "estimate", type = "number", text = "How long is {name}?", deadline_ms = 9000 },
+]
+"""
+
+    def check(plan=""):
+        (path := tmp_path / "anchors.toml").write_text(text + plan)
+        return " ".join(cli("check", path).output.split())
+
+    said, chosen = check(), check('[analysis]\noutcome = "estimate"')
+    assert "Deadline 9 seconds" in said
+    assert "The first question, more, is the one that is analysed" in said
+    assert "is analysed" not in chosen
 
 
 def test_check_warns_of_a_sequence_until_its_order_is_stated(check):

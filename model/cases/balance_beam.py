@@ -162,7 +162,8 @@ def _chances_below(
     )
     mass = fft.irfft(product, _PADDED)[:_N_SUMS]
     upper_edges = STEP * (np.arange(_N_SUMS) - 4 * REACH + 0.5)
-    return np.interp(np.subtract(bounds, beam.log_torque_ratio), upper_edges, mass.cumsum())
+    errors = np.subtract(bounds, beam.log_torque_ratio)
+    return np.asarray(np.interp(errors, upper_edges, mass.cumsum()))
 
 
 @lru_cache(maxsize=32)

@@ -14,6 +14,8 @@ from hunchlab.analysis.audit import FILES, Audit
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.reading import Data, as_paths
+from hunchlab.analysis.individual import audit as event_audit
+from hunchlab.analysis.individual.audit import EventAudit
 from hunchlab.analysis.inputs import load_inputs
 from hunchlab.analysis.modeling.candidates import rival_settings
 from hunchlab.analysis.modeling.cells import reference_condition
@@ -32,7 +34,7 @@ from hunchlab.analysis.papers.scene_variants import (
     unvaried_recipes,
 )
 from hunchlab.analysis.results import write_table
-from hunchlab.analysis.study_model import model_of
+from hunchlab.analysis.study_model import chosen_name, model_of
 from hunchlab.errors import HunchlabError
 from hunchlab.progress import Progress, no_progress
 
@@ -47,20 +49,41 @@ def robustness(
     topics: Sequence[int] | None = None,
     scenes: Iterable[str | Path] | str | Path = (),
     exact_only: bool = False,
+    folds: int = 0,
     seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = no_progress,
     **reading: Any,
-) -> Audit:
+) -> Audit | EventAudit:
     """Each conclusion under every combination of the model's choices, and cross-validation.
 
     `data` and `reading` are as for `analyze`. The number of topics and the stop list are varied by
     refitting to `corpus`, or by the fitted models in `scenes`. `exact_only` leaves out all that
     must be sampled. With `out`, the report, tables and figures are written there.
+
+    On judgments about events, it asks whether the best model changes with the choices of `fit`.
+    `folds`, `jobs` and `scheduler` serve that audit, and are as for `fit`.
     """
     if topics and corpus is None:
         raise HunchlabError("Other numbers of topics need a corpus to refit. Add --corpus FILE.")
     files = named_scenes(as_paths(scenes))
-    sources, datasets = load_inputs(data, ReadingOptions(**reading), out, FILES.values())
+    options = ReadingOptions(**reading)
+    added = [] if options.model is None else [chosen_name(options.model)]
+    data = [data] if isinstance(data, str | Path | pd.DataFrame) else list(data)
+    # Among event models, `model` is one more rival, and so it needs no study to stand in.
+    as_given = options if options.study else replace(options, model=None)
+    sources, datasets = load_inputs(data, as_given, out, FILES.values())
+    if all(map(event_audit.has_events, datasets)):
+        if corpus is not None or files:
+            raise HunchlabError("Event models use no scenes. Leave out --corpus and --scenes.")
+        running = {"folds": folds, "seed": seed, "jobs": jobs, "scheduler": scheduler}
+        events = event_audit.audit_events(datasets, sources, added, progress=progress, **running)
+        return events if out is None else _write_events(events, Path(out))
+    if folds or jobs or scheduler:
+        raise HunchlabError("--folds, --jobs and --scheduler are for events. Leave them out.")
+    if as_given.model != options.model:
+        sources, datasets = load_inputs(data, options, out, FILES.values())
     subjects, unfit = _subjects(datasets, seed)
     within = {
         subject: compare(subject.dataset, exact_only=exact_only, seed=seed) for subject in subjects
@@ -97,10 +120,13 @@ def _subjects(datasets: Sequence[Dataset], seed: int) -> tuple[list[Subject], li
     subjects: list[Subject] = []
     gaps = []
     for dataset in datasets:
+        if event_audit.has_events(dataset):
+            gaps.append(f"{dataset.name} has judgments about events. Audit it by itself.")
+            continue
         if (study := dataset.study) is None or study.model is None:
             gaps.append(
                 f"{dataset.name} has no model to audit. Give a study file that has a [model] "
-                "section with --study."
+                "section with --study, or name a column of events with --column event=NAME."
             )
             continue
         if subjects and type(model_of(study)) is not type(subjects[0].fit.model):
@@ -161,3 +187,12 @@ def _write(audit: Audit, out: Path) -> Audit:
     for name, file in FILES.items():
         write_table(getattr(audit, name), out / file)
     return replace(audit, report=write_audit(audit, out / REPORT))
+
+
+def _write_events(audit: EventAudit, out: Path) -> EventAudit:
+    from hunchlab.analysis.report.individual.audit import write_event_audit
+
+    out.mkdir(parents=True, exist_ok=True)
+    for name, file in event_audit.FILES.items():
+        write_table(getattr(audit, name), out / file)
+    return replace(audit, report=write_event_audit(audit, out / REPORT))

@@ -39,7 +39,20 @@ def candidates(dataset: Dataset, asked: Models, settings: Mapping[str, Any]) -> 
     for key in settings:
         if not any(key in type(model).model_fields for model in models.values()):
             raise HunchlabError(f"{key} is not a setting of {' or '.join(models)}. Leave it out.")
+    if others := rounded_by_point(models):
+        if (rounding := settings.get("rounding", "none")) != "none":
+            raise HunchlabError(
+                f"{others[0]} has no rounding, so its chances cannot be compared with those of "
+                f"bins of {rounding}. Use --rounding none, or fit it by itself."
+            )
+        settings = {**settings, "rounding": "none"}
     return {name: _with(model, settings) for name, model in models.items()}
+
+
+def rounded_by_point(models: Mapping[str, Model]) -> list[str]:
+    """Those without `rounding`, if others have it. A wider bin would make any answer likelier."""
+    others = [name for name, model in models.items() if "rounding" not in type(model).model_fields]
+    return others if len(others) < len(models) else []
 
 
 def default_target(models: Iterable[Model], answers: Answers) -> Target:

@@ -24,6 +24,7 @@ FILES = {
     "predictions": "model-predictions.csv",
     "differences": "parameter-differences.csv",
 }
+REPORT = "model-fits.html"
 LOSSES = {"trials": "deviance", "means": "sse"}
 # Models whose scores for a person are this close share the win.
 TIE = 1e-6
@@ -50,6 +51,15 @@ class ModelFits:
     seed: int
     sources: Sequence[Source]
     folder: Path | None = None
+
+    @property
+    def report(self) -> Path | None:
+        return self.folder and self.folder / REPORT
+
+    @property
+    def score(self) -> str:
+        """The column by which models are ranked."""
+        return "held_out" if self.folds else "bic"
 
     @property
     def notes(self) -> list[str]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hunchlab.analysis.modeling.predictions import predict as predict
     from hunchlab.analysis.papers.effects.network_file import load_network as load_network
     from hunchlab.analysis.power import power as power
+    from hunchlab.analysis.recover import recover as recover
     from hunchlab.analysis.robustness import robustness as robustness
     from hunchlab.analysis.simulation.simulator import simulate as simulate
     from hunchlab.analysis.study_model import load_study as load_study
@@ -29,6 +30,7 @@ _HOMES = {
     "cases": "hunchlab.analysis.cases",
     "power": "hunchlab.analysis.power",
     "freeze": "hunchlab.freezing",
+    "recover": "hunchlab.analysis.recover",
     "robustness": "hunchlab.analysis.robustness",
     "load_study": "hunchlab.analysis.study_model",
     "predict": "hunchlab.analysis.modeling.predictions",

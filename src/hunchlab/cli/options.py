@@ -109,6 +109,48 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _split_at_commas(ctx: click.Context, param: click.Parameter, given: list[str]) -> list[str]:
+    return [name.strip() for each in given for name in each.split(",")]
+
+
+_FITTING_OPTIONS = [
+    click.option(
+        "--model",
+        "models",
+        multiple=True,
+        metavar="NAME|FILE.py",
+        callback=_split_at_commas,
+        help="A model. Repeat it, or use commas.  [default: every event model, or the study's]",
+    ),
+    click.option(
+        "--on",
+        type=click.Choice(["trials", "means"]),
+        help="Fit every answer, or each person's mean for each query.  [default: trials]",
+    ),
+    click.option(
+        "--rounding",
+        type=click.Choice(["nearest-5", "down-5", "none"]),
+        help="The bins in which answers count.  [default: nearest-5]",
+    ),
+    click.option(
+        "--lapse", metavar="SHARE|fit", help="The share of uniform guesses.  [default: 0.02]"
+    ),
+    click.option(
+        "--complex",
+        is_flag=True,
+        help="Give conjunctions and disjunctions more noise or fewer samples.",
+    ),
+    click.option("--prior", is_flag=True, help="Put a beta prior on mcmc's count."),
+]
+
+
+def fitting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the models to fit to each participant, and their open choices."""
+    for option in reversed(_FITTING_OPTIONS):
+        command = option(command)
+    return command
+
+
 def worker_options(command: Callable[..., None]) -> Callable[..., None]:
     jobs = click.option(
         "--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one per core]"

@@ -12,6 +12,7 @@ from hunchlab.cli.options import (
     out_folder_option,
     reading_options,
     seed_option,
+    worker_options,
 )
 
 
@@ -31,21 +32,33 @@ from hunchlab.cli.options import (
     "--scenes", type=EXISTING_FILE, multiple=True, help="Also try this model from fit-scenes."
 )
 @click.option("--exact-only", is_flag=True, help="Leave out the slow, sampled specifications.")
+@click.option("--folds", default=0, help="For events: rank by so many held-out folds, not by BIC.")
 @seed_option
+@worker_options
 def robustness(files: tuple[Path, ...], **options: Any) -> None:
     """Refit the model across its open choices, and compare it with rivals on held-out data.
 
-    FILES are as for `analyze`.
+    FILES are as for `analyze`. On judgments about events, it asks whether the best model changes
+    with the choices of `fit`, and --model adds a rival.
     """
     from hunchlab.analysis import robustness as auditing
+    from hunchlab.analysis.individual.audit import EventAudit
+    from hunchlab.analysis.report.individual.audit import sentences
     from hunchlab.analysis.report.sections.robustness import audit_sentences
     from hunchlab.cli.progress import progress_bar
 
     with progress_bar("Refitting") as progress:
         audit = auditing.robustness(files, progress=progress, **options)
-    for subject in audit.subjects:
-        click.echo(subject.dataset.name + (" (simulated data)" * subject.dataset.simulated))
-        for sentence in audit_sentences(audit.specifications, subject, audit.within[subject]):
+    if isinstance(audit, EventAudit):
+        found = {dataset: sentences(audit, dataset) for dataset in audit.comparisons}
+    else:
+        found = {
+            subject.dataset: list(audit_sentences(audit.specifications, subject, within))
+            for subject, within in audit.within.items()
+        }
+    for dataset, own in found.items():
+        click.echo(dataset.name + (" (simulated data)" * dataset.simulated))
+        for sentence in own:
             click.echo(f"  {sentence}")
     for gap in audit.not_run:
         click.echo(f"Not run: {gap}", err=True)

@@ -1,0 +1,1 @@
+"""The reports on models that are fitted to each participant."""

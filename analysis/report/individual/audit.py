@@ -1,0 +1,84 @@
+"""The report of `hunchlab robustness` on judgments about events."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from hunchlab.analysis.data.dataset import Dataset
+from hunchlab.analysis.individual.audit import CHOICES, FILES, EventAudit
+from hunchlab.analysis.report import apa
+from hunchlab.analysis.report.document import input_hashes, software
+from hunchlab.analysis.report.individual.verdicts import SCORES, audit_sentences, level_name
+from hunchlab.analysis.report.page import Block, Bullets, Heading, Note, Section, Table, write_page
+
+MEANINGS = [
+    "on: every answer is fitted by its likelihood, or each person’s means by least squares.",
+    "rounding: answers count in bins around each multiple of 5, in bins that start at one, or by "
+    "the whole point.",
+    "lapse: the share of uniform guesses is fixed, or fitted to each person.",
+    "variant: the complex variants give conjunctions and disjunctions more noise or fewer samples. "
+    "The sequential sampler has none.",
+]
+
+
+def write_event_audit(audit: EventAudit, path: Path) -> Path:
+    summary: list[Block] = []
+    for dataset in audit.comparisons:
+        summary += [Heading(dataset.name), Bullets(sentences(audit, dataset))]
+    if audit.not_run:
+        summary += [Heading("Not run"), Bullets(audit.not_run)]
+    studies = [Section(each.name, list(_study(audit, each))) for each in audit.comparisons]
+    return write_page(
+        path,
+        "Does the winner depend on the analyst’s choices?",
+        [Section("Summary", summary), *studies, Section("Method", list(_method(audit)))],
+        subtitle=f"Robustness audit of {apa.series(each.name for each in audit.comparisons)}",
+        simulated=any(dataset.simulated for dataset in audit.comparisons),
+    )
+
+
+def sentences(audit: EventAudit, dataset: Dataset) -> list[str]:
+    return list(audit_sentences(*_tables(audit, dataset)))
+
+
+def _tables(audit: EventAudit, dataset: Dataset) -> list[pd.DataFrame]:
+    return [t[t["study"] == dataset.name] for t in (audit.specifications, audit.conclusions)]
+
+
+def _study(audit: EventAudit, dataset: Dataset) -> Iterator[Block]:
+    notes = (note for fits in audit.comparisons[dataset].values() for note in fits.notes)
+    yield from map(Note, dict.fromkeys(notes))
+    table, conclusions = _tables(audit, dataset)
+    shown: dict[str, dict[str, str]] = {}
+    for row in conclusions.itertuples():
+        name = level_name(row.choice, row.level) + " ●" * row.reverses
+        shown.setdefault(row.model, {})[name] = f"{row.wins} of {row.specifications}"
+    yield Table(
+        pd.DataFrame(shown).reset_index(names="With"),
+        "In how many of the specifications with each choice a model wins.",
+        dict.fromkeys(shown, str),
+        "● marks a change that, by itself, gives another winner. Models not shown never win.",
+    )
+    first, second = (table.groupby("specification").nth(n).reset_index() for n in (0, 1))
+    columns = {choice.capitalize(): first[choice] for choice in CHOICES}
+    columns |= {"Winner": first["model"], "Next": second["model"], "Lead": second["behind"]}
+    columns["95% CI"] = list(map(apa.interval, second["ci_low"], second["ci_high"]))
+    yield Table(
+        pd.DataFrame(columns),
+        f"The winner by {SCORES[table['score'].iloc[0]]} under each specification.",
+        {"95% CI": str},
+        "The first row has the choices that fit makes. The lead is a mean over participants. Its "
+        "unit depends on the choices, so leads are not comparable between rows.",
+    )
+
+
+def _method(audit: EventAudit) -> Iterator[Block]:
+    yield "Every model was fitted to each participant under each combination of these choices:"
+    yield Bullets(MEANINGS)
+    yield (
+        "A count takes every specification alike, however well it suits the answers: it is no "
+        "probability. Each person’s sets share their parameters, and mcmc’s prior is not varied."
+    )
+    yield Bullets([*input_hashes(audit.sources), f"Seed {audit.seed}.", software()])
+    yield f"Beside this file are {apa.series(FILES.values())}."

@@ -21,6 +21,7 @@ from hunchlab.experiments.schema.analysis import Plan
 from hunchlab.experiments.schema.blocks import Block
 from hunchlab.experiments.schema.pictures import Picture
 from hunchlab.experiments.schema.recruitment import Recruitment
+from hunchlab.experiments.schema.scales import rating_of
 from hunchlab.experiments.schema.short_form import ShortForm
 from hunchlab.experiments.schema.simulation import ModelTable, Simulation
 from hunchlab.experiments.schema.text import Comprehension, Text
@@ -162,6 +163,7 @@ class Study(Outline):
     def _check_across_sections(self) -> Self:
         _ = self.lexicon, self.pages, self.codebook  # So that their faults show now.
         check_keys(self.timeline)
+        self._check_outcome_has_one_scale()
         self._check_planned_outcome()
         check_min_scores(self.timeline, self.analysis.exclude.min_score)
         conditions, means = self.condition_names, self.simulation.means
@@ -175,6 +177,22 @@ class Study(Outline):
                 fix = f"Use a number from {low} to {high}."
                 raise Problem(f"simulation.means.{name}", f"is {mean:g}. {fix}")
         return self
+
+    def _check_outcome_has_one_scale(self) -> None:
+        """An analysis averages it over all the blocks that ask it."""
+        name = self.outcome.name
+        asked: dict[tuple[float, float], str] = {}
+        for block in self.timeline.analysed:
+            for question in (q for q in block.questions if q.name == name):
+                rating = rating_of(question)
+                if scale := rating[1] if rating else question.scale:
+                    asked[scale] = f"from {scale[0]:g} to {scale[1]:g} in {block.name!r}"
+        if len(asked) > 1:
+            raise Problem(
+                "blocks",
+                f"asks {name!r} {' and '.join(asked.values())}, and its answers would be averaged. "
+                "Give each scale's question its own name, or use one scale.",
+            )
 
     def _check_planned_outcome(self) -> None:
         plan, columns = self.analysis, [column.name for column in self.codebook.trials]

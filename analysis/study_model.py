@@ -48,7 +48,7 @@ def load_study(
         source = (
             loaded.name if isinstance(study, Study) else loading.find_study(study, Path(workspace))
         )
-        _check_transform(loaded, validate_model(loaded.model, str(source)), str(source))
+        validate_model(loaded.model, str(source))
     return loaded
 
 
@@ -85,11 +85,12 @@ def _with_chosen(study: Study, name: str) -> Study:
     return study.revised(model=study.model if is_named else {"name": name}, simulation=simulation)
 
 
-def _check_transform(study: Study, model: Model, source: str) -> None:
-    plan, wanted = study.analysis, "log" if model.answers == "log" else "none"
+def check_transform(study: Study) -> None:
+    """Predictions must be in the units of the planned analysis. Simulated answers need not be."""
+    plan, wanted = study.analysis, "log" if model_of(study).answers == "log" else "none"
     if plan.outcome in (None, study.outcome.name) and (found := plan.transform or "none") != wanted:
         raise StudyError(
-            f'{source}: analysis.transform is "{found}", and [model] predicts on another scale. '
+            f'{study.name}: analysis.transform is "{found}", unlike the scale of [model]. '
             f'Set it to "{wanted}", or remove [model].'
         )
 
@@ -187,6 +188,7 @@ def model_notes(study: Study) -> list[str]:
     """Sentences on the stimuli that the model serves badly. One that it cannot serve raises."""
     if study.model is None:
         return []
+    check_transform(study)
     with modelling(study) as (model, stimuli):
         return model.notes(stimuli)
 

@@ -11,7 +11,14 @@ from cachetools import LRUCache, cached
 
 from hunchlab.analysis.data.predicted import option_values
 from hunchlab.analysis.data.variables import EVERYONE
-from hunchlab.analysis.study_model import cell_keys, load_study, model_cells, modelling, with_model
+from hunchlab.analysis.study_model import (
+    cell_keys,
+    check_transform,
+    load_study,
+    model_cells,
+    modelling,
+    with_model,
+)
 from hunchlab.errors import StudyError
 from hunchlab.experiments.responses.scale import LARGEST
 from hunchlab.experiments.study import Study
@@ -38,6 +45,7 @@ def predict(
     `hidden` and `samples` default to the study's own. Options with no exact form are simulated.
     """
     study = with_model(load_study(study, model=model), hidden=hidden, samples=samples)
+    check_transform(study)
     with modelling(study) as (own, stimuli):
         stated = {name: [getattr(own, name)] for name in own.axes}
         predictions = as_outcome(

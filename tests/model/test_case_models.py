@@ -94,7 +94,12 @@ def test_any_option_can_be_the_outcome_but_a_time_cannot():
 )
 def test_a_model_that_does_not_suit_its_study_says_why(study, sections, message):
     with pytest.raises(hunchlab.HunchlabError, match=message):
-        hunchlab.simulate(study.revised(**sections), 3)
+        hunchlab.predict(study.revised(**sections))
+
+
+def test_totals_are_simulated_alike_without_the_plan_which_bots_are_not_sent():
+    planned, bare = (hunchlab.simulate(s, 5) for s in (TOTALS, TOTALS.revised(analysis={})))
+    assert bare["judgment"].tolist() == planned["judgment"].tolist()
 
 
 @given(st.lists(st.floats(0, 1), min_size=3, max_size=3).filter(lambda x: sum(x) > 1e-6), st.data())

@@ -131,7 +131,8 @@ def test_a_journal_of_the_first_release_is_sent_and_its_trial_goes_on(lab, start
     }
     person.page.add_init_script(f"""
       const key = Object.keys(localStorage).find((key) => /^hunchlab:\\w+$/.test(key));
-      localStorage[key] = JSON.stringify({{ ...JSON.parse(localStorage[key]), ...{json.dumps(old)} }});
+      const old = {json.dumps(old)};
+      localStorage[key] = JSON.stringify({{ ...JSON.parse(localStorage[key]), ...old }});
     """)
     person.page.reload()
     person.answer_probe(False)

@@ -105,9 +105,9 @@ def test_versions_are_balanced_and_averaged_apart(sqlite_lab, sqlite_researcher)
     first = sqlite_lab.rows(participants)[0].version
     second = sqlite_lab.revise("exp1", design={"trials_per_condition": 1}).version
     take_part(sqlite_lab.open())
-    for query, given in (({}, 3), ({"version": first}, 9), ({"version": "none"}, 3)):
+    for query, answers in (({}, 3), ({"version": first}, 9), ({"version": "none"}, 3)):
         cells = sqlite_researcher.read("cells", **query)
-        assert sum(map(int, re.findall(r"\d+", cells))) == given
+        assert sum(map(int, re.findall(r"\d+", cells))) == answers
     means = sqlite_researcher.act("means").text
     assert re.findall(r"in version (\w+)", means) == [second, first]
 

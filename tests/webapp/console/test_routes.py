@@ -84,7 +84,7 @@ def test_no_route_lets_one_participants_token_reach_anothers_data(sqlite_lab):
         return lab.rows(participants)[:2], answers
 
     before, replies = others_rows(), []
-    assert len(before[1]) == 10
+    assert len(before[1]) == 11  # Nine trials and a questionnaire, and one trial.
     query = {"token": eve.token, "participant": pseudonyms[0], "id": "eve"}
     for method, path in routes(lab):
         replies.append(lab.http.request(method, path, params=query, data=query).text)

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from http import client as http_client
 
+import brotli
 import httpx
 import psutil
 import pytest
@@ -94,8 +95,10 @@ def test_a_database_is_not_served_with_another_workspaces_keys(sqlite_lab, tmp_p
 def test_static_files_are_compressed_and_revalidated(server):
     with httpx.Client(base_url=server.url, trust_env=False) as http:
         plain = http.get("/static/responses/slider.js", headers={"Accept-Encoding": "identity"})
-        with http.stream("GET", "/static/responses/slider.js") as packed:
-            assert gzip.decompress(b"".join(packed.iter_raw())) == plain.content
+        for name, codec in {"gzip": gzip, "br": brotli}.items():
+            headers = {"Accept-Encoding": name}
+            with http.stream("GET", "/static/responses/slider.js", headers=headers) as packed:
+                assert codec.decompress(b"".join(packed.iter_raw())) == plain.content
         again = http.get(
             "/static/responses/slider.js", headers={"If-None-Match": plain.headers["ETag"]}
         )

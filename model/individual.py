@@ -11,14 +11,14 @@ from hunchlab.model.errors import ModelError
 from hunchlab.model.interface import Answers, Model, Optimum, Parameter, Solver, Target
 
 Z = 1.959964
-# A value within this share of its range from an end is at that bound.
-NEAR_BOUND = 1e-4
+# Distances from an end, as shares of a parameter's range.
+AT_BOUND, NEAR_BOUND = 1e-4, 0.02
 STARTS_PER_PARAMETER, N_DESCENTS = 16, 3
 # Every count is tried up to here. Beyond, each is this many times the last.
 EVERY_COUNT_TO, COUNT_RATIO = 6, 1.4
 # Larger counts are left untried once this many in a row fit worse than the best by this deviance.
 PATIENCE, FAR_WORSE = 3, 15.0
-# Counts are not told apart once both neighbours are within this deviance.
+# Fits within this deviance are not told apart.
 NO_WORSE = 0.02
 # What an impossible answer costs a search, in log chance.
 LEAST_LOG_CHANCE = -700.0
@@ -79,10 +79,21 @@ class PersonFit:
                 high = min((each - 1 for each in tried if each > high), default=most)
             is_flat = errors.get(name, 0) > 100 * (most - least)
             is_identified = least == most or not (is_flat or (low, high) == (least, most))
-            at_bound = min(value - least, most - value) <= NEAR_BOUND * (most - least)
+            at_bound = self._is_at_bound(name, loss + NO_WORSE * unit)
             low, high = (low, high) if is_identified else (least, most)
             found[name] = Estimate(value, low, high, at_bound, is_identified)
         return found
+
+    def _is_at_bound(self, name: str, limit: float) -> bool:
+        """A search stops short of a bound where the loss is flat, so a near one is tried."""
+        low, high, counts, *_ = self.model.parameters[name]
+        end = min(low, high, key=lambda each: abs(each - self.values[name]))
+        if (gap := abs(end - self.values[name])) <= AT_BOUND * (high - low):
+            return True
+        if counts or gap > NEAR_BOUND * (high - low):
+            return False
+        with np.errstate(all="ignore"):
+            return bool(losses(self.model.at(**{name: end}), self.answers, self.on).sum() <= limit)
 
     def _standard_errors(self) -> dict[str, float]:
         """From the outer product of the slopes of each answer's log chance, or of each mean."""

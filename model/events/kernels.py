@@ -1,8 +1,8 @@
 """The compiled chances of the event models, and a descent on their loss.
 
-They stay in one file because Numba's disk cache does not notice a change to a function in another.
-Importing Numba is slow, so import this module where it is first needed. `layout` has the meaning of
-`theta` and of the columns of `queries`.
+They stay in one file because Numba's disk cache does not notice a change in another: touch this one
+after changing `layout`, which has the meaning of `theta` and of the columns of `queries`. Importing
+Numba is slow, so import this module where it is first needed.
 """
 
 import math

@@ -30,6 +30,7 @@ def trials():
 
 
 def test_a_study_that_names_a_model_is_simulated_and_fitted_with_no_flags(cli, tmp_path):
+    cli("init", tmp_path)
     cli("--workspace", tmp_path, "new", "sky", "--from", "weather")
     (path,) = tmp_path.rglob("sky.toml")
     table = '[model]\nname = "noise"\nsamples = 4\nresponse_sd = 3\nrounding = "down-5"\n'

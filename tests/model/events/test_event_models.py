@@ -26,7 +26,9 @@ STIMULI = events.stimuli_for(list(PHRASES))
 BELIEFS = [0.3, 0.8, 0.25, 0.9, 0.4, 0.5, 0.15]
 STATES = np.array(list(product([True, False], repeat=3)))
 JOINT = np.prod(
-    np.abs(~STATES - np.array([np.repeat(BELIEFS[n - 1 : 2 * n - 1], 8 // n) for n in (1, 2, 4)]).T),
+    np.abs(
+        ~STATES - np.array([np.repeat(BELIEFS[n - 1 : 2 * n - 1], 8 // n) for n in (1, 2, 4)]).T
+    ),
     axis=1,
 )
 N_RUNS = 20_000

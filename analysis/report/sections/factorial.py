@@ -12,6 +12,7 @@ from hunchlab.analysis.data.variables import Variables
 from hunchlab.analysis.report import apa
 from hunchlab.analysis.report.page import Block, Bullets, Heading, Illustrate, Table
 from hunchlab.analysis.report.plots.interaction_figure import drawn_factors, plot_interaction
+from hunchlab.analysis.report.sections.comparisons import has_items
 from hunchlab.analysis.report.sections.statements import results_table
 from hunchlab.analysis.stats.marginal import Margins
 from hunchlab.analysis.stats.planned import Tests
@@ -26,7 +27,7 @@ def effect_answers(tests: Tests, variables: Variables) -> Iterator[Block]:
     anova, margins = tests.anova, tests.margins
     if len(anova) <= 1 or anova["p"].isna().all():
         return
-    yield Heading("Effects in the model")
+    yield Heading("Effects in the model" + ", allowing for items" * has_items(tests.mixed))
     if len(anova) > MOST_SENTENCES:
         yield anova_table(anova, variables)
         return

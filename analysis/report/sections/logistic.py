@@ -70,13 +70,21 @@ def _margin_tables(margins: Margins, variables: Variables) -> Iterator[Table]:
 
 
 def _odds_table(tests: pd.DataFrame, caption: str, note: str, *, tested: bool) -> Table:
+    ends = zip(tests["odds_ratio_low"], tests["odds_ratio_high"], strict=True)
     shown = {
         "Term": tests["term"],
         "Odds ratio": tests["odds_ratio"],
-        "95% CI": list(map(apa.interval, tests["odds_ratio_low"], tests["odds_ratio_high"])),
+        "95% CI": [
+            apa.GAP if pd.isna(low) else f"[{_ratio(low)}, {_ratio(high)}]" for low, high in ends
+        ],
         "b": tests["estimate"],
         "SE": tests["se"],
     }
     if tested:
         shown |= {"z": tests["t"], **apa.p_column(tests)}
-    return Table(pd.DataFrame(shown), caption, {"95% CI": str}, note)
+    return Table(pd.DataFrame(shown), caption, {"95% CI": str, "Odds ratio": _ratio}, note)
+
+
+def _ratio(value: float) -> str:
+    """A ratio is never zero, and a huge one's digits mean nothing."""
+    return "< 0.01" if value < 0.01 else "> 1,000" if value > 1000 else apa.number(value)

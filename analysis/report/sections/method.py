@@ -114,7 +114,7 @@ def _block(study: Study, block: Block) -> Iterator[str]:
         count, levels = len(timeline.factors[name].levels), _levels(timeline, name)
         at = "in" if name in _NOUNS else "at"
         if timeline.factors[name].assignment == "crossed":
-            parts.append(f"each {at} every {levels}")
+            parts.append(f"{'and' if ' every ' in parts[-1] else 'each'} {at} every {levels}")
         elif n_each < count:
             parts.append(f"each {at} one {levels}")
         else:

@@ -37,7 +37,7 @@ def option_answers(summaries: Summaries) -> Iterator[Block]:
     """For the summary, the tests of the outcome's options, if it has any."""
     for answers in summaries.answers:
         if answers.is_outcome and answers.kind and (tests := _sentences(answers, summaries)):
-            yield Heading(f"Answers to “{answers.name}”")
+            yield Heading(f"Answers to “{answers.name}”, over participants only")
             yield Bullets(tests)
 
 
@@ -98,7 +98,7 @@ def _options(
     wide = means.assign(group=_groups(means))
     shown = {"Option": list(answers.values)}
     for group, rows in wide.groupby("group", sort=False):
-        shown[f"{group} (n = {rows['participants'].iloc[0]:,})"] = rows["mean"].tolist()
+        shown[f"{group} (n\xa0=\xa0{rows['participants'].iloc[0]:,})"] = rows["mean"].tolist()
     note = "Each participant counts once, by their mean."
     own = summaries.tests[summaries.tests["question"] == answers.name]
     if own["p"].count():

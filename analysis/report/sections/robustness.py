@@ -75,9 +75,10 @@ def verdict(validation: CrossValidation) -> str:
     rows = validation.table[validation.table["model"] == own]
     judged = rows[rows["score"] == "judgments"]
     beaten, unbeaten = (judged["held_out"][judged["beats_grand_mean"] == b] for b in (True, False))
-    claim = f"clearly beats the grand mean on held-out {apa.series(beaten)}"
     if len(unbeaten):
         claim = f"does not clearly beat the grand mean on held-out {apa.series(unbeaten, 'or')}"
+    else:
+        claim = f"clearly beats the grand mean on held-out {apa.series(beaten)}"
     parts = [f"The model ({candidate_name(own)}) {claim}."]
     parts += _losses(rows, "loses_to", "It loses to {} on {}.")
     parts += _losses(rows, "trails", "It loses narrowly, within the interval, to {} on {}.")

@@ -48,6 +48,8 @@ def summary_blocks(results: Results, illustrate: Illustrate) -> Iterator[Block]:
             answers.append(comparisons_table(shown))
         else:
             answers.append(Bullets(list(map(comparison_sentence, shown))))
+    for found in findings:
+        answers += _named(option_answers(found.questions), found, several)
     yield from answers
     if answers:
         yield from _reach(findings)
@@ -68,7 +70,6 @@ def _named(blocks: Iterator[Block], found: Findings, several: bool) -> Iterator[
 
 
 def _effects(found: Findings) -> Iterator[Block]:
-    yield from option_answers(found.questions)
     status = labels.of_test(found.dataset, "mixed_model")
     yield from labelled(effect_answers(found.tests, found.dataset.variables), status)
 
@@ -90,15 +91,22 @@ def _model(found: Findings) -> Iterator[Block]:
 
 def _reach(findings: Sequence[Findings]) -> Iterator[Block]:
     """What the tests generalise over."""
+    outcomes = dict.fromkeys(found.dataset.variables.mean_label for found in findings)
     with_items = [found for found in findings if has_items(found.tests.mixed)]
-    if with_items:
-        yield (
-            "A result that allows for items is from the mixed model, which asks whether it would "
-            "recur with new participants and new items. Tests on participants’ means generalise "
-            "over participants only, so the model leads where the two differ."
-        )
+    sentences = [f"These results are about the {apa.series(outcomes, 'or')}."]
+    if not with_items:
+        sentences.append("They generalise over participants only, not over items.")
     else:
-        yield "These tests generalise over participants only, not over items."
+        sentences.append(
+            "One that allows for items is from the mixed model, which asks whether it would recur "
+            "with new participants and new items."
+        )
+    if any(len(found.tests.ttests) or len(found.hypotheses.table) for found in with_items):
+        sentences.append(
+            "Tests on participants’ means generalise over participants only, so the model leads "
+            "where the two differ."
+        )
+    yield " ".join(sentences)
     limits: dict[str, list[str]] = {}
     for found in with_items:
         for limit in _item_limits(found):

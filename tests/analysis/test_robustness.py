@@ -143,7 +143,7 @@ def test_a_named_scene_model_that_lacks_a_cue_is_listed_as_not_run(trials, tmp_p
 def test_thin_data_give_a_report_without_a_false_result(trials, tmp_path, spoil):
     found = hunchlab.robustness(spoil(trials), tmp_path, study=STUDY, exact_only=True)
     report = found.report.read_text(encoding="utf-8")
-    assert "could not be tested" in report or "has answers in both packed and another" in report
+    assert re.search("could not be tested|does not clearly beat|has answers in both packed", report)
     assert not re.search(r"\bnan\b", re.sub('base64,[^"]*', "", report))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hunchlab.analysis.data.options import ReadingOptions
-from hunchlab.analysis.individual.candidates import Models, loaded
+from hunchlab.analysis.individual.candidates import Models, candidates, loaded
 from hunchlab.analysis.individual.people import Unit
 from hunchlab.analysis.individual.population import Population, read_fits
 from hunchlab.analysis.individual.recovery import FILES, Recovery, Truths
@@ -96,14 +96,15 @@ def _design(
         raise HunchlabError(f"{study.name} has no model and no events. Name one with --model.")
     trials = simulate(study, participants, seed=seed)
     sources, [dataset] = load_inputs(trials, ReadingOptions(study=study), None, ())
-    design = plan_fits(dataset, sources, models, settings, on)
-    for name, model in design.study.models.items():
+    for name, model in candidates(dataset, models, settings).items():
+        if model.reads_events and not has_events:
+            raise HunchlabError(f"{name} needs events. Give a block of {study.name} an `event`.")
         if model.scale and model.scale != question.scale:
             raise HunchlabError(
                 f"{name} answers from {model.scale[0]} to {model.scale[1]}, and the question "
                 f"{question.name!r} does not. Change the question, or name another model."
             )
-    return design, question
+    return plan_fits(dataset, sources, models, settings, on), question
 
 
 def _people(

@@ -88,7 +88,7 @@ def _method(recovery: Recovery) -> Iterator[Block]:
     yield (
         "Each model answered the study’s trials once for each simulated person, and every model "
         f"was then fitted to that person’s {'means' if study.on == 'means' else 'answers'}. Real "
-        "people follow no model exactly, so expect them to be told apart less well."
+        "people follow no model exactly, and that is not simulated."
     )
     settings = (describe_settings(name, vars(m), study.on) for name, m in study.models.items())
     yield Bullets([*settings, f"Seed {recovery.seed}.", software()])

@@ -12,8 +12,6 @@ from hunchlab.analysis.report import apa
 from hunchlab.experiments.wording import format_count
 
 SCORES = {"held_out": "held-out prediction", "bic": "BIC"}
-# A model is said to be mistaken for another if that one beats it for this share of its people.
-OFTEN = 0.2
 
 
 def count(people: float) -> str:
@@ -108,12 +106,16 @@ def recovery_sentences(recovery: Recovery) -> Iterator[str]:
 
 
 def _confusions(recovery: Recovery) -> Iterator[str]:
-    if pairs := [f"{true} from {rival}" for true, rival in recovery.not_told_apart]:
-        yield f"On the first one’s data, this sample does not tell {apa.series(pairs)}."
-    else:
+    rivals: dict[str, list[str]] = {}
+    for true, rival in recovery.not_told_apart:
+        rivals.setdefault(true, []).append(rival)
+    for true, names in rivals.items():
+        yield f"On data from {true}, this sample does not tell it from {apa.series(names)}."
+    if not rivals:
         yield "Each leads every rival there by more than the 95% interval over participants."
-    for row in recovery.confusion.query("share_ahead >= @OFTEN").itertuples():
+    worst = recovery.confusion.loc[recovery.confusion["share_ahead"].idxmax()]
+    if worst["share_ahead"]:
         yield (
-            f"One person’s answers often mislead: {row.model} beats {row.true_model} for "
-            f"{row.share_ahead:.0%} of those who follow {row.true_model}."
+            f"Person by person, the commonest mistake is that {worst['model']} beats "
+            f"{worst['true_model']}, for {worst['share_ahead']:.0%} of those who follow the latter."
         )

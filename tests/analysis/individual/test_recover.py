@@ -34,7 +34,7 @@ def test_models_that_a_design_cannot_tell_apart_are_named(tmp_path):
     study, models = WEATHER.revised(factors=table["factors"]), ["noise", "bayesian_sampler"]
     found = hunchlab.recover(study, 4, tmp_path, models=models, on="means")
     assert found.not_told_apart == [tuple(models), tuple(models[::-1])]
-    assert "does not tell noise from bayesian_sampler" in found.report.read_text("utf-8")
+    assert "does not tell it from bayesian_sampler" in found.report.read_text("utf-8")
 
 
 def test_people_take_the_parameters_of_an_earlier_fit(tmp_path):
@@ -70,10 +70,11 @@ def test_a_model_file_is_recovered_in_its_own_template(cli, tmp_path):
         ({"participants": 1}, "participants is 1"),
         ({"participants": 10**6}, "Use 2 to 10,000"),
         ({"models": "noisy"}, "Did you mean 'noise'"),
+        ({"study": "exp1", "models": "noise"}, "noise needs events"),
         ({"like": ROOT / "README.md"}, "is not a model-fits.csv"),
         ({"like": ROOT / "docs"}, "is not a model-fits.csv"),
     ],
 )
 def test_a_slip_is_explained(options, message):
     with pytest.raises(HunchlabError, match=message):
-        hunchlab.recover(WEATHER, **options)
+        hunchlab.recover(**{"study": WEATHER} | options)

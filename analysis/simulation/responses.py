@@ -241,9 +241,8 @@ def _draw_aims(
 def _nearest(values: Floats, question: ScaleQuestion) -> Floats:
     origin, step = question.grid
     which, steps = pd.factorize(np.rint((values - origin) / step))
-    return np.array([question.nearest(origin + step * each) for each in steps.tolist()], float)[
-        which
-    ]
+    points = [question.nearest(origin + step * each) for each in steps.tolist()]
+    return np.asarray(np.take(points, which), float)
 
 
 def _stated_values(
@@ -266,7 +265,7 @@ def _stated_values(
         by_levels = dict.fromkeys(product(*map(study.factor_levels.__getitem__, factors)), 0.0)
     # A block without a factor counts as being at its reference level.
     reference = {
-        factor: study.baseline if factor == study.main_factor else study.factor_levels[factor][0]
+        factor: (factor == study.main_factor and study.baseline) or study.factor_levels[factor][0]
         for factor in factors
     }
     names = list(by_levels)

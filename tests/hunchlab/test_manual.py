@@ -44,7 +44,8 @@ def test_the_command_reference_is_current_and_each_command_is_explained():
 
 
 def test_every_setting_is_documented():
-    pages = ["study-files.md", "blocks.md", "text.md", "analysis.md", "model.md", "recruiting.md"]
+    topics = "study-files blocks questions text analysis hypotheses outcomes model recruiting"
+    pages = [f"{topic}.md" for topic in topics.split()]
     sections = [Study, *SERVICES.values(), *map(resolve_name, RESPONSE_TYPES.values())]
     settings = {name for section in sections for name in settings_of(section)}
     assert {"signed_links", "match_rate", "item_label"} < settings
@@ -54,7 +55,9 @@ def test_every_setting_is_documented():
 
 def test_every_environment_variable_and_python_function_is_documented():
     files = [path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*.py")]
-    variables = {n for path in files for n in re.findall(r"HUNCHLAB_\w+", path.read_text("utf-8"))}
+    variables = {
+        n for path in files for n in re.findall(r"\bHUNCHLAB_\w+", path.read_text("utf-8"))
+    }
     assert "HUNCHLAB_DATABASE_URL" in variables
     assert variables - quoted_words() - {"HUNCHLAB_WORKSPACE"} == set()
     assert set(hunchlab.__all__) - quoted_words("python.md") == set()

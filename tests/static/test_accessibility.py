@@ -67,7 +67,7 @@ def tour_dead_ends(lab, person):
     person.reach_question()
     with page.expect_response("**/api/save"):
         person.clock("setHidden", True)
-    page.evaluate("localStorage.clear(); history.replaceState(null, '')")
+    page.add_init_script("localStorage.clear(); history.replaceState(null, '')")
     page.reload()
     yield person.wait_for("skipped")
     page.context.new_page().goto(page.url)

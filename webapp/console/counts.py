@@ -105,7 +105,7 @@ def _count_trials(
         .where(chosen, person.version == version, HAS_ITEM)
         .group_by(*kinds)
     )
-    for stage, block, item, flags, stored_levels, count, timeouts in db.execute(query):
+    for stage, block, item, flags, stored_levels, count, timeouts in map(list, db.execute(query)):
         levels = json.loads(stored_levels)
         condition = condition_of(study, block, levels)
         counts.trials[condition] += count

@@ -70,7 +70,8 @@ def plot_means(
         keys[wrapped(f"Mean in {name}", 26, lines=2)] = line
     place = "upper" if in_rows else "lower"  # A label for all panels would lie under the legend.
     columns = 3 if len(keys) <= 3 else 2
-    figure.legend(keys.values(), keys, loc=f"outside {place} left", ncols=columns, columnspacing=1)
+    where: Any = f"outside {place} left"  # Matplotlib's types omit the places outside.
+    figure.legend(keys.values(), keys, loc=where, ncols=columns, columnspacing=1)
     return figure
 
 

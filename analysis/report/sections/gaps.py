@@ -15,6 +15,7 @@ Gap = tuple[str, str]
 
 
 def gaps_table(results: Results) -> Iterator[Table]:
+    rows: list[tuple[str | None, str, str]]
     rows = [(found.dataset.name, *gap) for found in results.findings for gap in _gaps(found)]
     rows += [
         (each.found.dataset.name, *gap)

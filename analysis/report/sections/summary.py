@@ -65,8 +65,9 @@ def summary_blocks(results: Results, illustrate: Illustrate) -> Iterator[Block]:
 
 def _named(blocks: Iterator[Block], found: Findings, several: bool) -> Iterator[Block]:
     for block in blocks:
-        is_named = several and isinstance(block, Heading)
-        yield replace(block, text=f"{found.dataset.name}: {block.text}") if is_named else block
+        if several and isinstance(block, Heading):
+            block = replace(block, text=f"{found.dataset.name}: {block.text}")
+        yield block
 
 
 def _effects(found: Findings) -> Iterator[Block]:

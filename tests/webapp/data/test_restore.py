@@ -111,7 +111,7 @@ def test_those_paid_after_the_backup_cannot_earn_it_again(researcher):
     with open_lab(researcher.workspace) as lab:
         midway.http = lab.http
         midway.save(answers)
-        assert midway.finish().stage == "finished"
+        assert midway.finish(age=30).stage == "finished"
         with pytest.raises(Refused, match="already taken part"):
             take_part(lab.open(id="latecomer"))
     assert researcher.export_list() == []

@@ -64,12 +64,14 @@ def _study(audit: EventAudit, dataset: Dataset) -> Iterator[Block]:
     columns = {choice.capitalize(): first[choice] for choice in CHOICES}
     columns |= {"Winner": first["model"], "Next": second["model"], "Lead": second["behind"]}
     columns["95% CI"] = list(map(apa.interval, second["ci_low"], second["ci_high"]))
+    columns["Clear"] = first["is_clear"]
     yield Table(
         pd.DataFrame(columns),
         f"The winner by {SCORES[table['score'].iloc[0]]} under each specification.",
         {"95% CI": str},
         "The first row has the choices that fit makes. The lead is a mean over participants. Its "
-        "unit depends on the choices, so leads are not comparable between rows.",
+        "unit depends on the choices, so leads are not comparable between rows. A win is clear if "
+        "the interval of its lead over every rival excludes zero.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Judgments about events: Zhu's data with its reference fits, and the walk by matrix exponential."""
+"""Judgments about events: Zhu's data, its reference fits, and the walk by matrix exponential."""
 
 import numpy as np
 import pandas as pd

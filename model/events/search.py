@@ -40,6 +40,10 @@ START_RANGES = {
     layout.C: (0.5, 10),
 }
 
+# A prior moves the few values that a count can give, so the loss has a minimum wherever they meet
+# the answers. So d is also held at each of these, for so many steps.
+START_SHIFTS, HELD_STEPS = (0, 0.05, 0.1, 0.25), 10
+
 
 class Searched(Protocol):
     """What a search needs of an event model."""
@@ -68,6 +72,7 @@ class Search:
             pairs = np.column_stack([answers.asked, bins.of(answers.values)])
             cells, counts = np.unique(pairs, axis=0, return_counts=True)
             self.data = (queries, bins.edges, cells, counts.astype(float), bins.guesses)
+        self.is_shifted = on == "trials" and model.kind != layout.NOISE
         lowest = {name: each.low for name, each in self.parameters.items()}
         self.ends = lowest, {name: each.high for name, each in self.parameters.items()}
         # Jumps of the walk that are rarer than this change no chance by much.
@@ -87,8 +92,12 @@ class Search:
         def descend(x: Floats, box: Floats, n_steps: int) -> tuple[float, Floats]:
             return self._descend(theta, x, box, free, plan.tolerance, n_steps)
 
-        others = self._starts(plan.n_starts)
+        others = list(self._starts(plan.n_starts))
         points = [descend(x, inner, plan.first_steps) for x in others]
+        for d in START_SHIFTS if self.is_shifted and box[1, layout.D] else ():
+            held = inner.copy()
+            held[:, layout.D] = min(np.log1p(d), box[1, layout.D])
+            points.append(descend(others[0], held, HELD_STEPS))
         points += [descend(x, box if thorough else inner, plan.first_steps) for x in starts]
         for n_kept, n_steps in plan.rounds:
             points.sort(key=itemgetter(0))

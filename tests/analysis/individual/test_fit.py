@@ -41,7 +41,9 @@ def test_a_study_that_names_a_model_is_simulated_and_fitted_with_no_flags(cli, t
     assert "(simulated data)" in cli(*lab, "fit", file, "--out", tmp_path / "out").output
     comparison = pd.read_csv(tmp_path / "out" / "model-comparison.csv")
     assert len(comparison) == 5
-    assert comparison.loc[0, ["model", "best_held_out", "bic_behind"]].tolist() == ["noise", 3, 0]
+    loss = comparison.set_index("model")["loss"]
+    assert loss.idxmin() == "noise"
+    assert loss["bayesian_sampler"] <= loss["relative_frequency"] + 0.1  # Which it contains.
     fits = pd.read_csv(tmp_path / "out" / "model-fits.csv").query("model == 'noise'")
     assert set(fits["samples"]) == {4}
     means = fits.groupby("set")["p_a"].mean().to_dict()
@@ -83,7 +85,7 @@ def test_means_identify_d_but_not_samples_and_beta_apart(trials):
 
 
 def test_parameters_at_a_bound_or_without_bearing_are_flagged():
-    rows = [("ann", event, y) for event, y in [("a", 100), ("b given a", 40)] for _ in range(8)]
+    rows = [("ann", "a", 100)] * 12 + [("ann", "a and b", y) for y in (20, 40, 60) * 4]
     trials = pd.DataFrame(rows, columns=["participant", "event", "judgment"])
     (fit,) = hunchlab.fit(trials, models="relative_frequency").fits.itertuples()
     assert {"p_a", "response_sd"} <= set(fit.at_bound.split())

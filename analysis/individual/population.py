@@ -55,7 +55,7 @@ class Population:
     def draw(self, model: Model, place: int, rng: np.random.Generator) -> dict[str, float]:
         """The values of the person at that place. The donors take turns."""
         given = self.donors[place % len(self.donors)] if self.donors else {}
-        values = {}
+        values: dict[str, float] = {}
         for name, bounds in model.parameters.items():
             value = given[name] if name in given else _near(getattr(model, name, None), bounds, rng)
             value = min(max(value, bounds.low), values.get(bounds.at_most, bounds.high))

@@ -40,10 +40,11 @@ def plan_fits(
         raise HunchlabError(f"on is {on!r}. Use trials or means.")
     models = candidates(dataset, asked, settings)
     units, notes = units_of(dataset, sources, models.values(), by)
-    if on is None and (on := default_target(models.values(), units[0].answers)) == "means":
+    target = on or default_target(models.values(), units[0].answers)
+    if on is None and target == "means":
         notes.append("The fits are to means, since a model gives single answers no likelihood.")
-    units, left_out = fittable(units, models, on)
-    return Planned(StudyFits(dataset, models, on, [], [*notes, *left_out]), units)
+    units, left_out = fittable(units, models, target)
+    return Planned(StudyFits(dataset, models, target, [], [*notes, *left_out]), units)
 
 
 def run_fits(

@@ -107,8 +107,8 @@ def draw_people(behind: pd.DataFrame, label: str) -> Figure:
     axes.plot(x, best[order] + 0.5, "o", color="white", markersize=size, markeredgewidth=0)
     figure.colorbar(mesh, ax=axes, label=label, location="bottom", extend="max", aspect=30)
     axes.set_yticks(np.arange(behind.shape[1]) + 0.5, [wrapped(name, 20) for name in behind])
-    named = [wrapped(name, 8, lines=1) for name in behind.index[: MAX_NAMED_PEOPLE + 1]]
-    axes.set_xticks(*((x, named) if len(named) <= MAX_NAMED_PEOPLE else ([], [])), rotation=90)
+    named = behind.index if len(behind) <= MAX_NAMED_PEOPLE else []
+    axes.set_xticks(x[: len(named)], [wrapped(name, 8, lines=1) for name in named], rotation=90)
     axes.set_xlabel("Participants")
     axes.invert_yaxis()
     return figure

@@ -211,7 +211,7 @@ class _CountSearch:
 
 
 def _middle(count: Parameter) -> int:
-    return round(np.sqrt(max(count.low, 1) * max(count.high, 1)))
+    return round(float(np.sqrt(max(count.low, 1) * max(count.high, 1))))
 
 
 def _ladder(count: Parameter) -> Iterator[int]:

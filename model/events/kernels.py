@@ -6,7 +6,7 @@ Numba is slow, so import this module where it is first needed.
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -34,14 +34,18 @@ from hunchlab.model.events.layout import (
     C,
     D,
 )
-from hunchlab.model.kernels import compiled, inlined
+from hunchlab.model.kernels import F, compiled, inlined
 
 # No state is quite impossible, so a conditional keeps its stated value when its condition has none.
 LEAST_BELIEF = 1e-30
 STEP, MAX_MOVE, MEMORY = 1e-6, 2.0, 4
 
-# Sums may be reordered, which lets the loops over a distribution use vector instructions.
-vectorised: Any = njit(error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})
+
+def vectorised(function: F) -> F:
+    """Its sums may be reordered, which lets a loop over a distribution use vector instructions."""
+    return cast(
+        F, njit(error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})(function)
+    )
 
 
 @inlined

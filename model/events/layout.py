@@ -47,7 +47,7 @@ class Bins(NamedTuple):
     guesses: Floats
 
     def of(self, answers: Floats) -> Integers:
-        return self.of_point[np.rint(answers).astype(int)]
+        return np.asarray(self.of_point[np.rint(answers).astype(int)])
 
 
 def design_of(stimuli: Sequence[Stimulus]) -> Design:
@@ -92,7 +92,9 @@ def bins_of(rounding: Rounding) -> Bins:
         "down-5": np.minimum(points // 5, 19),
         "none": points,
     }[rounding]
-    return Bins(of_point, np.flatnonzero(np.diff(of_point)) + 0.5, np.bincount(of_point) / N_POINTS)
+    edges: Floats = np.asarray(np.flatnonzero(np.diff(of_point)) + 0.5, dtype=np.float64)
+    guesses: Floats = np.asarray(np.bincount(of_point) / N_POINTS, dtype=np.float64)
+    return Bins(of_point, edges, guesses)
 
 
 def stretched(theta: Floats) -> Floats:

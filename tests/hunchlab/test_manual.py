@@ -22,8 +22,8 @@ SOURCE_FOLDERS = ["src/hunchlab/cli", "analysis", "experiments", "model", "webap
 def quoted_words(*names):
     """Every word that the named pages, or all the written ones, set as code."""
     paths = [DOCS / name for name in names] or PAGES.keys() - {DOCS / "commands.md"}
-    spans = re.findall(r"```.*?```|`[^`]+`", "\n".join(PAGES[path] for path in paths), re.S)
-    return set(re.findall(r"[\w-]+", " ".join(spans)))
+    spans = re.findall(r"(`+)(.+?)\1", "\n".join(PAGES[path] for path in paths), re.S)
+    return set(re.findall(r"[\w-]+", " ".join(code for _, code in spans)))
 
 
 def settings_of(annotation):

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, false, func, or_, select
 
@@ -105,7 +106,8 @@ def _count_trials(
         .where(chosen, person.version == version, HAS_ITEM)
         .group_by(*kinds)
     )
-    for stage, block, item, flags, stored_levels, count, timeouts in map(list, db.execute(query)):
+    rows: Any = db.execute(query)
+    for stage, block, item, flags, stored_levels, count, timeouts in rows:
         levels = json.loads(stored_levels)
         condition = condition_of(study, block, levels)
         counts.trials[condition] += count

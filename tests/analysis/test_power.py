@@ -43,7 +43,7 @@ def test_a_seed_gives_one_result_on_one_core_on_two_and_on_a_cluster(cli, tmp_pa
             tmp_path / "one/power.csv"
         ).read_text()
     table = pd.read_csv(tmp_path / "one" / "power.csv")
-    assert len(table) == 2 * 2 * 2
+    assert len(table) == 2 * (2 * 2 + 1)  # Two contrasts by two tests, and the F test.
     assert table["power"].between(0, 1, inclusive="neither").any()
     assert set(table["cost_cents"]) == {12 * 190, 24 * 190}
     assert (tmp_path / "one" / "power.pdf").exists()

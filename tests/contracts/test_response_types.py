@@ -27,6 +27,7 @@ from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.responses.registry import RESPONSE_TYPES
 from hunchlab.experiments.scoring import Answer
 from hunchlab.experiments.study import Study
+from hunchlab.webapp import modules
 from hunchlab.webapp.protocol import Response
 from hunchlab.webapp.server import assets
 
@@ -77,7 +78,8 @@ def lab(study, tmp_path, tmp_path_factory, monkeypatch):
         files("hunchlab") / "static", tmp_path_factory.mktemp("own") / "static"
     )
     shutil.copy(EXAMPLES / "stars.js", static / "responses")
-    monkeypatch.setattr(assets, "files", lambda package: static.parent)
+    for reader in (assets, modules):
+        monkeypatch.setattr(reader, "files", lambda package: static.parent)
     with open_lab(make_workspace(tmp_path)) as lab:
         (lab.workspace.studies_folder / "contract.toml").write_text(dump_study(study), "utf-8")
         lab.restart()

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy import fft, optimize, special
 
 from hunchlab.model.arrays import Floats, Integers
 from hunchlab.model.errors import ModelError
@@ -23,7 +22,7 @@ from hunchlab.model.interface import FIT_ON, Choice, Model, Parameter, Stimulus,
 STEP = 0.002
 REACH = 8_000
 _N_SUMS = 8 * REACH + 1
-_PADDED = fft.next_fast_len(_N_SUMS, real=True)
+_PADDED = 1 << _N_SUMS.bit_length()
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ def flip_noise(beam: Beam, noisy: Literal["distance", "weight"], *, other_sd: fl
     """
     if noisy not in ("distance", "weight"):
         raise ModelError(f"noisy is {noisy!r}. Use 'distance' or 'weight'.")
+
+    from scipy import optimize  # Here, since every command that names a model imports them all.
 
     def excess(sd: float) -> float:
         sds = {"distance_sd": other_sd, "weight_sd": other_sd, f"{noisy}_sd": sd}
@@ -160,7 +161,7 @@ def _chances_below(
         * _transform(beam.right_distance, distance_sd, -1)
         * _transform(beam.right_weight, weight_sd, -1)
     )
-    mass = fft.irfft(product, _PADDED)[:_N_SUMS]
+    mass = np.fft.irfft(product, _PADDED)[:_N_SUMS]
     upper_edges = STEP * (np.arange(_N_SUMS) - 4 * REACH + 0.5)
     errors = np.subtract(bounds, beam.log_torque_ratio)
     return np.asarray(np.interp(errors, upper_edges, mass.cumsum()))
@@ -168,7 +169,7 @@ def _chances_below(
 
 @lru_cache(maxsize=32)
 def _transform(true: float, sd: float, sign: int) -> Any:
-    return fft.rfft(_log_error(true, sd)[::sign], _PADDED)
+    return np.fft.rfft(_log_error(true, sd)[::sign], _PADDED)
 
 
 def _log_error(true: float, sd: float) -> Floats:
@@ -177,5 +178,7 @@ def _log_error(true: float, sd: float) -> Floats:
     if sd == 0:
         above = (inner_edges < 0).astype(float)
     else:
+        from scipy import special
+
         above = special.ndtr(-true * np.expm1(inner_edges) / sd) / special.ndtr(true / sd)
     return -np.diff(above, prepend=1, append=0)

@@ -93,6 +93,7 @@ def test_no_route_lets_one_participants_token_reach_anothers_data(sqlite_lab):
     extras = {
         "/api/check": {"attempt": 1, "answers": right_answers()},
         "/api/save": {"responses": responses},
+        "/api/feedback": {"block": "practice", "trial": 1, "answers": {}},
     }
     for path, (model, _) in STEPS.items():
         if issubclass(model, Signed):

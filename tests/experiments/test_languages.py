@@ -25,11 +25,12 @@ ENGLISH = catalog("en")
 EXP4 = load_study("exp4")
 
 
-def source(suffix, *folders):
+def source(suffix, *folders, for_researchers=("console",)):
     paths = (
         p for name in folders for p in Path(str(files("hunchlab") / name)).rglob(f"*.{suffix}")
     )
-    return "\n".join(p.read_text(encoding="utf-8") for p in paths if "console" not in p.parts[-2:])
+    shown = (p for p in paths if p.parent.name not in for_researchers)
+    return "\n".join(p.read_text(encoding="utf-8") for p in shown)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -61,7 +62,8 @@ def test_every_word_that_the_code_asks_for_is_in_english():
 
 
 def test_the_page_holds_no_sentence_of_its_own():
-    code = re.sub(r"(?m)^\s*(//|/?\*).*", "", source("js", "static"))
+    scripts = source("js", "static", for_researchers=("console", "ethics"))
+    code = re.sub(r"(?m)^\s*(//|/?\*).*", "", scripts)
     assert re.findall(r'["`“][A-Z][a-z]+ [a-z]+\b.*', code) == []
 
 

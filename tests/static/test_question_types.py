@@ -9,6 +9,8 @@ from harness.browser import DESKTOP, PHONE
 from tests.support.every_type import IN_TURN, TOGETHER, Hands, write_study
 from tests.support.webdriver import launch_firefox, launch_webkit
 
+DOUBLE_TAP_MS = 500
+
 
 @pytest.fixture(scope="module", autouse=True)
 def studies(lab):
@@ -22,8 +24,8 @@ def hands_of(person):
     page = person.page
 
     def tap(x, y):
-        # A finger lands on what was last painted.
-        page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
+        # Each target is scrolled to the same spot, where a quicker tap would be a double one.
+        page.wait_for_timeout(DOUBLE_TAP_MS)
         page.touchscreen.tap(x, y)
 
     press = {"mouse": page.mouse.click, "touch": tap}.get(person.hands)

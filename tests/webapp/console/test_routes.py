@@ -90,6 +90,7 @@ def test_no_route_lets_one_participants_token_reach_anothers_data(sqlite_lab):
         replies.append(lab.http.request(method, path, params=query, data=query).text)
 
     responses = [json.loads(answer(trial).model_dump_json()) for trial in shown]
+    responses.append({"trial": len(shown) + 1})  # The questionnaire, left blank.
     extras = {
         "/api/check": {"attempt": 1, "answers": right_answers()},
         "/api/save": {"responses": responses},

@@ -12,7 +12,7 @@ from pathlib import Path
 import hunchlab
 from benchmarks.results import Row, table
 from harness.events import fit_zhu
-from hunchlab.experiments.scaffolding import study_templates
+from hunchlab.experiments.loading import study_templates
 
 CONTAINED_IN = {"relative_frequency": {"noise", "bayesian_sampler"}}
 

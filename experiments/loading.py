@@ -27,7 +27,12 @@ STUDIES_FOLDER = "studies"
 
 def built_in_studies() -> dict[str, Path]:
     """The files of exp1 to exp4, by name."""
-    return _study_files(Path(str(files("hunchlab.experiments") / STUDIES_FOLDER)))
+    return _study_files(_shipped_folder())
+
+
+def study_templates() -> dict[str, Path]:
+    """Each template's file, by name. Its items and pictures are in the folder of that name."""
+    return _study_files(_shipped_folder() / "templates") | built_in_studies()
 
 
 def workspace_studies(workspace: Path) -> dict[str, Path]:
@@ -148,6 +153,10 @@ def _read_item_tables(settings: dict[str, Any], path: Path) -> None:
         texts = short_form_templates(outline) if index is None else block_templates(outline, index)
         sections[index]["items"] = read_items(table, texts)
         count += len(sections[index]["items"])
+
+
+def _shipped_folder() -> Path:
+    return Path(str(files("hunchlab.experiments") / STUDIES_FOLDER))
 
 
 def _study_files(folder: Path) -> dict[str, Path]:

@@ -2,20 +2,13 @@
 
 import re
 import shutil
-from importlib.resources import files
 from pathlib import Path
 
 from hunchlab.errors import StudyError
-from hunchlab.experiments.loading import STUDIES_FOLDER, built_in_studies
+from hunchlab.experiments.loading import study_templates
 from hunchlab.experiments.section import MAX_NAME_CHARS, NAME_PATTERN, suggest
 
 DEFAULT_TEMPLATE = "factorial"
-
-
-def study_templates() -> dict[str, Path]:
-    """Each template's file, by name. Its items and pictures are in the folder of that name."""
-    folder = Path(str(files("hunchlab.experiments") / STUDIES_FOLDER / "templates"))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))} | built_in_studies()
 
 
 def summary(template: Path) -> str:

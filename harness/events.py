@@ -7,7 +7,7 @@ from scipy.stats import beta
 
 import hunchlab
 from hunchlab.analysis.event_sets import event_queries
-from hunchlab.experiments.scaffolding import study_templates
+from hunchlab.experiments.loading import study_templates
 from hunchlab.model.interface import Answers, Stimulus
 
 ZHU = "zhu2020-exp1"

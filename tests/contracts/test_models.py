@@ -16,8 +16,7 @@ from hunchlab.analysis.modeling.predictions import as_outcome
 from hunchlab.analysis.overlay import fit_model
 from hunchlab.analysis.study_model import model_of, stimuli_of, with_model
 from hunchlab.errors import StudyError
-from hunchlab.experiments.loading import dump_study, load_study
-from hunchlab.experiments.scaffolding import study_templates
+from hunchlab.experiments.loading import dump_study, load_study, study_templates
 from hunchlab.model.registry import DEFAULT_MODEL, MODELS
 from hunchlab.webapp.data.study_files import write_study_file
 

@@ -3,7 +3,7 @@ import pytest
 import hunchlab
 from harness.servers import make_workspace
 from hunchlab.experiments.cost import pay_advice
-from hunchlab.experiments.scaffolding import study_templates
+from hunchlab.experiments.loading import study_templates
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import hunchlab
 from hunchlab.analysis.simulation.shares import whole_amounts
 from hunchlab.analysis.study_model import model_of, stimuli_of, with_model
+from hunchlab.experiments.loading import study_templates
 from hunchlab.experiments.responses.allocate import Allocate
-from hunchlab.experiments.scaffolding import study_templates
 from hunchlab.model.cases import everyday
 
 GAME, TOTALS, BEAMS = (

@@ -6,7 +6,7 @@ import pytest
 import hunchlab
 from harness.events import weather
 from hunchlab.errors import HunchlabError
-from hunchlab.experiments.scaffolding import study_templates
+from hunchlab.experiments.loading import study_templates
 from tests.support.installs import ROOT
 
 WEATHER = hunchlab.load_study(study_templates()["weather"])

@@ -14,12 +14,8 @@ def new(name: str | None, template: str | None, workspace: Path) -> None:
 
     A NAME that is a template's needs no --from.
     """
-    from hunchlab.experiments.scaffolding import (
-        DEFAULT_TEMPLATE,
-        copy_template,
-        study_templates,
-        summary,
-    )
+    from hunchlab.experiments.loading import study_templates
+    from hunchlab.experiments.scaffolding import DEFAULT_TEMPLATE, copy_template, summary
     from hunchlab.webapp.workspace import open_workspace
 
     templates = study_templates()

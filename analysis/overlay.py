@@ -1,7 +1,7 @@
 """Fit the parameters of a study's model to the cell means of tidy trials."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -164,6 +164,15 @@ class Difference:
     label: str
 
 
+@dataclass(frozen=True)
+class Resampled:
+    """One study's observed cells, and their means as [draw, cell]."""
+
+    cells: Cells
+    draws: Floats
+    n_participants: int
+
+
 def fit_model(
     trials: pd.DataFrame,
     studies: Study | Iterable[Study],
@@ -190,6 +199,24 @@ def fit_groups(
     **held: Any,
 ) -> dict[str, Fit]:
     """`fit_model` for each group of trials, with the same resampled participants in all."""
+    resampled = resample_groups(groups, studies, n_draws=n_draws, seed=seed)
+    held = {name: value for name, value in held.items() if value is not None}
+    return {group: _fit(parts, held) for group, parts in resampled.items()}
+
+
+def refit(parts: Sequence[Resampled], study: Study, **held: Any) -> Fit:
+    """The fit to one study's resampled trials, with the `[model]` that `study` has."""
+    return _fit([replace(each, cells=replace(each.cells, study=study)) for each in parts], held)
+
+
+def resample_groups(
+    groups: Mapping[str, pd.DataFrame],
+    studies: Study | Iterable[Study],
+    *,
+    n_draws: int = N_DRAWS,
+    seed: int = 0,
+) -> dict[str, list[Resampled]]:
+    """All that a fit needs of each group's trials, by study. No choice of the model changes it."""
     known = {study.name: study for study in ([studies] if isinstance(studies, Study) else studies)}
     for study in known.values():
         if study.model is not None and model_of(study).reads_events:
@@ -204,13 +231,9 @@ def fit_groups(
         if (found := [part[name] for part in parts.values() if name in part])
     }
     return {
-        group: _fit(
-            [
-                _resample(known[name], rows, people[name], n_draws, seed)
-                for name, rows in part.items()
-            ],
-            {name: value for name, value in held.items() if value is not None},
-        )
+        group: [
+            _resample(known[name], rows, people[name], n_draws, seed) for name, rows in part.items()
+        ]
         for group, part in parts.items()
     }
 
@@ -225,15 +248,6 @@ def samples_difference(first: Fit, second: Fit) -> Difference:
     n_draws = min(len(first.points), len(second.points)) - 1
     gaps = first.draws(name)[:n_draws] - second.draws(name)[:n_draws]
     return Difference(estimate, *percentile_interval(gaps), label)
-
-
-@dataclass(frozen=True)
-class _Resampled:
-    """One study's observed cells, and their means as [draw, cell]."""
-
-    cells: Cells
-    draws: Floats
-    n_participants: int
 
 
 def _by_study(trials: pd.DataFrame, studies: Mapping[str, Study]) -> dict[str, pd.DataFrame]:
@@ -260,17 +274,17 @@ def _by_study(trials: pd.DataFrame, studies: Mapping[str, Study]) -> dict[str, p
 
 def _resample(
     study: Study, trials: pd.DataFrame, people: pd.Index, n_draws: int, seed: int
-) -> _Resampled:
+) -> Resampled:
     cells, totals = observe(study, trials, people)
     n_participants = int(totals.counts.any(axis=1).sum())
     if n_participants < MIN_PARTICIPANTS_FOR_INTERVAL:
         n_draws = 0
     # A study's own stream makes its resamples the same in each group and independent of others'.
     rng = named_rng(f"resamples of {study.name}", seed)
-    return _Resampled(cells, resampled_means(totals, n_draws, rng), n_participants)
+    return Resampled(cells, resampled_means(totals, n_draws, rng), n_participants)
 
 
-def _fit(parts: Sequence[_Resampled], held: Mapping[str, Any]) -> Fit:
+def _fit(parts: Sequence[Resampled], held: Mapping[str, Any]) -> Fit:
     cells = [part.cells for part in parts]
     model = model_of(with_model(cells[0].study, **held))
     name = "+".join(each.study.name for each in cells)

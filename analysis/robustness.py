@@ -106,7 +106,7 @@ def robustness(
         every = specifications(studies, files, exact_only=exact_only)
         if names := " and ".join(unvaried_choices(studies[0], every)):
             unvaried.append(f"Not every level of {names} was tried. Leave out --exact-only.")
-        table, unserved = refit_all(subjects, every, seed=seed, progress=next(parts))
+        table, unserved = refit_all(subjects, every, progress=next(parts))
     untested = _untested(subjects, table, exact_only=exact_only, has_transfers=bool(between))
     not_run = list(dict.fromkeys([*unfit, *unvaried, *unserved, *untested]))
     audit = Audit(subjects, table, within, between, not_run, sources, seed)

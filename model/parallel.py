@@ -1,6 +1,6 @@
 """Run a compiled sampler for many judgments, on several threads, with one result for a seed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -47,7 +47,7 @@ def run_kernel(
 
     n_parts = max(threads, 1)
     parts = zip(np.array_split(shares, n_parts), np.array_split(seeds, n_parts), strict=True)
-    in_threads(run, list(parts))
+    list(in_threads(run, list(parts)))
     return shares
 
 
@@ -55,11 +55,12 @@ def draw_seeds(rng: np.random.Generator, n_judgments: int) -> Any:
     return rng.integers(2**64, size=n_judgments, dtype=np.uint64)
 
 
-def in_threads(work: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
-    """The result of each job, from as many threads as NUMBA_NUM_THREADS allows."""
+def in_threads(work: Callable[[Any], T], jobs: Sequence[Any]) -> Iterator[T]:
+    """The result of each job in turn, from as many threads as NUMBA_NUM_THREADS allows."""
     from numba import config
 
     if (threads := min(config.NUMBA_NUM_THREADS, len(jobs))) <= 1:
-        return list(map(work, jobs))
+        yield from map(work, jobs)
+        return
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, jobs))
+        yield from pool.map(work, jobs)

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.modeling.cells import observe
 from hunchlab.analysis.multiverse.conclusions import (
     Effect,
     condition_effects,
@@ -16,7 +15,7 @@ from hunchlab.analysis.multiverse.conclusions import (
     pressure_row,
 )
 from hunchlab.analysis.multiverse.specifications import Specification, own_specification
-from hunchlab.analysis.overlay import Fit, fit_groups, fit_model
+from hunchlab.analysis.overlay import Fit, Resampled, refit, resample_groups
 from hunchlab.errors import StudyError
 from hunchlab.experiments.study import Study
 from hunchlab.progress import Progress
@@ -26,18 +25,35 @@ _CONCLUSION = ("conclusion", "contrast", "observed", "estimate", "low", "high", 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A dataset under audit, with its fit under the study's own choices."""
+    """A dataset under audit, with its fit under the study's own choices.
+
+    Its trials are resampled once for every specification: all of them as `whole`, and in `splits`
+    the hurried and the calm ones of each contrast.
+    """
 
     dataset: Dataset
     study: Study
     fit: Fit
     effects: list[Effect]
+    whole: list[Resampled]
+    splits: list[tuple[str, list[Resampled], list[Resampled]]]
 
     @classmethod
     def of(cls, dataset: Dataset, study: Study, seed: int) -> "Subject":
-        fit = fit_model(dataset.judgments, study, seed=seed)
-        cells, _ = observe(study, dataset.judgments)
-        return cls(dataset, study, fit, list(condition_effects(cells)))
+        (whole,) = resample_groups({"all": dataset.judgments}, study, seed=seed).values()
+        fit = refit(whole, study)
+        splits = list(_splits(dataset, study, seed)) if fit.model.effort else []
+        return cls(dataset, study, fit, list(condition_effects(whole[0].cells)), whole, splits)
+
+
+def _splits(
+    dataset: Dataset, study: Study, seed: int
+) -> Iterator[tuple[str, list[Resampled], list[Resampled]]]:
+    for extension in dataset.extensions:
+        for hurried, calm in extension.refits():
+            if len(groups := dataset.refit_groups(extension, (hurried, calm))) == 2:
+                parts = resample_groups(groups, study, seed=seed)
+                yield f"{hurried.split()[0]} - {calm}", parts[hurried], parts[calm]
 
 
 def _pressure_pairs(subjects: Sequence[Subject]) -> Iterator[tuple[Subject, Subject]]:
@@ -59,14 +75,13 @@ def refit_all(
     subjects: Sequence[Subject],
     specifications: Sequence[Specification],
     *,
-    seed: int,
     progress: Progress,
 ) -> tuple[pd.DataFrame, list[str]]:
     """robustness.csv, and a sentence for each study that another file cannot serve."""
     rows: list[dict[str, Any]] = []
     gaps = []
     for number, specification in enumerate(specifications, start=1):
-        found, unserved = _refit(subjects, specification, seed)
+        found, unserved = _refit(subjects, specification)
         rows += [row | {"specification": number} for row in found]
         gaps += unserved
         progress(number, len(specifications))
@@ -84,13 +99,13 @@ def refit_all(
 
 
 def _refit(
-    subjects: Sequence[Subject], specification: Specification, seed: int
+    subjects: Sequence[Subject], specification: Specification
 ) -> tuple[list[dict[str, Any]], list[str]]:
     studies, fits, gaps = {}, {}, []
     for subject in subjects:
         study = studies[subject] = specification.apply(subject.study)
         try:
-            fits[subject] = fit_model(subject.dataset.judgments, study, seed=seed)
+            fits[subject] = refit(subject.whole, study)
         except StudyError as error:
             gaps.append(f"“{specification.name}” was not used. {error}")
     rows = []
@@ -104,22 +119,18 @@ def _refit(
                 for pressed, calm in _pressure_pairs(list(fits))
                 if pressed is subject
             ]
-            found += _subgroup_rows(dataset, study, fit, seed)
+            found += _subgroup_rows(subject, study, fit)
         shared = {"study": dataset.name, "simulated": dataset.simulated}
         shared |= _description(subject, specification, study, fit)
         rows += [shared | row for row in found]
     return rows, gaps
 
 
-def _subgroup_rows(
-    dataset: Dataset, study: Study, whole: Fit, seed: int
-) -> Iterator[dict[str, Any]]:
+def _subgroup_rows(subject: Subject, study: Study, whole: Fit) -> Iterator[dict[str, Any]]:
     """Hurried answers against calm ones, with all but the effort held."""
-    for extension in dataset.extensions:
-        for hurried, calm in extension.refits():
-            if len(groups := dataset.refit_groups(extension, (hurried, calm))) == 2:
-                fits = fit_groups(groups, study, seed=seed, **whole.beside_effort)
-                yield pressure_row(f"{hurried.split()[0]} - {calm}", fits[hurried], fits[calm])
+    for contrast, *parts in subject.splits:
+        hurried, calm = (refit(each, study, **whole.beside_effort) for each in parts)
+        yield pressure_row(contrast, hurried, calm)
 
 
 def _description(
@@ -128,11 +139,12 @@ def _description(
     interval = [f"{fit.model.effort}_{end}" for end in ("low", "high") if fit.model.effort]
     # Always over items: the error on condition means would flatter the fits made to them.
     errors = fit.predictions["judgment"] - fit.predictions["prediction"]
+    row = fit.row()
     return {
         **specification.labels(study),
         **fit.model.about(),
         "form": specification.form(subject.study),
         "own": specification == own_specification(subject.study),
-        **{name: getattr(fit, name) for name in (*fit.values, *interval, "at_edge")},
+        **{name: row[name] for name in (*fit.values, *interval, "at_edge")},
         "rmse": (errors**2).mean() ** 0.5,
     }

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from hunchlab.model.arrays import Floats, Integers
-from hunchlab.model.chains import is_exact, sample_judgments
+from hunchlab.model.chains import Query, is_exact, sample_judgments
 from hunchlab.model.errors import ModelError
 from hunchlab.model.interface import FIT_ON, Axes, Choice, Model, Parameter, Stimulus, cross
 from hunchlab.model.options import (
@@ -21,8 +21,9 @@ from hunchlab.model.options import (
     PackedStart,
     Sampler,
 )
+from hunchlab.model.parallel import in_threads
 from hunchlab.model.scenes.queries import Corpus, ItemQueries, examples_of
-from hunchlab.model.scenes.space import expected_grid
+from hunchlab.model.scenes.space import SceneSpace, expected_grid
 from hunchlab.model.scenes.topics import SceneModel, load_scene_model, shipped_scene_model
 from hunchlab.progress import Progress, no_progress
 
@@ -118,11 +119,24 @@ class SceneSampler(Model):
         """One pass gives every k and every N."""
         hiddens, samples = list(map(int, axes["hidden"])), np.array(axes["samples"], dtype=int)
         grid, done = np.empty((len(stimuli), len(hiddens), len(samples))), 0
-        for seed, item in enumerate(self.queries(stimuli)):
-            shares = expected_grid(item.space, item.queries, hiddens, samples.max(), seed=seed)
+        for shares in self._shares(stimuli, hiddens, samples.max()):
             shares.take(samples - 1, axis=2, out=grid[done : done + len(shares)], mode="clip")
             progress(done := done + len(shares), len(stimuli))
         return np.multiply(grid, 100, out=grid)
+
+    def _shares(
+        self, stimuli: Sequence[Stimulus], hiddens: list[int], max_samples: int
+    ) -> Iterator[Floats]:
+        """Exact ones an item at a time, or sampled ones a query at a time, on every core."""
+
+        def expected(job: tuple[int, SceneSpace, list[Query]]) -> Floats:
+            seed, space, queries = job
+            return expected_grid(space, queries, hiddens, max_samples, seed=seed)
+
+        items = ((seed, it.space, it.queries) for seed, it in enumerate(self.queries(stimuli)))
+        if self.is_exact(stimuli):
+            return map(expected, items)
+        return in_threads(expected, [(s, space, [q]) for s, space, own in items for q in own])
 
     def simulate(
         self, stimuli: Sequence[Stimulus], asked: Integers, rng: np.random.Generator

@@ -21,7 +21,7 @@ from hunchlab.model.chains import (
 )
 from hunchlab.model.errors import ModelError
 from hunchlab.model.options import MAX_HIDDEN, MAX_SAMPLES, Decision, Options, check_count
-from hunchlab.model.parallel import Kernel, draw_seeds, in_threads
+from hunchlab.model.parallel import Kernel, draw_seeds
 from hunchlab.model.scenes.slots import all_slots_outside
 from hunchlab.model.scenes.topics import SceneModel
 from hunchlab.model.spectrum import uniform_chain_means
@@ -124,8 +124,8 @@ def expected_grid(
         each = [expected_judgments(s, queries, max_samples, seed=seed).mean for s in spaces]
         return np.stack(each, axis=1)
     rule = get_args(Decision).index(space.options.decision)
-    simulate = partial(_simulated_means, space, tuple(hiddens), max_samples, seed)
-    return np.array(in_threads(simulate, queries))[:, :, rule]
+    means = [_simulated_means(space, tuple(hiddens), max_samples, seed, each) for each in queries]
+    return np.array(means)[:, :, rule]
 
 
 def _run_key(

@@ -6,13 +6,12 @@ from random import Random
 from sqlalchemy import Connection, delete
 
 from hunchlab.webapp.errors import Refusal
-from hunchlab.webapp.participant.admission import admit
+from hunchlab.webapp.participant.admission import admit, read_standing
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.ownership import returning_token
 from hunchlab.webapp.participant.replies import RunState, random_letters, read_state
 from hunchlab.webapp.protocol import Done, Entering
 from hunchlab.webapp.signing import Ticket, Token
-from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.store.participants import (
     Participant,
     add_participant,
@@ -30,7 +29,6 @@ from hunchlab.webapp.store.slots import (
     find_vacancy,
     release_slot,
 )
-from hunchlab.webapp.studies.versions import StudyVersion
 
 _PREVIEW_CHOICES = ("slot", "condition")
 _PSEUDONYM_PREFIXES = {"person": "p", "preview": "preview", "bot": "bot"}
@@ -41,9 +39,12 @@ def consent(context: Context, body: Entering) -> RunState:
     ticket = context.signatures.read_ticket(body.ticket)
     current = context.catalog.current(ticket.study)
     with context.store.enrolling() as db:
-        if participant := lock_by_identity(db, ticket.study, ticket.identity):
-            return _reopen(context, db, participant, ticket, body)
-        participant = _enrol(context, db, current, ticket, body.tab)
+        # Someone who is being erased is enrolled at first, and then has no row to lock.
+        while (standing := read_standing(db, ticket)).is_enrolled:
+            if participant := lock_by_identity(db, ticket.study, ticket.identity):
+                return _reopen(context, db, participant, ticket, body)
+        admit(context, db, ticket, current, standing)
+        participant = _enrol(context, db, ticket, body.tab, standing.controls.plan_hash)
         return read_state(context, db, participant, Token(participant.participant, body.tab))
 
 
@@ -79,10 +80,8 @@ def _has_only_consented(db: Connection, participant: Participant, tab: str) -> b
 
 
 def _enrol(
-    context: Context, db: Connection, current: StudyVersion | None, ticket: Ticket, tab: str
+    context: Context, db: Connection, ticket: Ticket, tab: str, plan_hash: str | None
 ) -> Participant:
-    controls = read_controls(db, ticket.study)
-    admit(context, db, ticket, current, controls)
     served = context.catalog.version(db, ticket.study, ticket.version)
     now, dropout_ms = context.now(), context.workspace.settings.dropout_ms
     pool = Pool(ticket.study, ticket.version, ticket.kind)
@@ -97,7 +96,7 @@ def _enrol(
         **{name: value for name, value in vars(ticket).items() if name not in _PREVIEW_CHOICES},
         slot=slot,
         participant=_pseudonym(ticket, vacancy),
-        plan_hash=controls.plan_hash,
+        plan_hash=plan_hash,
         timeline=served.draw_timeline(slot, rng, ticket.condition),
         stage="check" if has_check else "trials",
         check_attempts=0,

@@ -8,13 +8,17 @@ from sqlalchemy import Connection
 
 from hunchlab.experiments.languages.lexicon import Phrase
 from hunchlab.webapp.errors import Refusal, faulty_link
-from hunchlab.webapp.participant.admission import admit, has_anonymous_people, is_enrolled
+from hunchlab.webapp.participant.admission import (
+    Standing,
+    admit,
+    has_anonymous_people,
+    read_standing,
+)
 from hunchlab.webapp.participant.context import Context
 from hunchlab.webapp.participant.replies import storage_key
 from hunchlab.webapp.protocol import Boot, Exit, Kind
 from hunchlab.webapp.recruiters.interface import PARTICIPANT_ID, Entry, services_named
 from hunchlab.webapp.signing import Ticket
-from hunchlab.webapp.store.controls import read_controls
 from hunchlab.webapp.studies.versions import StudyVersion
 
 _UNPAID_KINDS: dict[str, Kind] = {"preview": "preview", "bot": "bot"}
@@ -46,8 +50,9 @@ def _boot(
     context: Context, served: StudyVersion, ticket: Ticket, current: StudyVersion | None
 ) -> Boot:
     with context.store.autocommitting() as db:
-        enrolled = ticket.recruiter_id is not None and is_enrolled(db, ticket)
-        refusal = None if enrolled else _refusal_for_page(context, db, ticket, current)
+        standing = read_standing(db, ticket)
+        enrolled = standing.is_enrolled
+        refusal = None if enrolled else _refusal_for_page(context, db, ticket, current, standing)
     declined = Exit()
     if ticket.kind == "person":
         entry = Entry(ticket.recruiter_id, ticket.recruiter_details)
@@ -82,10 +87,14 @@ def _boot_to_resume_only(served: StudyVersion) -> Boot:
 
 
 def _refusal_for_page(
-    context: Context, db: Connection, ticket: Ticket, current: StudyVersion | None
+    context: Context,
+    db: Connection,
+    ticket: Ticket,
+    current: StudyVersion | None,
+    standing: Standing,
 ) -> Refusal | None:
     try:
-        admit(context, db, ticket, current, read_controls(db, ticket.study))
+        admit(context, db, ticket, current, standing)
     except Refusal as refusal:
         if ticket.recruiter_id is not None:
             raise
@@ -113,7 +122,7 @@ def _enrolled_ticket(
             return None
         raise
     with context.store.reading() as db:
-        return ticket if is_enrolled(db, ticket) else None
+        return ticket if read_standing(db, ticket).is_enrolled else None
 
 
 def _ticket_through(

@@ -42,12 +42,16 @@ def read_state(
     *,
     is_returning: bool = False,
     stored: list[int] | None = None,
+    timeline: list[Trial] | None = None,
 ) -> RunState:
-    """`stored` saves a query, if the caller knows the numbers of the stored trials."""
+    """The numbers of the `stored` trials, and the `timeline`, each save a query if known."""
     served = context.catalog.version(db, participant.study, participant.version)
     if stored is None:
         stored = [] if participant.stage == "check" else stored_trials(db, participant)
-    timeline = assigned_trials(db, participant) if participant.stage == "trials" else []
+    if participant.stage != "trials":
+        timeline = []
+    elif timeline is None:
+        timeline = assigned_trials(db, participant)
     study = served.study
     receipt = read_receipt(db, participant, study)
     is_resumed = False

@@ -1,7 +1,7 @@
 """The steps of an enrolled participant's run. Each is one transaction, and safe to repeat."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -47,13 +47,15 @@ from hunchlab.webapp.store.history import recording
 from hunchlab.webapp.store.participants import (
     Participant,
     assigned_trial,
-    assigned_trials,
     change_participant,
     lock_by_pseudonym,
+    lock_with_timeline,
 )
 from hunchlab.webapp.store.prepared import change, fetch
 from hunchlab.webapp.store.schema import trials
 from hunchlab.webapp.store.slots import keep_slot, release_slot
+
+T = TypeVar("T")
 
 _OWN = trials.c.participant_id == bindparam("row")
 _ANSWERS = select(*trials.c["trial", "answers"]).where(_OWN)
@@ -67,11 +69,11 @@ def check(context: Context, body: Checking) -> RunState:
     """Mark one attempt at the comprehension check. A repeated attempt is not counted again."""
     token = _authorise(context, body)
     with context.store.writing() as db:
-        participant = _lock(db, token)
+        participant, timeline = _found(lock_with_timeline(db, token.participant))
         _require_newest_tab(participant, token)
         if participant.stage == "check" and body.attempt > participant.check_attempts:
             participant = _mark(context, db, participant, body.answers)
-            return read_state(context, db, participant, token, stored=[])
+            return read_state(context, db, participant, token, stored=[], timeline=timeline)
         return read_state(context, db, participant, token)
 
 
@@ -82,7 +84,7 @@ def save(context: Context, body: Saving) -> Saved:
     if is_single and (saved := _save_single(context, token, body.responses[0])):
         return saved
     with context.store.writing() as db:
-        participant = _lock(db, token)
+        participant = _found(lock_by_pseudonym(db, token.participant))
         _require_trials(participant)
         study = context.catalog.version(db, participant.study, participant.version).study
         if participant.stage == "trials":
@@ -94,7 +96,7 @@ def feedback(context: Context, body: Practising) -> Feedback:
     """Mark the answers in a practice trial. Nothing is stored."""
     token = _authorise(context, body)
     with context.store.writing() as db:
-        participant = _lock(db, token)
+        participant = _found(lock_by_pseudonym(db, token.participant))
         _require_trials(participant)
         _require_newest_tab(participant, token)
         served = context.catalog.version(db, participant.study, participant.version)
@@ -105,12 +107,12 @@ def finish(context: Context, body: Signed) -> RunState:
     """End the run and fix its pay, but only if every trial is stored."""
     token = _authorise(context, body)
     with context.store.writing() as db:
-        participant = _lock(db, token)
+        participant, timeline = _found(lock_with_timeline(db, token.participant))
         _require_trials(participant)
         _require_newest_tab(participant, token)
         if participant.stage == "trials":
             rows = fetch(db, _RUN, {"row": participant.id})
-            participant = _complete(context, db, participant, rows)
+            participant = _complete(context, db, participant, timeline, rows)
             return read_state(context, db, participant, token, stored=[row[0] for row in rows])
         return read_state(context, db, participant, token)
 
@@ -122,7 +124,7 @@ def withdraw(context: Context, body: Signed) -> RunState:
         recording(context.store, context.workspace.folder, "withdrawal"),
         context.store.writing() as db,
     ):
-        participant = _lock(db, token)
+        participant = _found(lock_by_pseudonym(db, token.participant))
         if not may_withdraw(participant, token):
             is_gone = participant.stage == "withdrawn"
             raise Refusal("gone") if is_gone else Refusal("stale_tab", Phrase("not_deleted"))
@@ -136,11 +138,10 @@ def _authorise(context: Context, body: Signed) -> Token:
     return token
 
 
-def _lock(db: Connection, token: Token) -> Participant:
-    participant = lock_by_pseudonym(db, token.participant)
-    if participant is None:
+def _found(run: T | None) -> T:
+    if run is None:
         raise Refusal("gone")
-    return participant
+    return run
 
 
 def _require_newest_tab(participant: Participant, token: Token) -> None:
@@ -275,10 +276,14 @@ def _activity(counts: Sequence[Any]) -> Activity | None:
 
 
 def _complete(
-    context: Context, db: Connection, participant: Participant, rows: Sequence[Sequence[Any]]
+    context: Context,
+    db: Connection,
+    participant: Participant,
+    timeline: list[Trial],
+    rows: Sequence[Sequence[Any]],
 ) -> Participant:
     stored = {row[0]: row[1] for row in rows}
-    assigned = dict(enumerate(assigned_trials(db, participant), start=1))
+    assigned = dict(enumerate(timeline, start=1))
     if missing := [number for number in assigned if number not in stored]:
         raise Refusal("missing_trials", missing=missing)
     study = context.catalog.version(db, participant.study, participant.version).study

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from hunchlab.webapp.store.database import insert_if_new
 from hunchlab.webapp.store.prepared import fetch
@@ -18,14 +18,17 @@ class Controls:
     plan_hash: str | None = None  # Recorded with each participant who enrols.
 
 
-_READ = select(*study_controls.c["paused", "cap", "plan_hash"]).where(
-    study_controls.c.study == bindparam("study")
+_PAUSED, *_OTHERS = (
+    select(column).where(study_controls.c.study == bindparam("study")).scalar_subquery()
+    for column in study_controls.c["paused", "cap", "plan_hash"]
 )
+# The fields of `Controls`, for any query with the parameter `study`. A study may have no row.
+CONTROL_COLUMNS = func.coalesce(_PAUSED, False), *_OTHERS
+_READ = select(*CONTROL_COLUMNS)
 
 
 def read_controls(db: Connection, study: str) -> Controls:
-    rows = fetch(db, _READ, {"study": study})
-    return Controls(*rows[0]) if rows else Controls()
+    return Controls(*fetch(db, _READ, {"study": study})[0])
 
 
 def set_controls(db: Connection, study: str, **changes: bool | int | str | None) -> None:

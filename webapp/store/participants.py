@@ -40,6 +40,7 @@ class Participant(NamedTuple):
 _FIELDS = Participant._fields
 _LOCK = select(*participants.c[_FIELDS]).with_for_update()
 _BY_PSEUDONYM = _LOCK.where(participants.c.participant == bindparam("participant"))
+_WITH_TIMELINE = _BY_PSEUDONYM.add_columns(participants.c.timeline)
 _BY_IDENTITY = _LOCK.where(
     participants.c.identity == bindparam("identity"), participants.c.study == bindparam("study")
 )
@@ -56,6 +57,13 @@ def lock_by_pseudonym(db: Connection, participant: str) -> Participant | None:
     """The participant, whom no other transaction can change until this one ends."""
     rows = fetch(db, _BY_PSEUDONYM, {"participant": participant})
     return Participant(*rows[0]) if rows else None
+
+
+def lock_with_timeline(db: Connection, participant: str) -> tuple[Participant, list[Trial]] | None:
+    """`lock_by_pseudonym` and `assigned_trials` in one statement."""
+    for *fields, timeline in fetch(db, _WITH_TIMELINE, {"participant": participant}):
+        return Participant(*fields), [Trial(*trial) for trial in timeline]
+    return None
 
 
 def lock_by_identity(db: Connection, study: str, identity: str) -> Participant | None:

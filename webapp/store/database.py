@@ -28,6 +28,7 @@ from hunchlab.errors import HunchlabError
 from hunchlab.webapp.postgres import postgres_engine
 from hunchlab.webapp.store.batches import SharedCommits
 from hunchlab.webapp.store.prepared import change, fetch
+from hunchlab.webapp.store.turns import Load, Turns
 from hunchlab.webapp.store.write_lock import write_lock
 
 LOCK_WAIT_S = 10
@@ -48,7 +49,8 @@ class Store:
             self.engine = _sqlite_engine(Path(database_url.removeprefix("sqlite:///")), alone)
         else:
             self.engine = postgres_engine(database_url, wait_s=LOCK_WAIT_S)
-        self._commits = SharedCommits(self._taking_turn, wait_s=LOCK_WAIT_S)
+        self._commits = SharedCommits(self._shared_transaction, wait_s=LOCK_WAIT_S)
+        self._turns = Turns(Load().is_busy)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -63,17 +65,19 @@ class Store:
     @contextmanager
     def autocommitting(self) -> Iterator[Connection]:
         """A connection on which each statement stands alone. On SQLite, only read through it."""
-        with self.engine.connect() as db:
-            if not self.is_sqlite:
-                db.execution_options(isolation_level="AUTOCOMMIT")
-            yield db
+        if self.is_sqlite:
+            with self.engine.connect() as db:
+                yield db
+        else:
+            with self._turns.taking(), self.engine.connect() as db:
+                yield db.execution_options(isolation_level="AUTOCOMMIT")
 
     def writing(self) -> AbstractContextManager[Connection]:
         """A transaction. PostgreSQL runs several at once: use `FOR UPDATE` or `hold_lock`.
 
         Keep it short and do not nest it: on SQLite, participants' answers queue behind it.
         """
-        return self._commits.writing() if self.is_sqlite else self.engine.begin()
+        return self._commits.writing() if self.is_sqlite else self._own_transaction()
 
     def enrolling(self) -> AbstractContextManager[Connection]:
         """A transaction that runs while no other enrolment does, in any study or process.
@@ -83,7 +87,12 @@ class Store:
         return self._commits.writing()
 
     @contextmanager
-    def _taking_turn(self) -> Iterator[Connection]:
+    def _own_transaction(self) -> Iterator[Connection]:
+        with self._turns.taking(), self.engine.begin() as db:
+            yield db
+
+    @contextmanager
+    def _shared_transaction(self) -> Iterator[Connection]:
         if self.is_sqlite:
             with self.write_lock(), self.engine.connect() as db:
                 db.exec_driver_sql("BEGIN IMMEDIATE")

@@ -6,7 +6,7 @@ let lastClick = null;
 let screenDrawnAt = 0;
 
 export function guardInput() {
-  window.addEventListener("keydown", ignoreHeldKey, true);
+  window.addEventListener("keydown", ignoreEarlyKey, true);
   window.addEventListener("click", ignoreSecondPress, true);
   window.addEventListener("click", rememberClick, true);
 }
@@ -18,8 +18,10 @@ export function noteNewScreen() {
   lastClick = null;
 }
 
-function ignoreHeldKey(event) {
-  if (!event.repeat) pressedOnThisScreen.add(event.code);
+/** One that is held since the last screen, or pressed while this one is under a veil. */
+function ignoreEarlyKey(event) {
+  if (document.querySelector(".veil")) ignore(event);
+  else if (!event.repeat) pressedOnThisScreen.add(event.code);
   else if (!pressedOnThisScreen.has(event.code)) ignore(event);
 }
 
@@ -43,13 +45,17 @@ function isPointed(click) {
   return click.detail > 0;
 }
 
+/** An element that takes presses and does nothing, not even move the focus. */
+export function newCover(className) {
+  const onmousedown = (event) => event.preventDefault();
+  return Object.assign(document.createElement("div"), { className, onmousedown });
+}
+
 /** Cover a fingertip's worth of the page, to absorb the second half of a double-click. */
 function shield({ clientX, clientY }) {
-  const cover = document.createElement("div");
-  cover.className = "shield";
+  const cover = newCover("shield");
   cover.style.left = `${clientX}px`;
   cover.style.top = `${clientY}px`;
-  cover.addEventListener("mousedown", (event) => event.preventDefault());
   document.body.append(cover);
   cover.animate([], DOUBLE_CLICK_MS).onfinish = () => cover.remove();
 }

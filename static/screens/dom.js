@@ -1,7 +1,7 @@
 // Building screens and putting them on the page. Text only ever enters as text nodes.
 
 import { calmFrame, nextFrame, stopFrames } from "../runtime/frames.js";
-import { noteNewScreen } from "../runtime/input-guard.js";
+import { newCover, noteNewScreen } from "../runtime/input-guard.js";
 
 /** What `media/` adds, for a study with Markdown, pictures or a stimulus. */
 export const media = {};
@@ -89,7 +89,7 @@ export function draw(section, stimulus) {
  * Drawing may take several frames, which hides when it was seen. Uncovering takes almost no time.
  */
 export async function veil(part) {
-  const cover = el("div", { class: "veil" });
+  const cover = newCover("veil");
   const box = part.getBoundingClientRect();
   for (const side of ["left", "top", "width", "height"]) cover.style[side] = `${box[side]}px`;
   document.querySelector("main").append(cover);

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.browser import DESKTOP, PHONE
+
 # The browser's own record of when text was painted, and of when an answer's key went down.
 WITNESS = """
 window.witness = { paints: [], keys: [] };
@@ -170,6 +172,22 @@ def test_a_screen_that_frames_time_is_drawn_ahead_unless_it_ends_a_timed_one(sta
     person = start("loaded", hz=hz, hands="keyboard", script=NOTE_VEILS)
     person.trial(person.study)
     assert person.view.evaluate("veiled") == veiled
+
+
+@pytest.mark.parametrize("hands", ["keyboard", "mouse", "touch"])
+def test_a_question_takes_no_answer_before_it_is_seen(lab, start, hands):
+    person = start("exp1", hands=hands, device=PHONE if hands == "touch" else DESKTOP)
+    person.wait_for("cue")
+    person.press("Next")
+    while not person.view.locator(".veil").count():
+        person.clock("tick")
+    person.answer(80)
+    person.wait_for("question")
+    person.submit()
+    person.answer(20, 1500)
+    finish_after(person, 1)
+    row = lab.rows(person)[0]
+    assert (row["judgment"], row["rt_ms"]) == ("20", "1500.0")
 
 
 def test_a_real_deadline_ends_the_question_and_not_before_its_time(lab, start):

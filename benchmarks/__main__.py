@@ -15,6 +15,8 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_name
+
 from benchmarks.contents import HEADINGS, INTRODUCTIONS
 
 FOLDER = Path(__file__).parent
@@ -27,7 +29,7 @@ def run(name: str) -> str:
     command = [sys.executable, "-c", MEASURE.format(name)]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     machine = (
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"{platform.system()} {platform.machine()} ({get_host_cpu_name()}), {os.cpu_count()} cores, "
         f"Python {platform.python_version()}, {datetime.now(UTC):%Y-%m-%d}"
     )
     table = output.rpartition("\0")[2].strip()

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypeGuard
 
 DATABASE_FILE = "hunchlab.db"
 SECRET_VARIABLE = "HUNCHLAB_SECRET"
@@ -20,6 +21,12 @@ def named_database() -> str:
 
 def database_of(folder: Path) -> str:
     return named_database() or f"sqlite:///{folder.resolve() / DATABASE_FILE}"
+
+
+def may_be_in_console(study: object, database_url: str) -> TypeGuard[str]:
+    """Whether `study` is a name, and there is a database in which to look for it."""
+    is_name = isinstance(study, str) and study.isprintable() and not study.lower().endswith(".toml")
+    return is_name and not is_absent(database_url)
 
 
 def is_absent(url: str) -> bool:

@@ -1,7 +1,7 @@
 """The ES modules and styles that a study's page needs, and the words that those use."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from urllib.parse import urljoin
@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 PAGE_SCRIPT = "runtime/main.js"
 _MEDIA_SCRIPT = "media/main.js"
 PAGE_STYLES = ("css/page.css", "css/trial.css")
-_IMPORT = re.compile(r'^(?:import|export|}).* "(\.[^"]+)";$', re.MULTILINE)
+_IMPORT = re.compile(r'^(?:import|export) \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 _WORD = re.compile(r'\bword\(\s*"(\w+)"')
 
 
@@ -26,9 +26,13 @@ def with_imports(modules: Iterable[str]) -> list[str]:
     return paths
 
 
-def renamed_imports(path: str) -> str:
-    """A module's source, in which each import names its path from `static/`, for an import map."""
-    return _IMPORT.sub(lambda m: m[0].replace(m[1], urljoin(path, m[1])), source_of(path))
+def renamed_imports(path: str, rename: Callable[[str], str] = str) -> str:
+    """A module's source, in which each import names `rename` of its path from `static/`."""
+    return _IMPORT.sub(lambda m: m[0].replace(m[1], rename(urljoin(path, m[1]))), source_of(path))
+
+
+def without_imports(path: str) -> str:
+    return _IMPORT.sub("", source_of(path))
 
 
 def words_in(modules: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.locating import database_of, is_absent
+from hunchlab.webapp.locating import database_of, may_be_in_console
 
 
 def load_study(
@@ -44,9 +44,7 @@ def with_located_study(options: dict[str, Any]) -> dict[str, Any]:
 
 def located(study: Study | str | Path, workspace: str | Path) -> Study | str | Path:
     """What the analysis, which knows no database, needs to load it."""
-    if not isinstance(study, str) or study.lower().endswith(".toml"):
-        return study
-    if is_absent(database_of(Path(workspace))):
+    if not may_be_in_console(study, database_of(Path(workspace))):
         return study
     from hunchlab.webapp.studies.named import locate_study  # It loads the database's libraries.
 

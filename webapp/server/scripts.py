@@ -4,14 +4,17 @@ Apart, they would be half of a visit's requests. Joined, they share one scope, s
 the same name, nor may one rename what it imports from another.
 """
 
-import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import urljoin
 
-from hunchlab.webapp.modules import PAGE_SCRIPT, imports_of, page_modules, source_of
+from hunchlab.webapp.modules import (
+    PAGE_SCRIPT,
+    imports_of,
+    page_modules,
+    renamed_imports,
+    without_imports,
+)
 
 SHARED_SCRIPT = "runtime/shared.js"
-_IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 
 
 def is_shared(path: str) -> bool:
@@ -27,7 +30,7 @@ def page_scripts(types: Sequence[str], *, has_media: bool) -> list[str]:
 def sent_scripts(paths: Sequence[str]) -> dict[str, str]:
     """The text of each file that is served in place of the modules at `paths`."""
     shared = filter(is_shared, _in_running_order([PAGE_SCRIPT, *sorted(paths)], set()))
-    joined = "".join(_IMPORT.sub("", source_of(path)) for path in shared)
+    joined = "".join(map(without_imports, shared))
     return {SHARED_SCRIPT: joined} | {p: _redirected(p) for p in paths if not is_shared(p)}
 
 
@@ -42,9 +45,5 @@ def _in_running_order(paths: Iterable[str], seen: set[str]) -> list[str]:
 
 
 def _redirected(path: str) -> str:
-    def redirect(found: re.Match[str]) -> str:
-        if is_shared(urljoin(path, found[1])):
-            return found[0].replace(found[1], "../" * path.count("/") + SHARED_SCRIPT)
-        return found[0]
-
-    return _IMPORT.sub(redirect, source_of(path))
+    up = "../" * path.count("/")
+    return renamed_imports(path, lambda other: up + (SHARED_SCRIPT if is_shared(other) else other))

@@ -12,7 +12,7 @@ from hunchlab.errors import HunchlabError, StudyError
 from hunchlab.experiments.loading import find_study, load_study, parse_study, workspace_studies
 from hunchlab.experiments.pictures import reread_picture
 from hunchlab.experiments.study import Study
-from hunchlab.webapp.locating import database_of, is_absent
+from hunchlab.webapp.locating import database_of, may_be_in_console
 from hunchlab.webapp.store.database import Store
 from hunchlab.webapp.store.pictures import picture_content
 from hunchlab.webapp.store.schema import console_studies
@@ -32,9 +32,7 @@ def locate_study(
     study: Study | str | Path, workspace: Workspace | str | Path = "."
 ) -> Study | str | Path:
     """The console's study of that name, or else `study` as it is, for any `load_study`."""
-    if not isinstance(study, str) or study.lower().endswith(".toml") or not study.isprintable():
-        return study
-    if (url := _database_url(workspace)) is None:
+    if not may_be_in_console(study, url := _database_url(workspace)):
         return study
     has_file = study in workspace_studies(_folder(workspace))
     try:
@@ -61,7 +59,7 @@ def study_with_pictures(
     found = locate_study(study, workspace)
     loaded = load_study(found, workspace)
     if isinstance(found, Study):
-        with Store(_database_url(workspace) or "") as store, store.reading() as db:
+        with Store(_database_url(workspace)) as store, store.reading() as db:
             yield loaded, lambda path: picture_content(db, loaded.pictures[path].file)
     else:
         folder = find_study(study, workspace).parent
@@ -88,8 +86,7 @@ def _folder(workspace: Workspace | str | Path) -> Path:
     return workspace.folder if isinstance(workspace, Workspace) else Path(workspace)
 
 
-def _database_url(workspace: Workspace | str | Path) -> str | None:
-    url = (
+def _database_url(workspace: Workspace | str | Path) -> str:
+    return (
         workspace.database_url if isinstance(workspace, Workspace) else database_of(Path(workspace))
     )
-    return None if is_absent(url) else url

@@ -11,9 +11,11 @@ out, for either library, if the rig was held up for over 1 ms.
 
 X stamps a click in whole milliseconds. We use that stamp, which a busy page cannot delay, so our
 SD here cannot fall below 0.29 ms: a third of jsPsych's is out of reach when that is under 0.87 ms.
-The virtual screen shows a frame as soon as it is drawn, where a real one waits for its next
-refresh, as our path without Element Timing assumes: hence that path's mean. The delays of a real
-display and mouse come on top, for both libraries. The benchmark needs Linux, Xvfb and npm.
+What lies above that floor comes from a few trials that are milliseconds short, as when Chromium
+notes a paint late. The virtual screen shows a frame as soon as it is drawn, where a real one waits
+for its next refresh, as our path without Element Timing assumes: hence that path's mean. The delays
+of a real display and mouse come on top, for both libraries.
+The benchmark needs Linux, Xvfb and npm.
 """
 
 import os

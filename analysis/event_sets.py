@@ -33,7 +33,7 @@ def event_queries(phrases: Iterable[str], where: Callable[[str], str]) -> dict[s
     }
 
 
-def likely_slips(phrases: Iterable[str], where: Callable[[str], str]) -> Iterator[str]:
+def misspelled_names(phrases: Iterable[str], where: Callable[[str], str]) -> Iterator[str]:
     """A note on each name that only one phrase has, if it resembles or holds a commoner one."""
     uses = defaultdict(list)
     for phrase in dict.fromkeys(phrases):

@@ -7,16 +7,15 @@ from dataclasses import replace
 import pandas as pd
 
 from hunchlab.analysis.data.background import read_background
-from hunchlab.analysis.data.covariates import covariate_notes, factor_column, further_column
+from hunchlab.analysis.data.covariates import covariate_notes
 from hunchlab.analysis.data.dataset import Dataset, make_dataset
-from hunchlab.analysis.data.extensions import moderators_of
-from hunchlab.analysis.data.formula import GROUPS, Formula, bad_formula, indicators, parse_formula
 from hunchlab.analysis.data.labels import one_spelling
 from hunchlab.analysis.data.measures import option_measures
+from hunchlab.analysis.data.model_columns import ModelColumns
 from hunchlab.analysis.data.options import ReadingOptions
 from hunchlab.analysis.data.predicted import is_predictable, predicted_measure
 from hunchlab.analysis.data.questions import read_answers
-from hunchlab.analysis.data.rating_scores import covariate_header, rated_scales, with_scores
+from hunchlab.analysis.data.rating_scores import with_scores
 from hunchlab.analysis.data.reading import ROLES, Data, Source, read_sources, study_beside
 from hunchlab.analysis.data.validation import (
     check_rule_columns,
@@ -28,14 +27,12 @@ from hunchlab.analysis.data.variables import (
     Variables,
     conditions_of,
     export_headers,
-    formula_names,
     outcome_question,
     variables_of,
 )
-from hunchlab.analysis.study_model import cell_keys, load_study, missing_model, model_of
+from hunchlab.analysis.study_model import load_study, missing_model, model_of
 from hunchlab.errors import HunchlabError, TableError
 from hunchlab.experiments.schema.analysis import Plan
-from hunchlab.experiments.scores import score_column
 from hunchlab.experiments.section import suggest
 from hunchlab.experiments.study import Study
 from hunchlab.tables import fold
@@ -227,66 +224,14 @@ def _dataset(
     variables = variables_of(study, plan)
     study = _for_outcome(study, variables, notes)
     rows = _with_variables(rows, variables)
-    for factor in variables.others:
-        header = variables.spelled(factor)
-        _refuse_role(header, "another factor", variables, options.columns or {})
-        rows[factor], merges = factor_column(rows, header, inputs, versions)
-        notes += merges
-    covariates = formula_names(options.added_covariates, "covariate")
-    for covariate, header in covariates.items():
-        _refuse_role(header, "a covariate", variables, options.columns or {})
-        if covariate in variables.others:
-            raise HunchlabError(f"{header} is a factor, so it cannot be a covariate as well.")
-    # Each further column of the model: its header, and whether it may hold numbers.
-    wanted = {
-        covariate: (covariate_header(header, study, inputs.values()), True)
-        for covariate, header in covariates.items()
-    }
-    if text := options.formula or plan.formula:
-        formula = _in_our_names(text, options.columns or {}, variables, study)
-        if not formula.random and not rows["participant"].is_unique:
-            reason = "it has no random effect, though participants have several answers"
-            raise bad_formula(text, f"{reason}. Add one, such as (1 | participant)")
-        formula = formula.with_covariates(covariates)
-        derived = moderators_of(plan.tests) + [
-            column
-            for column in indicators(conditions, variables.factor).values()
-            if not any(column in source.cells for source in inputs.values())
-        ]
-        for column in formula.columns():
-            if column not in derived:
-                header = fold((options.columns or {}).get(column, column))
-                wanted.setdefault(column, (header, column in formula.effect_columns()))
-        plan = plan.model_copy(update={"formula": str(formula)})
-    if wanted:
-        plan = plan.model_copy(update={"tests": list(dict.fromkeys([*plan.tests, "mixed_model"]))})
-    scales, scores = rated_scales(study, inputs.values()), {}
-    for column, (header, numbers) in wanted.items():
-        if header in scales:
-            scores[column] = scales[header]
-        elif column not in rows or column == "trial":
-            user = "The covariate is" if column in covariates else "The formula uses"
-            rows[column], merges = further_column(
-                rows, header, inputs, versions, user=user, numbers=numbers
-            )
-            notes += merges
-    for column in map(score_column, plan.exclude.min_score):
-        user = "The rule analysis.exclude.min_score needs"
-        rows[column], _ = further_column(
-            rows, fold(column), inputs, versions, user=user, numbers=True
-        )
-    for key in cell_keys(study)[2:] if study else ():  # A model's cells differ in these too.
-        if key not in rows and all(fold(key) in source.cells for source in inputs.values()):
-            levels = {index: source.cells[fold(key)].text for index, source in inputs.items()}
-            rows[key] = pd.concat(levels).reindex(rows.index)
+    model = ModelColumns(rows, inputs, versions, study, variables, options)
+    plan = model.add(plan, conditions)
+    notes += model.notes
     dataset = make_dataset(rows, study, plan=plan, name=name, participants=people, notes=notes)
-    written = {fold(column): column for column in parse_formula(text).columns()} if text else {}
-    spellings = {**written, **covariates, **variables.spellings}
-    variables = replace(dataset.variables, spellings=spellings, covariates=tuple(covariates))
-    dataset = replace(dataset, variables=variables)
+    dataset = replace(dataset, variables=model.named_in(dataset.variables))
     if study and study.blocks:
         dataset = replace(dataset, all_answers=read_answers(study, plan, rows, inputs, people))
-        dataset = with_scores(dataset, scores) if scores else dataset
+        dataset = with_scores(dataset, model.scores) if model.scores else dataset
     dataset.notes.extend([*outcome_notes(dataset), *covariate_notes(dataset)])
     dataset = replace(dataset, background=read_background(rows, inputs, people))
     return replace(dataset, pooled=versions) if len(versions) > 1 else dataset
@@ -313,12 +258,6 @@ def outcome_notes(dataset: Dataset) -> Iterator[str]:
             f"The conditions' means and tests are about the option {measure.option!r} of "
             f"{question.name}. For another, name an outcome such as {names[0]}."
         )
-
-
-def _refuse_role(header: str, use: str, variables: Variables, columns: Mapping[str, str]) -> None:
-    for role in (*GROUPS, "condition", "judgment"):
-        if fold(header) in (role, fold(columns.get(role, variables.by_role.get(role, role)))):
-            raise HunchlabError(f"{header} is the {role}, so it cannot be {use} as well.")
 
 
 def _for_outcome(study: Study | None, variables: Variables, notes: list[str]) -> Study | None:
@@ -416,25 +355,6 @@ def _conditions(
                 "each participant one. Check the participant column and the study file."
             )
     return conditions_of(study, plan)
-
-
-def _in_our_names(
-    text: str, columns: Mapping[str, str], variables: Variables, study: Study | None
-) -> Formula:
-    """The formula, which may call a column by its header or by its role."""
-    formula = parse_formula(text)
-    roles = {fold(header).replace(".", "_"): role for role, header in columns.items()}
-    roles[variables.outcome] = "judgment"
-    if study and study.analysis.formula == text:  # It then serves for any outcome.
-        roles[variables_of(study).outcome] = "judgment"
-    names = {name: roles.get(fold(name), fold(name)) for name in formula.columns()}
-    ours = {name: variables.by_role.get(to, to) for name, to in names.items()}
-    answered = replace(formula, fixed="1", random=()).columns()
-    # After the ~, `judgment` is that column, even when the outcome is another.
-    for name, to in ours.items():
-        if to == variables.outcome and name not in answered and fold(name) == "judgment":
-            ours[name] = "judgment"
-    return formula.renamed(ours)
 
 
 def _participants(rows: pd.DataFrame, inputs: Mapping[int, Source]) -> pd.DataFrame | None:

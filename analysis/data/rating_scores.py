@@ -17,19 +17,22 @@ from hunchlab.tables import fold
 def covariate_header(name: str, study: Study | None, sources: Iterable[Source]) -> str:
     """A scale's name stands for its score, unless a column of the trials has that name."""
     is_scale = fold(name) in map(fold, scales_of(study.blocks if study else []))
-    is_taken = any(fold(name) in source.cells for source in sources)
-    return fold(score_column(name) if is_scale and not is_taken else name)
+    return fold(score_column(name) if is_scale and fold(name) not in _headers(sources) else name)
 
 
 def rated_scales(study: Study | None, sources: Iterable[Source]) -> dict[str, str]:
     """The scales of ratings, by each header that can name one. A column of the trials wins."""
-    taken = {header for source in sources for header in source.cells}
+    taken = _headers(sources)
     return {
         header: scale
         for scale, parts in scales_of(study.blocks if study else []).items()
         for header in (fold(scale), fold(score_column(scale)))
         if parts[0][1].key is None and header not in taken
     }
+
+
+def _headers(sources: Iterable[Source]) -> set[str]:
+    return {header for source in sources for header in source.cells}
 
 
 def with_scores(dataset: Dataset, scales: Mapping[str, str]) -> Dataset:

@@ -10,7 +10,7 @@ import pandas as pd
 from hunchlab.analysis.data.dataset import Dataset
 from hunchlab.analysis.data.labels import natural_key
 from hunchlab.analysis.data.reading import Source
-from hunchlab.analysis.event_sets import event_queries, likely_slips
+from hunchlab.analysis.event_sets import event_queries, misspelled_names
 from hunchlab.analysis.modeling.predictions import cell_labels
 from hunchlab.analysis.study_model import cell_keys, stimuli_of
 from hunchlab.errors import HunchlabError
@@ -84,7 +84,7 @@ def _with_events(
         notes.append(f"{blank.sum():,} of the answers have no event, so they are not fitted.")
         rows = rows[~blank]
     queries = event_queries(rows["event"].unique(), where)
-    notes += islice(likely_slips(queries, where), MAX_SLIPS_NOTED)
+    notes += islice(misspelled_names(queries, where), MAX_SLIPS_NOTED)
     own = [queries[phrase] for phrase in rows["event"]]
     return rows.assign(_query=pd.Series(own, rows.index, object), set=[each.set for each in own])
 

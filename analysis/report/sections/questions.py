@@ -58,7 +58,7 @@ def question_blocks(summaries: Summaries, illustrate: Illustrate) -> Iterator[Bl
     options = [each for each in summaries.answers if each.kind and not each.is_outcome]
     if numbers or options:
         yield Heading("Other questions")
-        yield "Name any of these with --outcome for its full analysis."
+        yield "For the full analysis of one, run hunchlab analyze on the data with --outcome NAME."
     if numbers:
         yield _numbers_table(summaries.means[summaries.means["question"].isin(numbers)], summaries)
     for place, answers in enumerate(options):

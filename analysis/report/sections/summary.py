@@ -141,7 +141,10 @@ def _item_limits(found: Findings) -> Iterator[str]:
             "allow for items, give the questions about the same events one name in the item column."
         )
         if "event" not in answers:
-            yield "To test probabilistic identities, name the events with --column event=HEADER."
+            yield (
+                "To test probabilistic identities, run hunchlab analyze on the data with "
+                "--column event=HEADER."
+            )
         return
     if fit.formula.logistic:
         yield from few_members(fit)

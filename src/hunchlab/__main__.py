@@ -11,7 +11,10 @@ def run() -> None:
     gc.set_threshold(100_000)
     # Our matrices are small. More threads gain nothing, and spin on cores that a server may need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    main(prog_name="hunchlab")
+    try:
+        main(prog_name="hunchlab")
+    finally:
+        gc.freeze()  # Or the interpreter would search every object for cycles as it exits.
 
 
 if __name__ == "__main__":

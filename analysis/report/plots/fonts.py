@@ -1,7 +1,10 @@
-"""Installed fonts for the letters that the figures' own font lacks, such as Japanese ones."""
+"""Installed fonts for the letters that the figures' own font lacks, and embedding fonts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
+from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager, get_font
 from matplotlib.ft2font import FT2Font
@@ -11,6 +14,7 @@ FONT = "DejaVu Sans"
 # Matplotlib's own, which draws a box for any letter.
 _PLACEHOLDER = "Last Resort"
 _TRUETYPE = (1, 0)
+_LAYOUT_TABLES = ("GDEF", "GPOS", "GSUB", "MATH", "kern")
 
 
 def add_fallback_fonts(figure: Figure) -> list[str]:
@@ -30,6 +34,21 @@ def is_truetype(family: str) -> bool:
     """Whether its outlines are TrueType's, and not PostScript's."""
     profile = _font(family).get_sfnt_table("maxp")
     return bool(profile and profile["version"] == _TRUETYPE)
+
+
+@contextmanager
+def embedding_only_outlines() -> Iterator[None]:
+    """Leave a font's layout rules out of a PDF, which has already chosen and placed each glyph.
+
+    Trimming them to the glyphs in use is half of the time that a PDF takes. Matplotlib has no
+    setting for it, so this extends the default of fontTools, if that is still where it was.
+    """
+    dropped = getattr(subset.Options, "_drop_tables_default", [])
+    dropped.extend(_LAYOUT_TABLES)
+    try:
+        yield
+    finally:
+        del dropped[-len(_LAYOUT_TABLES) :]
 
 
 def _foreign_letters(figure: Figure) -> frozenset[int]:

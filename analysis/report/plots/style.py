@@ -13,7 +13,12 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
-from hunchlab.analysis.report.plots.fonts import FONT, add_fallback_fonts, is_truetype
+from hunchlab.analysis.report.plots.fonts import (
+    FONT,
+    add_fallback_fonts,
+    embedding_only_outlines,
+    is_truetype,
+)
 
 # Okabe and Ito's palette, which people with any common colour-vision deficiency can tell apart.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -139,6 +144,9 @@ def save_figure(figure: Figure, folder: Path, name: str, *, simulated: bool = Fa
         figure.savefig(path, metadata={"Date": None, "Creator": None})
         # Only TrueType outlines can be embedded as Type 42.
         embeddable = all(map(is_truetype, add_fallback_fonts(figure)))
-        with matplotlib.rc_context({} if embeddable else {"pdf.fonttype": 3}):
+        with (
+            matplotlib.rc_context({} if embeddable else {"pdf.fonttype": 3}),
+            embedding_only_outlines(),
+        ):
             figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return path

@@ -1,12 +1,16 @@
 import base64
 import hashlib
 import html
+import io
 import re
+import zlib
 from xml.etree import ElementTree
 
 import matplotlib
 import pandas as pd
 import pytest
+from fontTools import subset
+from fontTools.ttLib import TTFont
 
 import hunchlab
 from harness.judgments import made_up_trials
@@ -80,6 +84,17 @@ def test_report_holds_every_figure_and_links_to_nothing_outside(folder):
     embedded = {base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in links}
     assert embedded == {svg.read_bytes() for svg in saved}
     assert all(svg.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for svg in saved)
+
+
+def test_a_pdf_embeds_its_letters_without_their_layout_rules(folder):
+    usual = subset.Options().drop_tables
+    hunchlab.analyze(folder / "exp1.csv", folder / "fonts")
+    pdf = (folder / "fonts/figures/exp1-loss.pdf").read_bytes()
+    streams = re.findall(rb"/Length1 [^>]*>>\nstream\n(.*?)endstream", pdf, re.DOTALL)
+    fonts = [TTFont(io.BytesIO(zlib.decompress(stream))) for stream in streams]
+    assert fonts
+    assert all("glyf" in font and "GPOS" not in font for font in fonts)
+    assert subset.Options().drop_tables == usual
 
 
 def test_figure_draws_the_fitted_predictions_over_the_data(folder):

@@ -5,8 +5,8 @@ freedom, on one thread. Each side has the best of five runs, or lmerTest one if 
 second. Ours keeps nothing from run to run, and lmerTest has its default optimiser. The detail gives
 the second coefficient from each. Models are the default ones, unless they have intercepts only. The
 real data are those of Zhu, Sanborn and Chater (2020, Experiment 1) and of Spicer, Zhu, Chater and
-Sanborn (2022, Experiment 2). The smallest fit gains least: about a third of its time goes on
-turning the formula into columns, and the rest on the fixed costs of NumPy and pandas calls.
+Sanborn (2022, Experiment 2). The smallest fit gains least, since the fixed costs of NumPy and
+pandas calls are most of its time.
 
 `analyze` is a fresh process that reads the file, runs the tests, fits the sampling model with its
 bootstrap and writes the figures and the report. The import time is that of a process which imports

@@ -2,8 +2,7 @@
 
 Both audit the same simulated participants, as fresh processes on all cores, with their samplers
 already compiled: 48 specifications, the comparison of models and the report. Each sampled
-prediction is the mean of 1,000 judgments in both, from other random numbers. The gain by the clock
-is below that in CPU time, since less of our run is spread over the cores.
+prediction is the mean of 1,000 judgments in both, from other random numbers.
 """
 
 from collections.abc import Iterator

@@ -29,6 +29,14 @@ def varies(column: pd.Series) -> bool:
     return bool((values != values[:1]).any())
 
 
+def are_same(values: Any, others: Any) -> bool:
+    """Whether two columns' arrays are equal. Categories must also be in the same order."""
+    if isinstance(values, pd.Categorical) and isinstance(others, pd.Categorical):
+        alike = values.dtype is others.dtype or values.categories.equals(others.categories)
+        return alike and np.array_equal(values.codes, others.codes)
+    return bool(values.equals(others))
+
+
 def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> Indices:
     """The combinations of these columns that occur, numbered in order. None may be missing."""
     numbers = None
@@ -58,4 +66,4 @@ def is_complete(table: pd.DataFrame, columns: Iterable[str]) -> Mask:
 
 
 def chosen_rows(table: pd.DataFrame, chosen: Mask) -> pd.DataFrame:
-    return table.copy(deep=False) if chosen.all() else table[chosen]
+    return table if chosen.all() else table[chosen]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hunchlab.analysis.data.adherence import Adherence
-from hunchlab.analysis.data.codes import categories_of, chosen_rows, is_complete
+from hunchlab.analysis.data.codes import categories_of, chosen_rows, codes_of, is_complete
 from hunchlab.analysis.data.exclusions import Filtered, apply_exclusions
 from hunchlab.analysis.data.extensions import Extension, extension_types, rows_where
 from hunchlab.analysis.data.labels import natural_key
@@ -161,6 +161,10 @@ def make_datasets(trials: pd.DataFrame, study: Study, n_samples: int) -> Iterato
     trials.columns = trials.columns.astype(object)
     for name, column in trials.select_dtypes("category").items():
         trials[name] = column.cat.rename_categories(column.cat.categories.astype(object))
+    # In this order, and not as shown, the samples have the same design row by row.
+    keys = [codes_of(trials[name])[0] for name in sorted(labels.intersection(trials))]
+    number = np.arange(len(trials)) // (len(trials) // n_samples)
+    trials = trials.take(np.lexsort([*keys, codes_of(trials["participant"])[0], number]))
     for sample in split_samples(trials, n_samples):
         settled = _settle_factors(sample, variables, study)
         yield Dataset(study.name, sample, study.analysis, settled, study)

@@ -14,7 +14,7 @@ from hunchlab.analysis.stats.combinations import planned_combinations
 from hunchlab.analysis.stats.contrasts import planned_contrasts
 from hunchlab.analysis.stats.hypotheses import run_hypotheses
 from hunchlab.analysis.stats.mixed import MixedFit
-from hunchlab.analysis.stats.planned import Tests, fit_of_means, run_tests
+from hunchlab.analysis.stats.planned import RepeatedTests, Tests, fit_of_means
 from hunchlab.analysis.stats.ttests import Row, ttest_rows
 from hunchlab.errors import HunchlabError
 from hunchlab.experiments.section import suggest
@@ -47,8 +47,9 @@ def simulate_tests(
     seeds = [int(each.generate_state(1, "uint64")[0]) for each in sequences]
     trials, rows = simulate_samples(study, size, seeds), []
     cost_cents = size * study.pay.base_cents + mean_bonus_cents(study, trials, len(seeds))
+    run_tests = RepeatedTests()
     for dataset in make_datasets(trials, study, len(seeds)):
-        outcomes = _outcomes(dataset, asked)
+        outcomes = _outcomes(dataset, asked, run_tests)
         rows += [(size, *each, cost_cents) for each in outcomes if each[0] in asked.tests]
     table = pd.DataFrame(rows, columns=[*KEYS, "p", "p_holm", "cost_cents"])
     if table.empty:
@@ -78,7 +79,7 @@ def narrowed(study: Study, asked: Asked, size: int) -> Asked:
     return replace(asked, tests=tuple(table["test"][table["term"].isin(asked.terms)].unique()))
 
 
-def _outcomes(dataset: Dataset, asked: Asked) -> Iterator[Outcome]:
+def _outcomes(dataset: Dataset, asked: Asked, run_tests: RepeatedTests) -> Iterator[Outcome]:
     plan, fit = dataset.plan, None
     if asked.terms and set(asked.terms) <= set(plan.hypotheses):
         # The mixed model tests hypotheses only where items vary.

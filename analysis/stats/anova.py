@@ -40,13 +40,13 @@ def _rows(design: Matrices, optimum: Optimum) -> Iterator[dict[str, Any]]:
     for term, weights in _hypotheses(design).items():
         wider = (other for other in coding.terms if {*other} > {*term})
         beside = dict.fromkeys(part for other in wider for part in other if part not in term)
-        held = ", ".join(f"{_as_in_r(part)} = 0" for part in beside if not coding.is_factor(part))
+        held = ", ".join(f"{_as_in_r(part)} = 0" for part in beside if part not in coding.factors)
         row: dict[str, Any] = {"term": ":".join(map(_as_in_r, term)), "held": held}
         if not len(weights):
             yield row | {"note": "The data cannot separate it from the other terms."}
             continue
         note = ""
-        if INTERCEPT not in design.names and len(term) == 1 and coding.is_factor(term[0]):
+        if INTERCEPT not in design.names and len(term) == 1 and term[0] in coding.factors:
             note = "The model has no intercept, so this may test whether every mean is 0."
         elif design.aliased and (beside or len(term) > 1):
             note = "Some cells are empty, so this compares only those that the data allow."
@@ -87,7 +87,7 @@ def _hypotheses(design: Matrices) -> dict[Term, Array]:
 
 def _contains(outer: Term, inner: Term, coding: Coding) -> bool:
     """Whether `outer` is `inner` times some factors. A further covariate does not count."""
-    return {*outer} > {*inner} and all(map(coding.is_factor, {*outer} - {*inner}))
+    return {*outer} > {*inner} and {*outer} - {*inner} <= coding.factors
 
 
 def _f_test(weights: Array, optimum: Optimum) -> dict[str, Any]:

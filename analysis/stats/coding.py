@@ -2,17 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from formulaic import model_matrix
+from formulaic import ModelSpec, model_matrix
 from numpy.typing import NDArray
 
-from hunchlab.analysis.data.codes import Indices, codes_of
+from hunchlab.analysis.data.codes import Indices, codes_of, is_among
 from hunchlab.analysis.data.formula import columns_in, pythonic
 
 Array = NDArray[np.float64]
@@ -41,33 +41,27 @@ Grid = tuple[Axis, ...]
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """The columns of some terms, with the levels and scales of the fitted rows."""
+    """The columns of some terms, with the levels and scales of the fitted rows.
+
+    `terms` has each term but the intercept, as the expressions that it multiplies, and its columns.
+    `factors` are those of the expressions that have levels.
+    """
 
     text: str
-    spec: Any  # formulaic's ModelSpec
+    names: list[str]
+    terms: dict[tuple[str, ...], list[int]]
+    factors: frozenset[str]
+    encoder: Callable[[pd.DataFrame, bool], Array]
 
     def encode(self, rows: pd.DataFrame, *, every_level: bool = False) -> Array:
         """With `every_level`, a factor's first level has a column too."""
         if found := _on_grid(self.text, rows):
             return encode_grid(self, found[0], every_level=every_level)[found[1]]
-        return _encode(self, rows, every_level)
-
-    @cached_property
-    def terms(self) -> dict[tuple[str, ...], list[int]]:
-        """Each term but the intercept, as the expressions that it multiplies, and its columns."""
-        columns = self.spec.term_indices.items()
-        return {tuple(map(str, term.factors)): own for term, own in columns if term.degree}
-
-    @cached_property
-    def names(self) -> list[str]:
-        return list(self.spec.column_names)
+        return self.encoder(rows, every_level)
 
     @property
     def has_interactions(self) -> bool:
         return any(len(term) > 1 for term in self.terms)
-
-    def is_factor(self, expression: str) -> bool:
-        return bool(self.spec.encoder_state[expression][0].value == "categorical")
 
 
 def code(text: str, rows: pd.DataFrame) -> tuple[Coding, Any]:
@@ -81,7 +75,7 @@ def code(text: str, rows: pd.DataFrame) -> tuple[Coding, Any]:
 @lru_cache(maxsize=32)
 def encode_grid(coding: Coding, grid: Grid, *, every_level: bool = False) -> Array:
     """A row for each combination of values. The last axis changes fastest."""
-    values = _encode(coding, _table(grid), every_level)
+    values = coding.encoder(_table(grid), every_level)
     values.flags.writeable = False
     return values
 
@@ -119,8 +113,27 @@ def _table(grid: Grid) -> pd.DataFrame:
 
 @lru_cache(maxsize=128)
 def _code_grid(text: str, grid: Grid) -> tuple[Coding, Any]:
+    if text == "1":
+        return _one_way(text, ())
+    if grid and text == grid[0].name and grid[0].is_categorical:
+        return _one_way(text, grid[0].values)
     coding, matrix = _code(text, _table(grid), "numpy")
     return coding, np.asarray(matrix)
+
+
+def _one_way(text: str, levels: tuple[Any, ...]) -> tuple[Coding, Array]:
+    """The intercept and any one factor. On these, formulaic takes longer than a whole small fit."""
+    names = ["Intercept", *(f"{text}[T.{level}]" for level in levels[1:])]
+    terms: dict[tuple[str, ...], list[int]] = {(text,): [*range(1, len(names))]} if levels else {}
+    factors = frozenset(term[0] for term in terms)
+    values = np.eye(len(names))
+    values[:, 0] = 1
+    return Coding(text, names, terms, factors, partial(_dummies, text, levels)), values
+
+
+def _dummies(factor: str, levels: tuple[Any, ...], rows: pd.DataFrame, every_level: bool) -> Array:
+    marks = (is_among(rows[factor], [level]) for level in levels[0 if every_level else 1 :])
+    return np.column_stack([np.ones(len(rows)), *marks])
 
 
 def _code(text: str, rows: pd.DataFrame, output: str) -> tuple[Coding, Any]:
@@ -128,11 +141,14 @@ def _code(text: str, rows: pd.DataFrame, output: str) -> tuple[Coding, Any]:
         matrix = model_matrix(
             pythonic(text), rows, context=_CONTEXT, na_action="ignore", output=output
         )
-    return Coding(text, matrix.model_spec), matrix
+    spec = matrix.model_spec
+    terms = {tuple(map(str, t.factors)): own for t, own in spec.term_indices.items() if t.degree}
+    kinds = spec.encoder_state.items()
+    factors = frozenset(name for name, (kind, _) in kinds if kind.value == "categorical")
+    return Coding(text, list(spec.column_names), terms, factors, partial(_encode, spec)), matrix
 
 
-def _encode(coding: Coding, rows: pd.DataFrame, every_level: bool) -> Array:
-    spec = (
-        coding.spec.update(ensure_full_rank=False, structure=None) if every_level else coding.spec
-    )
+def _encode(spec: ModelSpec, rows: pd.DataFrame, every_level: bool) -> Array:
+    if every_level:
+        spec = spec.update(ensure_full_rank=False, structure=None)
     return np.asarray(spec.get_model_matrix(rows, context=_CONTEXT, output="numpy"), np.float64)

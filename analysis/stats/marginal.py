@@ -128,7 +128,7 @@ def margins_of(fit: MixedFit) -> Margins | None:
     axes, covariates = {}, {}
     for expression in dict.fromkeys(part for term in coding.terms for part in term):
         for name in filter(rows.__contains__, re.findall(r"\b\w+\b(?!\()", expression)):
-            if coding.is_factor(expression):
+            if expression in coding.factors:
                 axes[name] = Axis.of(column := rows[name], codes_of(column)[1])
             else:
                 covariates[name] = float(rows[name].mean())

@@ -11,7 +11,7 @@ from formulaic.errors import FormulaicError
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hunchlab.analysis.data.codes import categories_of, group_numbers, is_among, is_complete
+from hunchlab.analysis.data.codes import categories_of, group_numbers, is_among
 from hunchlab.analysis.data.formula import Formula, RandomTerm, bad_formula, indicators
 from hunchlab.analysis.stats.coding import Coding, code
 
@@ -53,6 +53,21 @@ class Matrices:
 
 def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
     """The formula's columns, without the rows that lack one of them."""
+    used, index = formula.columns(), trials.index
+    columns = {name: trials[name].array for name in used if name in trials}
+    lacking = np.any([values.isna() for values in columns.values()], axis=0)
+    if len(columns) < len(used):
+        columns |= _indicator_columns(formula, trials)
+    if lacking.any():
+        columns, index = {name: each[~lacking] for name, each in columns.items()}, index[~lacking]
+    # Arrow, where pandas would keep the names, is slow to fill and to search.
+    table = pd.DataFrame(dict(enumerate(_trimmed(columns[n]) for n in used)), index, copy=False)
+    table.columns = pd.Index(used, object)
+    return table
+
+
+def _indicator_columns(formula: Formula, trials: pd.DataFrame) -> dict[str, Any]:
+    """The formula's columns that the trials lack. Each must mark one condition."""
     conditions, used = trials[formula.factor], formula.columns()
     derived = {
         name: is_among(conditions, [condition]).astype(float)
@@ -62,11 +77,7 @@ def complete_rows(formula: Formula, trials: pd.DataFrame) -> pd.DataFrame:
     if absent := [name for name in used if name not in trials and name not in derived]:
         known = ", ".join(map(str, [*trials.columns, *derived]))
         raise bad_formula(formula, f"the data have no column {absent[0]!r}. They have {known}")
-    given = {name: trials[name].array for name in used if name not in derived}
-    complete = is_complete(trials, given)
-    chosen = slice(None) if complete.all() else complete
-    columns = {name: _trimmed((given | derived)[name][chosen]) for name in used}
-    return pd.DataFrame(columns, trials.index[chosen], copy=False)
+    return derived
 
 
 def _trimmed(values: Any) -> Any:

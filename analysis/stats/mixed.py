@@ -1,7 +1,7 @@
 """Mixed models with crossed participant and item effects: the fit, and simpler fallbacks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from hunchlab.analysis.data.codes import categories_of, varies
 from hunchlab.analysis.data.formula import GROUPS, Formula
-from hunchlab.analysis.stats.likelihood import Optimum, maximise
+from hunchlab.analysis.stats.likelihood import Array, Optimum, maximise
 from hunchlab.analysis.stats.logistic import TooLarge, is_separated, maximise_logistic
 from hunchlab.analysis.stats.matrices import (
     Matrices,
@@ -59,6 +59,19 @@ class MixedFit:
     design: Matrices | None = None
     optimum: Optimum | None = None
     gaps: list[str] = field(default_factory=list)
+    is_simplified: bool = False
+
+    def with_response(self, response: Array) -> "MixedFit | None":
+        """What `fit_mixed` gives if only the response differs. None if that is another model."""
+        if self.design is None or self.is_simplified:
+            return None
+        design = replace(self.design, response=response)
+        try:
+            optimum = converged_fit(design, reml=True)
+        except CannotFit:
+            return None
+        notes = [note for note in self.notes if note != SINGULAR] + [SINGULAR] * optimum.singular
+        return replace(self, notes=notes, design=design, optimum=optimum)
 
     def coefficients(self) -> pd.DataFrame:
         """The fixed effects. A term that could not be estimated has a row without numbers."""
@@ -72,7 +85,8 @@ class MixedFit:
                 "trials": len(self.design.response) if self.design else 0,
                 "singular": bool(self.optimum and self.optimum.singular),
                 "note": " ".join(self.notes),
-            }
+            },
+            copy=False,
         )
         return with_odds_ratios(table) if self.formula.logistic else table
 
@@ -110,12 +124,10 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = 
     notes = list(remarks)
     try:
         rows = usable_rows(answers, formula, notes)
-        formula, design, optimum = first_to_converge(formula, partial(_reml_fit, rows), notes)
+        fitted, design, optimum = first_to_converge(formula, partial(_reml_fit, rows), notes)
     except CannotFit as lack:
         notes.append(f"The model was not fitted: {lack}.")
         return MixedFit(formula, notes, gaps=[INTERCEPT, *wanted])
-    if optimum.singular:
-        notes.append(SINGULAR)
     if design.coding.has_interactions:
         notes.append(SIMPLE_COEFFICIENTS)
     if design.aliased:
@@ -124,14 +136,16 @@ def fit_mixed(answers: pd.DataFrame, formula: Formula, remarks: Sequence[str] = 
     absent = [level for level in wanted if level not in present]
     if absent:
         notes.append(f"There are no answers in {', '.join(absent)}.")
-    return MixedFit(formula, notes, design, optimum, gaps=[*design.aliased, *absent])
+    if optimum.singular:
+        notes.append(SINGULAR)
+    return MixedFit(fitted, notes, design, optimum, [*design.aliased, *absent], fitted != formula)
 
 
 def usable_rows(answers: pd.DataFrame, formula: Formula, notes: list[str]) -> pd.DataFrame:
     """The rows that the model can use. Raises `CannotFit` if they are too few."""
-    if not varies(answers["participant"]):
+    if not varies(people := answers["participant"]):
         raise CannotFit("fewer than two participants gave answers")
-    if not formula.random and not answers["participant"].is_unique:
+    if not formula.random and not people.is_unique:
         raise CannotFit("participants have several answers, and no random effect allows for that")
     rows = complete_rows(formula, answers)
     if left_out := len(answers) - len(rows):

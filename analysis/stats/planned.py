@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hunchlab.analysis.data.codes import are_same
 from hunchlab.analysis.data.dataset import Dataset
-from hunchlab.analysis.data.formula import Formula, parse_formula
+from hunchlab.analysis.data.formula import GROUPS, Formula, parse_formula
 from hunchlab.analysis.stats.anova import COLUMNS, anova
 from hunchlab.analysis.stats.contrasts import Contrast, planned_contrasts
 from hunchlab.analysis.stats.default_model import DefaultModel, default_of
@@ -91,6 +93,40 @@ def run_tests(dataset: Dataset) -> Tests:
         moderated[moderator] = fit_mixed(answers, crossed, default.notes)
         ratios += likelihood_ratios(answers, crossed, moderator, default.notes)
     return Tests(contrasts, mixed, moderated, ratios, of_means)
+
+
+class RepeatedTests:
+    """`run_tests` for many samples of one study, under one plan.
+
+    Where a sample differs from the last one only in its outcome, and the plan fits one model to
+    that, the formula and its columns serve again.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[Tests, dict[str, Any]] | None = None
+
+    def __call__(self, dataset: Dataset) -> Tests:
+        if tests := self._refitted(dataset):
+            return tests
+        tests, outcome = run_tests(dataset), dataset.variables.outcome
+        if (fit := tests.mixed) and not tests.moderated and not tests.ratios:
+            formula, answers = fit.formula, dataset.answers
+            is_plain = formula.response == outcome and formula.effect_columns().count(outcome) == 1
+            if is_plain and (tests.of_means or fit) is fit:
+                names = {*formula.columns(), *GROUPS, *dataset.variables.factors} - {outcome}
+                self._last = tests, {name: answers[name].array for name in names if name in answers}
+        return tests
+
+    def _refitted(self, dataset: Dataset) -> Tests | None:
+        if self._last is None:
+            return None
+        (tests, columns), answers = self._last, dataset.answers
+        if not all(are_same(answers[name].array, values) for name, values in columns.items()):
+            return None
+        response = answers[dataset.variables.outcome].to_numpy(float)
+        if not (fit := tests.mixed and tests.mixed.with_response(response)):
+            return None
+        return Tests(list(planned_contrasts(dataset)), fit, {}, [], tests.of_means and fit)
 
 
 def fit_of_means(dataset: Dataset) -> MixedFit:

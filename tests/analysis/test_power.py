@@ -9,8 +9,11 @@ from scipy import stats
 import hunchlab
 from harness.cluster import ON_A_CLUSTER
 from hunchlab import HunchlabError, load_study
+from hunchlab.analysis.data.dataset import make_datasets
 from hunchlab.analysis.simulation.pilot import estimate_simulation
 from hunchlab.analysis.simulation.rejections import Asked, simulate_tests
+from hunchlab.analysis.simulation.simulator import simulate_samples
+from hunchlab.analysis.stats.planned import RepeatedTests, run_tests
 from hunchlab.experiments.loading import dump_study, study_templates
 from hunchlab.experiments.study import Study
 
@@ -207,3 +210,24 @@ def test_intervals_are_clopper_and_pearsons_and_progress_counts_every_simulation
     for row in table.itertuples():
         exact = stats.binomtest(round(3 * row.power), 3).proportion_ci()
         assert (row.ci_low, row.ci_high) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "size"),
+    [
+        ("exp1", None, 12),
+        ("exp2", None, 6),
+        ("exp3", None, 6),  # Timeouts change the rows.
+        ("exp1", "judgment ~ condition + trial + (1 | participant)", 12),
+        ("exp1", "sqrt(judgment) ~ condition + (1 | participant)", 12),
+        ("factorial", None, 16),
+        ("conjunction", None, 24),
+    ],
+)
+def test_a_design_that_serves_again_gives_what_each_sample_gives_alone(name, formula, size):
+    study = load_study(study_templates()[name])
+    study = study.revised(analysis={"tests": ["mixed_model"], "formula": formula})
+    repeated = RepeatedTests()
+    for dataset in make_datasets(simulate_samples(study, size, range(6)), study, 6):
+        ours, alone = repeated(dataset).mixed, run_tests(dataset).mixed
+        pd.testing.assert_frame_equal(ours.coefficients(), alone.coefficients())

@@ -10,6 +10,7 @@ from harness.judgments import made_up_trials, unbalanced_trials
 from hunchlab.analysis.data.dataset import make_dataset
 from hunchlab.analysis.data.formula import parse_formula
 from hunchlab.analysis.stats import likelihood, mixed
+from hunchlab.analysis.stats.coding import code
 from hunchlab.analysis.stats.default_model import default_model
 from hunchlab.analysis.stats.mixed import fit_mixed
 from hunchlab.errors import HunchlabError
@@ -217,3 +218,15 @@ def test_a_variance_that_the_fixed_effects_absorb_gives_no_standard_error():
     table = fit_mixed(one_item_per_condition(), formula).coefficients()
     assert table["se"].isna().all()
     assert "each item has a fixed effect of its own" in table["note"][0]
+
+
+@pytest.mark.parametrize("levels", [["b", "a b", "T.c"], [10, 2.5], [True, False]])
+@pytest.mark.parametrize("terms", ["1", "kind"])
+def test_one_factor_is_coded_as_formulaic_codes_it(terms, levels):
+    rows = pd.DataFrame({"kind": pd.Categorical(levels[::-1] * 2, levels)})
+    (ours, columns), (theirs, expected) = code(terms, rows), code(f"1 + {terms}", rows)
+    assert (ours.names, ours.terms, ours.factors) == (theirs.names, theirs.terms, theirs.factors)
+    assert np.array_equal(columns, expected)
+    for every_level in (False, True):
+        found, expected = (each.encode(rows, every_level=every_level) for each in (ours, theirs))
+        assert np.array_equal(found, expected)

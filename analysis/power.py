@@ -82,6 +82,7 @@ def power(
     study = study.revised(analysis=study.analysis.with_hypotheses(added).model_dump())
     asked = _asked(study, added, as_texts(terms), as_texts(tests), searching=target is not None)
     asked = narrowed(study, asked, PROBE_PER_GROUP * len(study.timeline.groups))
+    write = None if out is None else _writer(Path(out))
     n_sizes = len(sizes) if target is None else USUAL_SEARCH
     with workers(jobs, scheduler, useful=n_sizes * simulations // _per_process(study)) as run:
         done, task = 0, with_loaded_files(simulate_tests)
@@ -107,14 +108,21 @@ def power(
         source=_describe_source(study, from_pilot=pilot is not None),
         seed=seed,
     )
-    if out is not None:
-        # Imported here, so that worker processes do not load Matplotlib.
-        from hunchlab.analysis.report.plots.power_figure import draw_power
-        from hunchlab.analysis.report.plots.style import save_figure
-
-        save_figure(draw_power(table), Path(out), "power", simulated=True)
-        table.to_csv(Path(out) / "power.csv", index=False)
+    if write:
+        write(table)
     return table
+
+
+def _writer(out: Path) -> Callable[[pd.DataFrame], None]:
+    # Matplotlib is imported here, while the workers start, and they do not load it.
+    from hunchlab.analysis.report.plots.power_figure import draw_power
+    from hunchlab.analysis.report.plots.style import save_figure
+
+    def write(table: pd.DataFrame) -> None:
+        save_figure(draw_power(table), out, "power", simulated=True)
+        table.to_csv(out / "power.csv", index=False)
+
+    return write
 
 
 def _per_process(study: Study) -> int:

@@ -11,6 +11,11 @@ from hunchlab.errors import HunchlabError
 SCHEDULER_WAIT_S = 10
 
 
+def _tune_collector(*thresholds: int) -> None:
+    gc.freeze()  # joblib forces collections, which would visit all that was imported.
+    gc.set_threshold(*thresholds)
+
+
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None, *, useful: int) -> Iterator[joblib.Parallel]:
     """Yields results in order. By default there is a process per core, up to `useful` of them."""
@@ -18,7 +23,7 @@ def workers(jobs: int | None, scheduler: str | None, *, useful: int) -> Iterator
         yield joblib.Parallel(
             jobs or max(1, min(joblib.cpu_count(), useful)),
             return_as="generator",
-            initializer=gc.set_threshold,
+            initializer=_tune_collector,
             initargs=gc.get_threshold(),
         )
         return

@@ -6,7 +6,7 @@ fits the same mixed models: one model 12 times, or exp3's eleven twice.
 
 The command is `hunchlab power STUDY --participants 30,60,120`, timed once by the clock, on every
 core and with its start-up. It has the default 400 simulations, or 100 for exp3. Start-up is the
-same command for exp1 with one simulation: imports in each process, and the figure. It limits the
+same command for exp1 with one simulation: the imports and the figure. It limits the
 gain most where simulations are cheapest, as in exp2. The powers are compared by Fisher's exact
 test, with Bonferroni's correction over the tests and sizes that both report.
 

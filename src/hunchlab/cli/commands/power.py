@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from hunchlab.cli.forking import prepare_workers
 from hunchlab.cli.options import (
     WholeNumbers,
     hidden_option,
@@ -52,6 +53,9 @@ def power(
     study: str, workspace: Path, out: Path, participants: list[int] | None, **options: Any
 ) -> None:
     """Estimate the planned tests' power, and the cost, by sample size."""
+    modules = "hunchlab.analysis.power", "hunchlab.model.kernels"
+    prepare_workers(options["jobs"], options["scheduler"], *modules)
+
     from hunchlab.analysis import power as simulated
     from hunchlab.experiments.loading import load_study
     from hunchlab.experiments.wording import format_money

@@ -2,14 +2,14 @@
 
 The usual size is 60 participants of exp4, or 12 items for jobs on a study file; 10 bots; 100 scenes
 for `fit-scenes`; and 2 people of the `weather` template for `fit` and `recover`, with one model and
-one process. `power` runs 10 simulations, and `robustness` its exact specifications. Each time is
-that of one run.
+one process. `power` runs 10 simulations, and `robustness` its exact specifications. Commands and
+functions run in one process, after a first call, and have the best of three runs or of as many as
+start within three seconds. Every other time is that of one run.
 
-A result in × is the time at 100 times over that at 10 times, without start-up: commands and
-functions run in one process, after a first call. Work in proportion gives at most 10, and the
-target allows 12 for noise. A console page that runs a job includes its child process's start.
-Commands also run as fresh processes on a terminal, at the usual and the largest size; "cold" means
-empty Numba and Matplotlib caches.
+A result in × is the time at 100 times over that at 10 times, so without start-up. Work in
+proportion gives at most 10, and the target allows 12 for noise. A console page that runs a job
+includes its child process's start. Commands also run as fresh processes on a terminal, at the usual
+and the largest size; "cold" means empty Numba and Matplotlib caches.
 """
 
 import subprocess
@@ -165,6 +165,14 @@ def invoke(line, folder):
         raise RuntimeError(f"{line}: {result.output}")
 
 
+def best_time(calls):
+    times = []
+    for call in calls:
+        if sum(times) < 3:
+            times.append(seconds(call))
+    return min(times)
+
+
 def label(line):
     return f"`hunchlab {line.split()[0]}`"
 
@@ -185,13 +193,14 @@ class Timings:
     def run_scale(self, folder, scale):
         workspace, is_first = make_lab(folder, scale), scale == SCALES[0]
         with open_store(workspace) as store, serving(workspace) as server:
-            for first, line, fresh, cold in zip(
-                *(commands(scale, server.url, run) for run in range(4)), strict=True
+            for first, fresh, cold, *lines in zip(
+                *(commands(scale, server.url, run) for run in range(6)), strict=True
             ):
                 if is_first:
                     invoke(first, folder)
                     self.run_cold(cold, folder)
-                self.inside[label(line)].append(seconds(partial(invoke, line, folder)))
+                calls = [partial(invoke, line, folder) for line in lines]
+                self.inside[label(first)].append(best_time(calls))
                 if is_first or scale == SCALES[-1]:
                     self.run_fresh(fresh, folder)
             with httpx.Client(base_url=server.url, timeout=600, trust_env=False) as http:
@@ -200,7 +209,7 @@ class Timings:
         for name, call in functions(scale, folder).items():
             if is_first:
                 call()
-            self.inside[f"`hunchlab.{name}()`"].append(seconds(call))
+            self.inside[f"`hunchlab.{name}()`"].append(best_time([call] * 3))
 
     def rows(self):
         silence, name = max(

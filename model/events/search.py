@@ -34,6 +34,8 @@ PLANS = {
     (True, True): Plan(20, 3, 3, ((7, 6), (2, 100)), 1e-4),
 }
 FROM_NOTHING = Plan(20, 3, 3, ((7, 6), (3, 100)), 5e-4)
+# Means leave long flat valleys, in which a descent may stall short of the minimum.
+FROM_NOTHING_ON_MEANS = FROM_NOTHING._replace(rounds=((7, 6), (5, 100)))
 # The first steps keep beliefs within these log odds, and the walk's drift above this. Beyond, the
 # beliefs have too little slope to leave a poor start.
 START_LOG_ODDS, START_DRIFT = 3.5, 3.0
@@ -82,6 +84,7 @@ class Search:
             pairs = np.column_stack([answers.asked, bins.of(answers.values)])
             cells, counts = np.unique(pairs, axis=0, return_counts=True)
             self.data = (queries, bins.edges, cells, counts.astype(float), bins.guesses)
+        self.from_nothing = FROM_NOTHING if on == "trials" else FROM_NOTHING_ON_MEANS
         self.has_dips = on == "trials" and model.kind != layout.WALK
         lowest = {name: each.low for name, each in self.parameters.items()}
         self.ends = lowest, {name: each.high for name, each in self.parameters.items()}
@@ -97,7 +100,7 @@ class Search:
         free = self._free(box)
         starts = [] if start is None else [stretched(self.model.theta(self.design, start))]
         is_rough = self.has_dips and any(counts[n] <= self.parameters[n].rough_to for n in counts)
-        plan = FROM_NOTHING if thorough and not starts else PLANS[is_rough, thorough]
+        plan = self.from_nothing if thorough and not starts else PLANS[is_rough, thorough]
         theta, inner = ends[0].copy(), _inner(box)
 
         def descend(x: Floats, box: Floats, n_steps: int) -> tuple[float, Floats]:

@@ -3,7 +3,8 @@
 The three samplers draw the same judgments: the typical question about a table in Experiment 1, with
 6 hidden objects and 230 samples, start states included. Each must agree with the exact value. The
 NumPy one steps all chains at once, at the best of three batch sizes. The compiled one steps many
-chains with each vector instruction, so its lead depends on the processor's vector width.
+chains with each vector instruction, so its lead depends on the processor's vector width: on one
+with AVX2 only, it is 69 times plain Python, which misses the target.
 
 The exact grid is Experiment 1's 36 questions, for k from 1 to 10 and N up to 1,000. Against it, the
 compiled sampler runs just enough judgments for a standard error of 0.005 at every N, counted for

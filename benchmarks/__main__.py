@@ -29,8 +29,8 @@ def run(name: str) -> str:
     command = [sys.executable, "-c", MEASURE.format(name)]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     machine = (
-        f"{platform.system()} {platform.machine()} ({get_host_cpu_name()}), {os.cpu_count()} cores, "
-        f"Python {platform.python_version()}, {datetime.now(UTC):%Y-%m-%d}"
+        f"{platform.system()} {platform.machine()} ({get_host_cpu_name()}), "
+        f"{os.cpu_count()} cores, Python {platform.python_version()}, {datetime.now(UTC):%Y-%m-%d}"
     )
     table = output.rpartition("\0")[2].strip()
     return f"{method}\n\n{table}\n\nMeasured by `{name}` on {machine}.\n"

@@ -11,6 +11,8 @@ def run() -> None:
     gc.set_threshold(100_000)
     # Our matrices are small. More threads gain nothing, and spin on cores that a server may need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or a child process would import a researcher's `random.py` from the current folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     try:
         main(prog_name="hunchlab")
     finally:

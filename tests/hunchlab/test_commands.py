@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +56,13 @@ def test_light_commands_load_no_heavy_library(args, unused):
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in loaded
     assert not loaded & unused
+
+
+def test_workers_import_no_script_from_the_current_folder(tmp_path):
+    for name in ("random", "pandas"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('The script ran.')")
+    command = [Path(sys.executable).with_name("hunchlab"), "power", "exp1", "--out", "power"]
+    command += ["--participants", "30", "--simulations", "4", "--jobs", "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "power" / "power.csv").exists()

@@ -10,6 +10,9 @@ A result in × is the time at 100 times over that at 10 times, so without start-
 proportion gives at most 10, and the target allows 12 for noise. A console page that runs a job
 includes its child process's start. Commands also run as fresh processes on a terminal, at the usual
 and the largest size; "cold" means empty Numba and Matplotlib caches.
+
+`power` grows by more between these sizes. Its simulations share the drawing of a design in batches
+of up to 100,000 trials, and at the largest size a batch holds only one.
 """
 
 import subprocess

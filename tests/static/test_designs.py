@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from harness.browser import DESKTOP, PHONE
+from harness.browser import DESKTOP, PATIENCE_MS, PHONE
 from hunchlab.experiments.loading import dump_study
 from hunchlab.experiments.markup import plain_text
 from hunchlab.experiments.study import Study
@@ -25,9 +25,15 @@ WORDS = """(element) => {
   for (const part of copy.querySelectorAll(".place, .quiet")) part.remove();
   return copy.textContent;
 }"""
-NEXT_SCREEN = """async () => {
+NEXT_SCREEN = """async (patienceMs) => {
   const screen = () => document.querySelector("[data-screen]:not(.over):not(:has(.busy))");
-  while (!screen()) if (!(await clock.tick())) await new Promise((wake) => setTimeout(wake, 4));
+  const isSeen = () => screen() && !document.querySelector(".veil");
+  let patient = true;
+  setTimeout(() => { patient = false; }, patienceMs);
+  while (!isSeen()) {
+    if (!patient) throw new Error("No next screen came.");
+    if (!(await clock.tick())) await new Promise((wake) => setTimeout(wake, 4));
+  }
   await clock.present();
   return screen()?.dataset.screen;
 }"""
@@ -109,7 +115,7 @@ def give(person, field, turn):
 def take(person, on_screen=lambda name: None):
     """The stimulus, text and answer of each question, in order."""
     given, turns = [], count(1)
-    while (name := person.view.evaluate(NEXT_SCREEN)) != "debrief":
+    while (name := person.view.evaluate(NEXT_SCREEN, PATIENCE_MS)) != "debrief":
         assert name != "stopped", person.text()
         if name not in (None, "loading", "saving", "pictures"):
             on_screen(name)

@@ -109,11 +109,10 @@ def test_a_whole_study_on_a_phone(lab, browser, language, direction, consent, to
         person.press("Continue")
         assert "-5" in person.look("survey")
         page.fill("[name=size]", size)
+        person.leave_screen()
         person.press("Continue")
+        person.wait_for("survey")
         for place in (1, 0):
-            page.wait_for_function(
-                "() => clock.tick().then(() => !document.querySelector('.points'))"
-            )
             page.locator(".rank-options input").nth(place).press("Space")
         page.locator(".allocate-options input").first.fill("8")
         person.look("survey")

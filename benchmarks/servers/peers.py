@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
@@ -123,6 +124,10 @@ def _install(peer, folder):
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python=3.11", home], check=True)
         subprocess.run([*uv, "pip", "install", f"--python={home}", *REQUIREMENTS[peer]], check=True)
+        # A browser asks again for a file that changed moments ago, which would cost the peer.
+        last_month = time.time() - 30 * 86_400
+        for path in home.glob(f"lib/*/site-packages/{peer}/**/static/**/*"):
+            os.utime(path, (last_month, last_month))
     folder.mkdir(parents=True)
     return {
         "PATH": f"{home / 'bin'}{os.pathsep}{os.defpath}",

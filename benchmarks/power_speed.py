@@ -6,9 +6,9 @@ fits the same mixed models: one model 12 times, or exp3's eleven twice.
 
 The command is `hunchlab power STUDY --participants 30,60,120`, timed once by the clock, on every
 core and with its start-up. It has the default 400 simulations, or 100 for exp3. Start-up is the
-same command for exp1 with one simulation: the imports and the figure. It limits the
-gain most where simulations are cheapest, as in exp2. The powers are compared by Fisher's exact
-test, with Bonferroni's correction over the tests and sizes that both report.
+same command for exp1 with one simulation: the imports and the figure. It limits the gain most where
+simulations are cheapest, as in exp2. The powers are compared by Fisher's exact test, with
+Bonferroni's correction over the tests and sizes that both report.
 
 The release had no templates and no `--target`. A template's row is the mean of 25 simulations. The
 outcomes of balance-beam and conjunction have two values, so they fit a logistic mixed model.

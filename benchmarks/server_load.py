@@ -13,9 +13,9 @@ systems take turns, each from an empty database. The stored trials are counted a
 
 At human pace, 5,000 people arrive within 45 s and take 3 to 7 s over each of 13 steps, so all are
 there at once. Each keeps one connection open. A request fails if it is refused or takes 15 s, and
-a run is stopped once 50 people have failed. Our slow saves come in spells when the one server
-process, which shares the cores with the load and the database, falls behind: the median and the
-disk stay quick.
+a run is stopped once 50 people have failed. Our one server process shares the cores with the load
+and the database. On a processor half as fast it falls behind in spells, and the 99th percentile
+can pass 100 ms.
 
 The peers are installed under `build/peers` on the first run. For a part of the benchmark, run
 `python -m benchmarks.server_load` with any of `rush`, `pace`, `hunchlab`, `psiturk`, `otree`,

@@ -62,8 +62,11 @@ class MixedFit:
     is_simplified: bool = False
 
     def with_response(self, response: Array) -> "MixedFit | None":
-        """What `fit_mixed` gives if only the response differs. None if that is another model."""
-        if self.design is None or self.is_simplified:
+        """What `fit_mixed` gives if only the response differs.
+
+        None if that is another model, or if this one left rows out.
+        """
+        if self.design is None or self.is_simplified or len(response) != len(self.design.response):
             return None
         design = replace(self.design, response=response)
         try:

@@ -220,6 +220,7 @@ def test_intervals_are_clopper_and_pearsons_and_progress_counts_every_simulation
         ("exp3", None, 6),  # Timeouts change the rows.
         ("exp1", "judgment ~ condition + trial + (1 | participant)", 12),
         ("exp1", "sqrt(judgment) ~ condition + (1 | participant)", 12),
+        ("exp1", "judgment ~ condition + with_gaps + (1 | participant)", 12),
         ("factorial", None, 16),
         ("conjunction", None, 24),
     ],
@@ -227,7 +228,8 @@ def test_intervals_are_clopper_and_pearsons_and_progress_counts_every_simulation
 def test_a_design_that_serves_again_gives_what_each_sample_gives_alone(name, formula, size):
     study = load_study(study_templates()[name])
     study = study.revised(analysis={"tests": ["mixed_model"], "formula": formula})
-    repeated = RepeatedTests()
-    for dataset in make_datasets(simulate_samples(study, size, range(6)), study, 6):
+    trials, repeated = simulate_samples(study, size, range(6)), RepeatedTests()
+    trials["with_gaps"] = trials["item"].str.len().where(trials["item"] != "stove")
+    for dataset in make_datasets(trials, study, 6):
         ours, alone = repeated(dataset).mixed, run_tests(dataset).mixed
         pd.testing.assert_frame_equal(ours.coefficients(), alone.coefficients())

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 PAGE_SCRIPT = "runtime/main.js"
 _MEDIA_SCRIPT = "media/main.js"
 PAGE_STYLES = ("css/page.css", "css/trial.css")
-_IMPORT = re.compile(r'^(?:import|export) \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^(?:import|export) (?:[^";]* from )?"(\.[^"]+)";\n', re.MULTILINE)
 _WORD = re.compile(r'\bword\(\s*"(\w+)"')
 
 

@@ -14,8 +14,8 @@ SD here cannot fall below 0.29 ms: a third of jsPsych's is out of reach when tha
 What lies above that floor comes from a few trials that are milliseconds short, as when Chromium
 notes a paint late. The virtual screen shows a frame as soon as it is drawn, where a real one waits
 for its next refresh, as our path without Element Timing assumes: hence that path's mean. The delays
-of a real display and mouse come on top, for both libraries.
-The benchmark needs Linux, Xvfb and npm.
+of a real display and mouse come on top, for both libraries. The benchmark needs Linux, Xvfb and
+npm.
 """
 
 import os
